@@ -1,0 +1,96 @@
+package api
+
+import (
+	"maps"
+	"strconv"
+
+	"github.com/swell-io/swell/internal/object"
+)
+
+// Karmada's marks, beside those of a Scope.
+const (
+	ClaimedByLabel         = "resourcetemplate.karmada.io/claimed-by"
+	DependedByPrefix       = "resourcebinding.karmada.io/depended-by-"
+	DependenciesAnnotation = "resourcebinding.karmada.io/dependencies"
+	DependenciesFinalizer  = "karmada.io/binding-dependencies-distributor"
+)
+
+// Swell's marks. Each value starts with its format's version and a colon.
+const (
+	// DigestAnnotation on a binding is the digest of the template that it was made from.
+	DigestAnnotation = "swell.io/digest"
+	// MarksAnnotation on a binding covers the template's other Karmada marks, where it has any.
+	MarksAnnotation = "swell.io/marks"
+	// LazyAnnotation on a template is its digest when a lazy policy claimed it.
+	LazyAnnotation = "swell.io/lazy"
+	// MarkFormat is the version of those values.
+	MarkFormat = 1
+)
+
+// OwnCRDLabel tells the CRDs that Swell installed from Karmada's.
+const OwnCRDLabel = "swell.io/crd"
+
+// DigestKey is the Secret that holds the key for Secrets' digests. It is never propagated.
+var DigestKey = object.Key{Kind: object.Secret, Namespace: "kube-system", Name: "swell-digest-key"}
+
+// Versioned returns value as one of Swell's marks holds it.
+func Versioned(value string) string { return strconv.Itoa(MarkFormat) + ":" + value }
+
+// Marks are an object's labels and those of its annotations that are Karmada's or Swell's.
+type Marks struct {
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+}
+
+// MarksOf returns an object's marks. They are shared with it: Clone them before a change.
+func MarksOf(m *object.Meta) Marks { return Marks{m.GetLabels(), m.GetMarks()} }
+
+// Clone returns a copy whose maps can be written.
+func (m Marks) Clone() Marks {
+	clone := Marks{make(map[string]string, len(m.Labels)+2), make(map[string]string, len(m.Annotations)+3)}
+	maps.Copy(clone.Labels, m.Labels)
+	maps.Copy(clone.Annotations, m.Annotations)
+	return clone
+}
+
+// Equal reports whether both hold the same entries.
+func (m Marks) Equal(other Marks) bool {
+	return maps.Equal(m.Labels, other.Labels) && maps.Equal(m.Annotations, other.Annotations)
+}
+
+// A Claim names the policy that holds a template. The zero Claim is none.
+type Claim struct {
+	Policy object.Key
+	ID     string
+}
+
+// Exists reports whether there is a claim.
+func (c Claim) Exists() bool { return c.ID != "" }
+
+// Claim reads the claim. A namespaced policy's hides a cluster policy's.
+func (m Marks) Claim() Claim {
+	for _, s := range Scopes {
+		if id := m.Labels[s.PolicyIDLabel]; id != "" {
+			return Claim{object.Key{Kind: s.Policy, Namespace: m.Annotations[s.NamespaceAnnotation], Name: m.Annotations[s.NameAnnotation]}, id}
+		}
+	}
+	return Claim{}
+}
+
+// SetClaim replaces whatever claims there are with c.
+func (m Marks) SetClaim(c Claim) {
+	for _, s := range Scopes {
+		delete(m.Labels, s.PolicyIDLabel)
+		delete(m.Annotations, s.NameAnnotation)
+		delete(m.Annotations, s.NamespaceAnnotation)
+	}
+	if !c.Exists() {
+		return
+	}
+	s := ScopeOf(c.Policy.Namespace)
+	m.Labels[s.PolicyIDLabel] = c.ID
+	m.Annotations[s.NameAnnotation] = c.Policy.Name
+	if s.NamespaceAnnotation != "" {
+		m.Annotations[s.NamespaceAnnotation] = c.Policy.Namespace
+	}
+}

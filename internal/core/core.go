@@ -1,0 +1,154 @@
+// Package core is Swell's one decision procedure. Live running, replay, why and plan all call it.
+//
+// Apply records an event in the index and says what it made dirty. Decide says, for one key, what
+// should be and why. Diff turns that into the conditional writes that get there.
+//
+// The core reads no clock, network, random source or map order, so a verdict depends only on the
+// events applied so far. When to decide a dirty key is the caller's business. The rules are in the
+// stages (claim, bind, depend); the core only fetches what they read and puts them in order.
+package core
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/lru"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/index"
+	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/selector"
+)
+
+// A Core decides for one partition. It is for one goroutine.
+type Core struct {
+	Index     *index.Index
+	Partition event.Partition
+
+	// The rest is derived from the index and only saves work.
+	catalog   *event.Catalog
+	resources map[object.Kind]*event.Resource
+	skipped   []*regexp.Regexp
+	rules     *rulebook // Nil until needed.
+	policies  *lru.Cache
+}
+
+// policyCache bounds the compiled policies that a partition keeps.
+const policyCache = 1024
+
+// New returns a core that goes on from what kv holds.
+func New(kv index.KV, partition event.Partition) (*Core, error) {
+	x, err := index.Open(kv)
+	if err != nil {
+		return nil, err
+	}
+	c := &Core{Index: x, Partition: partition, policies: lru.New(policyCache)}
+	c.adopt(x.Catalog())
+	return c, x.Err()
+}
+
+func (c *Core) adopt(catalog *event.Catalog) {
+	c.catalog, c.rules, c.skipped = catalog, nil, nil
+	c.resources = map[object.Kind]*event.Resource{}
+	for _, r := range catalog.GetResources() {
+		c.resources[r.Kind()] = r
+	}
+	for _, pattern := range catalog.GetSettings().GetSkippedNamespaces() {
+		// The bridge logs only patterns that compile.
+		if re, err := regexp.Compile("^(?:" + pattern + ")$"); err == nil {
+			c.skipped = append(c.skipped, re)
+		}
+	}
+}
+
+// Position returns the position of the last event applied.
+func (c *Core) Position() uint64 { return c.Index.Cursor().GetPosition() }
+
+// Catalog returns the hub's kinds and the settings; nil before the log has told them.
+func (c *Core) Catalog() *event.Catalog { return c.catalog }
+
+// Resource returns a kind's entry in the catalog, or nil.
+func (c *Core) Resource(kind object.Kind) *event.Resource { return c.resources[kind] }
+
+// Known reports whether the index holds every object of a kind, so that absence means something.
+func (c *Core) Known(kind object.Kind) bool {
+	if !c.resources[kind].Served() {
+		return c.catalog != nil && !slices.Contains(c.catalog.GetFailedGroups(), kind.Group)
+	}
+	return c.Index.Progress(kind).GetPhase() == index.Progress_PHASE_KNOWN
+}
+
+// Blocker says what keeps the partition from deciding anything; "" if nothing does.
+// Nothing is marked dirty when a blocker clears, so keep what was dirty until then.
+func (c *Core) Blocker() string {
+	if c.catalog == nil {
+		return "the bridge has not logged the hub's kinds"
+	}
+	home := api.Scopes[0]
+	if c.Partition.Shard == event.Global {
+		home = api.Scopes[1]
+	}
+	for _, kind := range []object.Kind{home.Policy, api.ClusterPropagationPolicy, home.Binding, api.Customization, api.WebhookConfiguration} {
+		if !api.IsRule(kind) && !c.resources[kind].Served() {
+			return "the hub does not serve " + kind.String()
+		}
+		if !c.Known(kind) {
+			return c.unknown(kind)
+		}
+	}
+	return ""
+}
+
+// unknown says why a kind is not known.
+func (c *Core) unknown(kind object.Kind) string {
+	if problem := c.Index.Progress(kind).GetError(); problem != "" {
+		return kind.String() + " cannot be read: " + problem
+	}
+	return kind.String() + " has not been listed yet"
+}
+
+// Policy returns a policy of either scope, or nil.
+func (c *Core) Policy(key object.Key) *selector.Policy {
+	if p, ok := c.policies.Get(key); ok {
+		return p.(*selector.Policy) //nolint:forcetypeassert // The cache holds nothing else.
+	}
+	record := c.Index.Record(key)
+	if record == nil {
+		return nil
+	}
+	p := selector.CompilePolicy(record.GetMeta(), c.Index.Body(key))
+	c.policies.Add(key, p)
+	return p
+}
+
+// Binding returns a binding of either scope; nil if there is none.
+func (c *Core) Binding(key object.Key) (*api.Binding, error) {
+	record := c.Index.Record(key)
+	if record == nil {
+		return nil, nil //nolint:nilnil // Absence is no error.
+	}
+	return api.ParseBinding(record.GetMeta(), c.Index.Body(key))
+}
+
+// skipReason says why no policy may claim a template; "" if one may.
+func (c *Core) skipReason(template *object.Meta) string {
+	key := template.Key()
+	switch ns := key.Namespace; {
+	case c.resources[key.Kind].GetSkipped():
+		return "its kind is skipped"
+	case ns == "karmada-system", ns == "karmada-cluster", strings.HasPrefix(ns, "karmada-es-"):
+		return "its namespace is reserved for Karmada"
+	case slices.ContainsFunc(c.skipped, func(re *regexp.Regexp) bool { return re.MatchString(ns) }):
+		return "its namespace is skipped (--skipped-propagating-namespaces)"
+	case key == api.DigestKey, key == apiServerAuthentication:
+		return "it belongs to the hub itself"
+	}
+	if owner := template.GetLabels()[api.ClaimedByLabel]; owner != "" {
+		return "it is claimed by " + owner
+	}
+	return ""
+}
+
+var apiServerAuthentication = object.Key{Kind: object.Kind{Kind: "ConfigMap"}, Namespace: "kube-system", Name: "extension-apiserver-authentication"}

@@ -1,0 +1,162 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/bind"
+	"github.com/swell-io/swell/internal/claim"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/index"
+	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/selector"
+)
+
+// Decide says what should be of a template or a policy of this partition, and why. It changes nothing.
+func (c *Core) Decide(key object.Key) *Verdict { return c.decide(key, false) }
+
+// Explain is Decide, and also names the template's rivals.
+func (c *Core) Explain(key object.Key) *Verdict { return c.decide(key, true) }
+
+// A decider works out one verdict.
+type decider struct {
+	*Core
+	*Verdict
+	explain  bool
+	settings *event.Settings
+	resource *event.Resource
+	record   *index.Record
+	template *object.Meta // Nil if absent.
+
+	policy *selector.Policy // The one that holds the template once the verdict is carried out.
+	held   bool             // That policy is lazy and has yet to be activated.
+}
+
+func (c *Core) decide(key object.Key, explain bool) *Verdict {
+	d := decider{
+		Core: c, Verdict: &Verdict{Key: key, Position: c.Position()}, explain: explain,
+		settings: c.catalog.GetSettings(), resource: c.resources[key.Kind], record: c.Index.Record(key),
+	}
+	d.template = d.record.GetMeta()
+	if d.template != nil {
+		d.subject = event.Assume(d.template)
+	}
+	switch blocker := c.Blocker(); {
+	case blocker != "":
+		d.say(Pending, "nothing is decided while %s", blocker)
+	case api.IsPolicy(key.Kind):
+		d.decidePolicy()
+	case d.template == nil || !api.IsTemplate(key.Kind):
+		d.decideAbsent()
+	default:
+		d.decideTemplate()
+	}
+	return d.Verdict
+}
+
+func (d *decider) say(state State, format string, args ...any) {
+	d.State, d.Reason = state, fmt.Sprintf(format, args...)
+}
+
+func (d *decider) fail(reason string, err error) {
+	d.State, d.Failure, d.Reason = Failing, reason, err.Error()
+}
+
+func (d *decider) decideTemplate() {
+	bindings := d.bindingsOf(d.Key)
+	for _, m := range append(metas(bindings), d.template) {
+		if err := bind.CheckFormat(m.GetMarks()); err != nil {
+			d.fail(event.ReasonApplyFailed, err)
+			return
+		}
+	}
+	d.decideClaim()
+	d.decideBinding(bindings)
+}
+
+// decidePolicy lets a deleted policy go once no template bears its claim.
+func (d *decider) decidePolicy() {
+	p := d.Core.Policy(d.Key)
+	switch {
+	case p == nil:
+		d.say(Absent, "it does not exist")
+	case !p.Meta.GetDeleting() && p.Fault != nil:
+		d.fail(event.ReasonApplyFailed, fmt.Errorf("it claims nothing, as %w", p.Fault))
+	case !p.Meta.GetDeleting():
+		d.say(Active, "it claims what it selects")
+	case !slices.Contains(p.Meta.GetFinalizers(), p.Scope().PolicyFinalizer):
+		d.say(Pending, "it is being deleted")
+	case d.Index.Count(index.Claims(d.Key), 1) > 0:
+		d.say(Pending, "it is being deleted, and waits for its claims to be released")
+	default:
+		d.say(Absent, "it was deleted and holds no template")
+		// Other partitions may hold claims too, and only the hub can speak for them all.
+		d.vacancy = &event.Vacancy{Label: p.Scope().PolicyIDLabel, Value: p.Claim().ID, Collections: d.collections(p)}
+		rest := slices.DeleteFunc(slices.Clone(p.Meta.GetFinalizers()), func(f string) bool { return f == p.Scope().PolicyFinalizer })
+		d.own = &edit{ownMetadata{Finalizers: p.Meta.GetFinalizers()}, ownMetadata{Finalizers: rest}}
+	}
+}
+
+// collections returns where a policy's claims can be.
+func (d *decider) collections(p *selector.Policy) []*object.Ref {
+	var refs []*object.Ref
+	for _, t := range p.Terms {
+		r := d.Resource(t.Kind)
+		listed := slices.ContainsFunc(refs, func(ref *object.Ref) bool { return ref.Key() == object.Key{Kind: t.Kind, Namespace: t.Namespace} })
+		readable := d.Index.Progress(t.Kind).GetPhase() != index.Progress_PHASE_REFUSED
+		if r.Watched() && readable && api.IsTemplate(t.Kind) && !listed && (r.GetNamespaced() || t.Namespace == "") {
+			refs = append(refs, r.GetRef().At(t.Namespace, ""))
+		}
+	}
+	return refs
+}
+
+// decideAbsent removes the bindings of a template that is known to be gone.
+func (d *decider) decideAbsent() {
+	gone := false
+	switch {
+	case d.resource.GetRemoved():
+		d.say(Absent, "its kind was removed")
+		gone, d.causes = true, append(d.causes, event.AssumeAbsent(d.resource.CRD()))
+	case d.resource == nil:
+		d.say(Skipped, "the hub does not serve its kind")
+	case !d.resource.Watched() || !api.IsTemplate(d.Key.Kind):
+		d.say(Skipped, "its kind is skipped")
+	case d.resource.GetNamespaced() != (d.Key.Namespace != ""):
+		d.say(Skipped, "its kind has another scope")
+	case !d.Known(d.Key.Kind):
+		d.say(Pending, "%s", d.unknown(d.Key.Kind))
+	default:
+		d.say(Absent, "it does not exist")
+		gone = true
+	}
+	// Without a resource to ask for, the subject only names the key.
+	ref := &object.Ref{Group: d.Key.Kind.Group, Kind: d.Key.Kind.Kind, Namespace: d.Key.Namespace, Name: d.Key.Name}
+	if gone && d.resource.Served() {
+		ref = d.resource.GetRef().At(d.Key.Namespace, d.Key.Name)
+	}
+	d.subject = event.AssumeAbsent(ref)
+	for _, b := range d.bindingsOf(d.Key) {
+		switch {
+		case b.Meta.GetDeleting():
+			d.finalize(b)
+		case gone && b.Owner() != nil:
+			d.remove(b)
+		case gone:
+			d.Verdict.Binding = b.Key()
+			d.say(Absent, "it does not exist, and its binding was orphaned on purpose")
+		}
+	}
+}
+
+// ranked returns the policies that could claim the template, the best first.
+func (d *decider) ranked() []claim.Contender {
+	var policies []*selector.Policy
+	for _, key := range d.Index.Selectors(d.template) {
+		if p := d.Core.Policy(key); p != nil {
+			policies = append(policies, p)
+		}
+	}
+	return claim.Rank(d.template, d.resource.GetVersions(), policies)
+}

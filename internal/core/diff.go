@@ -1,0 +1,94 @@
+package core
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/go-json-experiment/json"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/event"
+)
+
+// Diff returns the conditional writes that take the hub from what the log saw to what the verdict
+// wants, with the questions that it waits on. It is nil if there is nothing to do.
+//
+// The subject's own write comes first, so that a binding can name the resourceVersion it returns.
+func Diff(v *Verdict) (*event.Decision, error) {
+	var writes []*event.Write
+	if v.own != nil {
+		type doc struct {
+			Metadata ownMetadata `json:"metadata"`
+		}
+		patch, err := mergePatch(doc{v.own.seen}, doc{v.own.want})
+		if err != nil {
+			return nil, fmt.Errorf("comparing %v: %w", v.Key, err)
+		}
+		if patch != nil {
+			writes = append(writes, &event.Write{Verb: event.Write_VERB_PATCH, Target: v.subject, Body: patch})
+		}
+	}
+	for _, r := range v.bindings {
+		w, err := r.write()
+		if err != nil {
+			return nil, fmt.Errorf("comparing %v: %w", r.ref.Key(), err)
+		}
+		if w != nil {
+			writes = append(writes, w)
+		}
+	}
+	if len(writes) == 0 && len(v.questions) == 0 {
+		return nil, nil //nolint:nilnil // Nothing to do is the usual case.
+	}
+	return &event.Decision{
+		Format: event.Format, Position: v.Position, Subject: v.subject, Reason: strings.ToValidUTF8(v.Reason, "?"),
+		Causes: v.causes, Vacancy: v.vacancy, Writes: writes, Questions: v.questions,
+	}, nil
+}
+
+// write returns nil if the binding is as it should be.
+func (r revision) write() (*event.Write, error) {
+	switch {
+	case r.want == nil:
+		return &event.Write{Verb: event.Write_VERB_DELETE, Target: event.Assume(r.seen.Meta)}, nil
+	case r.seen == nil:
+		body, err := encode(r.want)
+		return &event.Write{Verb: event.Write_VERB_CREATE, Target: event.AssumeAbsent(r.ref), Body: body, Stamp: true}, err
+	}
+	patch, err := mergePatch(r.seen, r.want)
+	if patch == nil && r.stamp {
+		patch = []byte("{}")
+	}
+	if patch == nil || err != nil {
+		return nil, err
+	}
+	return &event.Write{Verb: event.Write_VERB_PATCH, Target: event.Assume(r.seen.Meta), Body: patch, Stamp: r.stamp}, nil
+}
+
+// encode writes empty maps out, so that a patch removes single labels and never all of them.
+func encode[T any](v T) ([]byte, error) { return json.Marshal(v, json.Deterministic(true)) }
+
+// mergePatch returns nil if the two are equal.
+func mergePatch[T any](seen, want T) ([]byte, error) {
+	before, err := encode(seen)
+	if err != nil {
+		return nil, err
+	}
+	after, err := encode(want)
+	if err != nil || bytes.Equal(before, after) {
+		return nil, err
+	}
+	patch, err := jsonpatch.CreateMergePatch(before, after)
+	if err != nil || string(patch) == "{}" {
+		return nil, err
+	}
+	return patch, nil
+}
+
+// sameBinding takes an error for a difference, which Diff then reports.
+func sameBinding(a, b *api.Binding) bool {
+	patch, err := mergePatch(a, b)
+	return patch == nil && err == nil
+}

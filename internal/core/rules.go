@@ -1,0 +1,161 @@
+package core
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/interpret"
+	"github.com/swell-io/swell/internal/object"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+var operations = []api.Operation{api.InterpretReplica, api.InterpretComponent, api.InterpretDependency}
+
+// A rulebook holds every way to interpret a kind, each list in order of name.
+type rulebook struct {
+	hub, files []rule
+	webhooks   []api.Webhook
+	chosen     map[choice]*interpreter
+}
+
+type rule struct {
+	name string
+	spec api.CustomizationSpec
+}
+
+type choice struct {
+	gvk schema.GroupVersionKind
+	op  api.Operation
+}
+
+// An interpreter does one operation for one kind: by a function, or else by a webhook's logged answer.
+type interpreter struct {
+	name    string
+	run     interpret.Func
+	webhook []byte
+	builtin bool
+}
+
+// add reads a customization or a webhook configuration. Their schemas rule out one that cannot be read.
+func (b *rulebook) add(kind object.Kind, name string, body []byte) {
+	var doc struct {
+		Spec     api.CustomizationSpec `json:"spec"`
+		Webhooks []api.Webhook         `json:"webhooks"`
+	}
+	if json.Unmarshal(body, &doc) != nil {
+		return
+	}
+	if kind == api.Customization {
+		b.hub = append(b.hub, rule{name, doc.Spec})
+	}
+	b.webhooks = append(b.webhooks, doc.Webhooks...)
+}
+
+func (r rule) target() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(r.spec.Target.APIVersion, r.spec.Target.Kind)
+}
+
+func (b *rulebook) covers(r *event.Resource) bool {
+	return slices.ContainsFunc(b.hub, func(rule rule) bool { return rule.target().GroupKind() == r.Kind() }) ||
+		slices.ContainsFunc(operations, func(op api.Operation) bool { return b.webhook(op, r.GetRef().GVK()) != nil })
+}
+
+func (c *Core) rulebook() *rulebook {
+	if c.rules != nil {
+		return c.rules
+	}
+	c.rules = &rulebook{chosen: map[choice]*interpreter{}}
+	for _, kind := range []object.Kind{api.Customization, api.WebhookConfiguration} {
+		for r := range c.Index.Records(kind) {
+			c.rules.add(kind, r.GetMeta().Key().Name, c.Index.Body(r.GetMeta().Key()))
+		}
+	}
+	for _, file := range c.catalog.GetSettings().GetRules() {
+		if r := (rule{name: file.GetName()}); json.Unmarshal(file.GetSpec(), &r.spec) == nil {
+			c.rules.files = append(c.rules.files, r)
+		}
+	}
+	return c.rules
+}
+
+// interpreter returns who does an operation for a kind; nil if nobody does.
+func (b *rulebook) interpreter(op api.Operation, gvk schema.GroupVersionKind) *interpreter {
+	in, ok := b.chosen[choice{gvk, op}]
+	if !ok {
+		in = b.choose(op, gvk)
+		b.chosen[choice{gvk, op}] = in
+	}
+	return in
+}
+
+func (b *rulebook) choose(op api.Operation, gvk schema.GroupVersionKind) *interpreter {
+	exact := func(r rule) bool { return r.target() == gvk }
+	if in := script(b.hub, op, exact); in != nil {
+		return in
+	}
+	if in := b.webhook(op, gvk); in != nil {
+		return in
+	}
+	if in := script(b.files, op, exact); in != nil {
+		return in
+	}
+	if run := interpret.Builtin(op, gvk); run != nil {
+		return &interpreter{name: "the built-in rule", run: run, builtin: true}
+	}
+	// Better a rule for another version than a binding that loses its replicas when a CRD moves on.
+	if in := script(slices.Concat(b.hub, b.files), op, func(r rule) bool { return r.target().GroupKind() == gvk.GroupKind() }); in != nil {
+		return in
+	}
+	if interpret.NeedsRule(op, gvk.GroupKind()) {
+		return &interpreter{name: gvk.GroupKind().String(), run: func([]byte) (interpret.Result, error) {
+			return interpret.Result{}, fmt.Errorf("this kind needs a rule for %s: add a ResourceInterpreterCustomization or use --interpreter-rules", op)
+		}}
+	}
+	return nil
+}
+
+func script(rules []rule, op api.Operation, fits func(rule) bool) *interpreter {
+	for _, r := range rules {
+		if source := r.spec.Script(op); source != "" && fits(r) {
+			return &interpreter{name: "rule " + r.name, run: interpret.Lua(op, source)}
+		}
+	}
+	return nil
+}
+
+func (b *rulebook) webhook(op api.Operation, gvk schema.GroupVersionKind) *interpreter {
+	for _, hook := range b.webhooks {
+		if config, err := json.Marshal(hook); err == nil && hook.Handles(op, gvk) {
+			return &interpreter{name: "webhook " + hook.Name, webhook: config}
+		}
+	}
+	return nil
+}
+
+// errAsked says that a result has to wait for a webhook.
+var errAsked = errors.New("it waits for an answer")
+
+// interpret does an operation on the template. Where a webhook has yet to answer, it notes the question.
+func (d *decider) interpret(op api.Operation, in *interpreter) (result interpret.Result, err error) {
+	if in.run != nil {
+		body := d.Index.Body(d.Key)
+		if len(body) == 0 {
+			return result, errors.New("the object is too large for the log")
+		}
+		return in.run(body)
+	}
+	sum := sha256.Sum256(slices.Concat([]byte(d.template.GetDigest()+d.template.GetRef().GetVersion()), in.webhook))
+	id := hex.EncodeToString(sum[:16])
+	if answer := d.Index.Answer(d.Key, op); answer.GetId() == id {
+		return result, json.Unmarshal(answer.GetResult(), &result)
+	}
+	d.questions = append(d.questions, &event.Question{Operation: string(op), Id: id, Webhook: in.webhook})
+	return result, errAsked
+}

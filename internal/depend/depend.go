@@ -1,0 +1,141 @@
+// Package depend makes dependencies follow the workloads that use them, in two steps that meet
+// only at the hub: a workload's binding declares what it needs, and the binding of each needed
+// object lists the bindings that were seen to declare it.
+package depend
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/selector"
+)
+
+// Due reports whether b should declare its dependencies. As in Karmada that is once it was
+// scheduled or changed, so that a first bind costs no more than its two writes.
+func Due(b *api.Binding) bool {
+	return wants(b) && (len(b.Spec.Clusters) > len("[]") || b.Meta.GetGeneration() > 1 || Declared(b))
+}
+
+func wants(b *api.Binding) bool {
+	return b.Spec.PropagateDeps && b.Metadata.Namespace != "" && !b.Meta.GetDeleting()
+}
+
+// Declared reports whether b has ever declared dependencies.
+func Declared(b *api.Binding) bool { return b.Metadata.Annotations[api.DependenciesAnnotation] != "" }
+
+// Declare records on b what its template needs. A declaration of the same in another order stays.
+func Declare(b *api.Binding, needed []api.Dependency) error {
+	b.SetFinalizer(api.DependenciesFinalizer, true)
+	want, err := declaration(needed)
+	if err != nil {
+		return err
+	}
+	if seen, err := declaration(declared(b)); err != nil || !Declared(b) || seen != want {
+		b.Metadata.Annotations[api.DependenciesAnnotation] = want
+	}
+	return nil
+}
+
+// declaration encodes a set of dependencies as Karmada does, in a fixed order.
+func declaration(all []api.Dependency) (string, error) {
+	if len(all) == 0 {
+		return "null", nil
+	}
+	items := make([]string, len(all))
+	for i, d := range all {
+		item, err := json.Marshal(d)
+		if err != nil {
+			return "", err
+		}
+		items[i] = string(item)
+	}
+	slices.Sort(items)
+	return "[" + strings.Join(slices.Compact(items), ",") + "]", nil
+}
+
+// declared reads b's declaration. A garbled one says nothing, and Declare replaces it.
+func declared(b *api.Binding) []api.Dependency {
+	var all []api.Dependency
+	if json.Unmarshal([]byte(b.Metadata.Annotations[api.DependenciesAnnotation]), &all) != nil {
+		return nil
+	}
+	return all
+}
+
+// Terms returns what b requires now. Dependencies stay within the binding's namespace.
+func Terms(b *api.Binding) []selector.Term {
+	if b == nil || !wants(b) || !Declared(b) {
+		return nil
+	}
+	var terms []selector.Term
+	home := b.Metadata.Namespace
+	for _, d := range declared(b) {
+		term, err := selector.Compile(api.ResourceSelector{APIVersion: d.APIVersion, Kind: d.Kind, Namespace: home, Name: d.Name, LabelSelector: d.LabelSelector})
+		if err == nil && cmp.Or(d.Namespace, home) == home && (d.Name != "" || d.LabelSelector != nil) && api.IsTemplate(term.Kind) {
+			terms = append(terms, term)
+		}
+	}
+	return terms
+}
+
+// A Need is what one workload's binding asks of a dependency's.
+type Need interface {
+	GetBinding() string
+	GetBindingId() string
+	GetClusters() []byte
+	GetOverwrite() bool
+	GetPreserve() bool
+}
+
+// Attach makes b list exactly these needs, which come in order of binding.
+func Attach[N Need](b *api.Binding, needs []N) {
+	if len(needs) == 0 && len(b.Spec.RequiredBy) == 0 {
+		return
+	}
+	namespace := b.Metadata.Namespace
+	maps.DeleteFunc(b.Metadata.Labels, func(key, _ string) bool { return strings.HasPrefix(key, api.DependedByPrefix) })
+	requirers := make([]api.Requirer, len(needs))
+	overwrite, preserve := false, false
+	for i, n := range needs {
+		requirers[i] = api.Requirer{Namespace: namespace, Name: n.GetBinding(), Clusters: n.GetClusters()}
+		b.Metadata.Labels[label(namespace, n.GetBinding())] = n.GetBindingId()
+		overwrite, preserve = overwrite || n.GetOverwrite(), preserve || n.GetPreserve()
+	}
+	if !sameSet(b.Spec.RequiredBy, requirers) {
+		b.Spec.RequiredBy = requirers
+	}
+	// A binding that a policy has placed keeps that policy's choices.
+	if b.Spec.Placement != nil {
+		return
+	}
+	b.Spec.ConflictResolution, b.Spec.Preserve = api.ConflictAbort, nil
+	if overwrite {
+		b.Spec.ConflictResolution = api.ConflictOverwrite
+	}
+	if len(needs) > 0 {
+		b.Spec.Preserve = &preserve
+	}
+}
+
+func sameSet(seen, sorted []api.Requirer) bool {
+	seen = slices.SortedFunc(slices.Values(seen), func(a, b api.Requirer) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.EqualFunc(seen, sorted, func(a, b api.Requirer) bool {
+		return a.Namespace == b.Namespace && a.Name == b.Name && bytes.Equal(a.Clusters, b.Clusters)
+	})
+}
+
+// label is the key under which Karmada looks for the bindings that one binding requires.
+func label(namespace, binding string) string {
+	h := fnv.New32a()
+	_, _ = h.Write([]byte(namespace + "/" + binding))
+	return api.DependedByPrefix + rand.SafeEncodeString(strconv.FormatUint(uint64(h.Sum32()), 10))
+}

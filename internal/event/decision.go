@@ -1,0 +1,44 @@
+package event
+
+import (
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// Karmada's reasons for the Kubernetes Events of its detector.
+const (
+	ReasonApplied            = "ApplyPolicySucceed"
+	ReasonApplyFailed        = "ApplyPolicyFailed"
+	ReasonReplicasFailed     = "GetReplicasFailed"
+	ReasonComponentsFailed   = "GetComponentsFailed"
+	ReasonDependenciesFailed = "GetDependenciesFailed"
+	ReasonAttachFailed       = "SyncScheduleResultToDependenciesFailed"
+)
+
+// FailureReason returns the reason under which a failed interpretation is reported.
+func FailureReason(op api.Operation) string {
+	switch op {
+	case api.InterpretComponent:
+		return ReasonComponentsFailed
+	case api.InterpretDependency:
+		return ReasonDependenciesFailed
+	default:
+		return ReasonReplicasFailed
+	}
+}
+
+// Key returns the key that d is about.
+func (d *Decision) Key() object.Key { return d.GetSubject().GetRef().Key() }
+
+// Assume returns the assumption that an object is still as m describes it.
+func Assume(m *object.Meta) *Assumption {
+	return &Assumption{Ref: m.GetRef(), Uid: m.GetUid(), ResourceVersion: m.GetResourceVersion(), Fingerprint: m.GetFingerprint()}
+}
+
+// AssumeAbsent returns the assumption that there is no such object.
+func AssumeAbsent(ref *object.Ref) *Assumption { return &Assumption{Ref: ref} }
+
+// Holds reports whether an object, nil if absent, is as assumed. Its status may differ.
+func (a *Assumption) Holds(m *object.Meta) bool {
+	return a.GetUid() == m.GetUid() && a.GetFingerprint() == m.GetFingerprint()
+}

@@ -1,0 +1,61 @@
+package index
+
+import (
+	"github.com/swell-io/swell/internal/object"
+)
+
+// The backlog is what has still to be decided or seen through. It alone is not a function of the
+// log: it belongs to the matcher's shell, and is here so that it is committed with the cursor.
+
+// Dirty is the keys of a kind that are not known to be settled.
+func Dirty(kind object.Kind) Range { return Range(tableDirty.kind(kind)) }
+
+// SetDirty adds a key to the backlog or takes it out.
+func (x *Index) SetDirty(key object.Key, dirty bool) {
+	if dirty {
+		x.kv.Set(tableDirty.key(key), nil)
+	} else {
+		x.drop(tableDirty.key(key))
+	}
+}
+
+// DirtyKinds returns the kinds that have dirty keys.
+func (x *Index) DirtyKinds() []object.Kind {
+	var kinds []object.Kind
+	for from, more := Place(""), true; more; {
+		more = false
+		for key := range x.Walk(Range(tableDirty.path()), from) {
+			kinds, from, more = append(kinds, key.Kind), Place(append(tableDirty.kind(key.Kind), 0xff)), true
+			break
+		}
+	}
+	return kinds
+}
+
+// A Sweep is a range whose objects are all dirty, or only those that are waiting.
+type Sweep struct {
+	Range   Range
+	Waiting bool
+}
+
+func (s Sweep) path() path {
+	flag := byte('a')
+	if s.Waiting {
+		flag = 'w'
+	}
+	return append(append(tableSweep.path(), flag), s.Range...)
+}
+
+// SetSweep records where a sweep goes on. Setting it to the start again merges two sweeps into one.
+func (x *Index) SetSweep(s Sweep, from Place) { x.kv.Set(s.path(), []byte(from)) }
+
+// EndSweep takes a sweep out of the backlog.
+func (x *Index) EndSweep(s Sweep) { x.drop(s.path()) }
+
+// NextSweep returns the unfinished sweep that follows another, or follows the zero Sweep if it is the first.
+func (x *Index) NextSweep(after Sweep) (Sweep, Place, bool) {
+	for entry, from := range x.kv.Scan(tableSweep.path(), after.path().next()) {
+		return Sweep{Range(entry[2:]), entry[1] == 'w'}, Place(from), true
+	}
+	return Sweep{}, "", false
+}

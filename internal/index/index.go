@@ -1,0 +1,141 @@
+// Package index keeps typed indexes over an ordered key-value store: objects, the waiting ones,
+// labels, claims, policies' selectors, bindings and dependencies. keys.go has the layout.
+//
+// Every look-up costs its result, not the fleet. An Index is for one goroutine. Like its KV it
+// keeps the first error: check Err before acting on what was read.
+package index
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// An Index is one partition's picture of the hub.
+type Index struct {
+	kv  KV
+	err error
+
+	// These change with nearly every event, so they are written only by Flush.
+	cursor   *Cursor
+	progress map[object.Kind]*Progress
+	unsaved  map[object.Kind]bool
+}
+
+// Open reads the index in kv, or starts one if kv is empty.
+func Open(kv KV) (*Index, error) {
+	x := &Index{kv: kv, cursor: &Cursor{}, progress: map[object.Kind]*Progress{}, unsaved: map[object.Kind]bool{}}
+	switch format, ok := kv.Get(tableMeta.path().add("format")); {
+	case !ok:
+		kv.Set(tableMeta.path().add("format"), []byte(strconv.Itoa(Format)))
+	case string(format) != strconv.Itoa(Format):
+		return nil, fmt.Errorf("the index has format %q and this Swell reads up to %d: upgrade Swell", format, Format)
+	}
+	x.load(tableMeta.path().add("cursor"), x.cursor)
+	for key, value := range kv.Scan(tableProgress.path(), nil) {
+		p := &Progress{}
+		x.decode(value, p)
+		x.progress[keyAt(key[1:]).Kind] = p
+	}
+	return x, x.err
+}
+
+// Err returns the first value that could not be decoded or encoded.
+func (x *Index) Err() error { return x.err }
+
+// Cursor returns the last event applied. Changes to it are saved by Flush.
+func (x *Index) Cursor() *Cursor { return x.cursor }
+
+// Progress says how much is known of a kind; nil if nothing.
+func (x *Index) Progress(kind object.Kind) *Progress { return x.progress[kind] }
+
+// EditProgress returns a kind's progress to be changed.
+func (x *Index) EditProgress(kind object.Kind) *Progress {
+	if x.progress[kind] == nil {
+		x.progress[kind] = &Progress{}
+	}
+	x.unsaved[kind] = true
+	return x.progress[kind]
+}
+
+// Kinds returns, in order, every kind of which the log has spoken.
+func (x *Index) Kinds() []object.Kind {
+	return slices.SortedFunc(maps.Keys(x.progress), func(a, b object.Kind) int {
+		return object.Key{Kind: a}.Compare(object.Key{Kind: b})
+	})
+}
+
+// Flush writes the cursor and progress. Call it before each commit of the KV.
+func (x *Index) Flush() {
+	for kind := range x.unsaved {
+		x.save(tableProgress.kind(kind), x.progress[kind])
+	}
+	clear(x.unsaved)
+	x.save(tableMeta.path().add("cursor"), x.cursor)
+}
+
+// Catalog returns the last catalog, or nil.
+func (x *Index) Catalog() *event.Catalog { return get[event.Catalog](x, tableMeta.path().add("catalog")) }
+
+// SetCatalog replaces the catalog.
+func (x *Index) SetCatalog(c *event.Catalog) { x.save(tableMeta.path().add("catalog"), c) }
+
+func (x *Index) has(key path) bool {
+	_, ok := x.kv.Get(key)
+	return ok
+}
+
+// drop deletes a key only if it exists, since scans pay for every tombstone.
+func (x *Index) drop(key path) {
+	if x.has(key) {
+		x.kv.Delete(key)
+	}
+}
+
+// count returns the number of entries under prefix, or limit if there are more.
+func (x *Index) count(prefix path, limit int) (n int) {
+	for range x.kv.Scan(prefix, nil) {
+		if n++; n >= limit {
+			break
+		}
+	}
+	return n
+}
+
+func (x *Index) save(key path, m proto.Message) {
+	value, err := proto.MarshalOptions{Deterministic: true}.Marshal(m)
+	x.err = cmp.Or(x.err, err)
+	x.kv.Set(key, value)
+}
+
+func (x *Index) load(key path, m proto.Message) bool {
+	value, ok := x.kv.Get(key)
+	if ok {
+		x.decode(value, m)
+	}
+	return ok
+}
+
+func (x *Index) decode(value []byte, m proto.Message) {
+	if err := proto.Unmarshal(value, m); err != nil && x.err == nil {
+		x.err = fmt.Errorf("the index is damaged: %w", err)
+	}
+}
+
+// get returns the message under key, or nil.
+func get[M any, P interface {
+	*M
+	proto.Message
+}](x *Index, key path) P {
+	if m := P(new(M)); x.load(key, m) {
+		return m
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package index
+
+import (
+	"encoding/binary"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// Answer returns a webhook's last answer about a template, or nil.
+func (x *Index) Answer(key object.Key, op api.Operation) *event.Answer {
+	return get[event.Answer](x, tableAnswer.key(key).add(string(op)))
+}
+
+// SetAnswer replaces the answer for its operation.
+func (x *Index) SetAnswer(key object.Key, a *event.Answer) {
+	x.save(tableAnswer.key(key).add(a.GetOperation()), a)
+}
+
+// Failure returns the outcome that last failed for key, unless one has succeeded since.
+func (x *Index) Failure(key object.Key) *event.Outcome { return get[event.Outcome](x, tableFailure.key(key)) }
+
+// SetFailure records a failed outcome or, given nil, that there is none.
+func (x *Index) SetFailure(key object.Key, o *event.Outcome) {
+	if o == nil {
+		x.drop(tableFailure.key(key))
+		return
+	}
+	x.save(tableFailure.key(key), o)
+}
+
+func (x *Index) dropNotes(key object.Key) {
+	x.SetFailure(key, nil)
+	for _, op := range []api.Operation{api.InterpretReplica, api.InterpretComponent, api.InterpretDependency} {
+		x.drop(tableAnswer.key(key).add(string(op)))
+	}
+}
+
+// Remember records that the event at position was about key.
+func (x *Index) Remember(key object.Key, position uint64) {
+	x.kv.Set(binary.BigEndian.AppendUint64(tableHistory.key(key), position), nil)
+}
+
+// Positions returns, in order, where the log speaks of key: its changes, its outcomes and,
+// for a template, the changes of its bindings.
+func (x *Index) Positions(key object.Key) []uint64 {
+	var positions []uint64
+	prefix := tableHistory.key(key)
+	for entry := range x.kv.Scan(prefix, nil) {
+		if len(entry) == len(prefix)+8 {
+			positions = append(positions, binary.BigEndian.Uint64(entry[len(prefix):]))
+		}
+	}
+	return positions
+}

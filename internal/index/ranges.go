@@ -1,0 +1,114 @@
+package index
+
+import (
+	"iter"
+
+	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/selector"
+)
+
+// A Range is a run of index entries, each of which stands for an object. It names any number of
+// objects in a few bytes, so a change that touches a whole fleet is recorded at once and worked later.
+type Range string
+
+// Objects is every object of a kind, in one namespace or, given none, in all.
+func Objects(kind object.Kind, namespace string) Range {
+	return Range(tableRecord.kind(kind).within(namespace))
+}
+
+// Claims is the templates that a policy holds.
+func Claims(policy object.Key) Range { return Range(tableClaim.key(policy)) }
+
+// Bound is the templates of a kind, present or not, that have a binding.
+func Bound(kind object.Kind) Range { return Range(tableBinding.kind(kind)) }
+
+// A Place is where a walk goes on. The zero Place is the start.
+type Place string
+
+// Walk yields the objects of r from a place on, each with the place after it.
+func (x *Index) Walk(r Range, from Place) iter.Seq2[object.Key, Place] {
+	var start []byte
+	if from > Place(r) {
+		start = []byte(from)
+	}
+	return func(yield func(object.Key, Place) bool) {
+		for entry := range x.kv.Scan([]byte(r), start) {
+			if !yield(subject(entry), Place(path(entry).next())) {
+				return
+			}
+		}
+	}
+}
+
+// Count returns the number of objects in r, or limit if there are more.
+func (x *Index) Count(r Range, limit int) int { return x.count(path(r), limit) }
+
+// Candidates returns ranges that hold every object that t selects, or with waiting every waiting
+// one, and may hold others. They are those of the term's rarest positive requirement, or of its kind
+// and namespace if that is less, and finding them costs about as much as walking them.
+func (x *Index) Candidates(t selector.Term, waiting bool) []Range {
+	all := tableRecord
+	if waiting {
+		all = tableWaiting
+	}
+	if t.Name != "" && t.Namespace != "" {
+		return x.occupied([]path{all.kind(t.Kind).add(t.Namespace, t.Name)})
+	}
+	var choices [][]path
+	if t.Name != "" {
+		// Such an object is cluster-scoped, or else in the label index under its name.
+		choices = append(choices, []path{all.kind(t.Kind).add("", t.Name), tableLabel.kind(t.Kind).add(selector.NameKey, t.Name)})
+	} else {
+		for _, a := range t.Anchors() {
+			choices = append(choices, labelled(t, a))
+		}
+	}
+	choices = append(choices, []path{all.kind(t.Kind).within(t.Namespace)})
+	return x.occupied(x.rarest(choices))
+}
+
+func labelled(t selector.Term, a selector.Anchor) []path {
+	if a.Values == nil {
+		return []path{tableLabel.kind(t.Kind).add(a.Key)}
+	}
+	prefixes := make([]path, len(a.Values))
+	for i, value := range a.Values {
+		prefixes[i] = tableLabel.kind(t.Kind).add(a.Key, value).within(t.Namespace)
+	}
+	return prefixes
+}
+
+// rarest returns a choice with about the fewest entries. It counts under a growing limit,
+// so it reads no more of a common choice than a small multiple of the rarest.
+func (x *Index) rarest(choices [][]path) []path {
+	for limit := 32; len(choices) > 1; limit *= 8 {
+		var best []path
+		least := limit
+		for _, choice := range choices {
+			n := 0
+			for i := 0; i < len(choice) && n < least; i++ {
+				n += x.count(choice[i], least-n)
+			}
+			if n < least {
+				best, least = choice, n
+			}
+			if least == 0 {
+				break
+			}
+		}
+		if best != nil {
+			return best
+		}
+	}
+	return choices[0]
+}
+
+func (x *Index) occupied(prefixes []path) []Range {
+	var ranges []Range
+	for _, prefix := range prefixes {
+		if x.count(prefix, 1) > 0 {
+			ranges = append(ranges, Range(prefix))
+		}
+	}
+	return ranges
+}
