@@ -78,7 +78,7 @@ type AffinityGroup struct {
 }
 
 // SpreadConstraint groups clusters by a field or a label, and bounds the number of groups used.
-// +kubebuilder:validation:XValidation:rule="!(has(self.spreadByField) && has(self.spreadByLabel) && self.spreadByLabel != '')",message="set spreadByField or spreadByLabel, not both"
+// +kubebuilder:validation:XValidation:rule="!(has(self.spreadByField) && has(self.spreadByLabel) && size(self.spreadByLabel) > 0)",message="set spreadByField or spreadByLabel, not both"
 // +kubebuilder:validation:XValidation:rule="!has(self.maxGroups) || !has(self.minGroups) || self.maxGroups == 0 || self.maxGroups >= self.minGroups",message="must not be below minGroups",fieldPath=".maxGroups"
 type SpreadConstraint struct {
 	// SpreadByField is the field that groups clusters. It is cluster where spreadByLabel is unset too.

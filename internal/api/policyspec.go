@@ -3,7 +3,7 @@ package api
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // PolicySpec says which templates a propagation policy claims and where they go.
-// +kubebuilder:validation:XValidation:rule="!has(self.preemption) || self.preemption != 'Always' || self.resourceSelectors.all(s, has(s.name) && s.name != '')",message="with preemption Always, every selector needs a name",fieldPath=".resourceSelectors"
+// +kubebuilder:validation:XValidation:rule="!has(self.preemption) || self.preemption != 'Always' || self.resourceSelectors.all(s, has(s.name) && size(s.name) > 0)",message="with preemption Always, every selector needs a name",fieldPath=".resourceSelectors"
 // +kubebuilder:validation:XValidation:rule="!has(self.failover) || !has(self.failover.application) || (has(self.propagateDeps) && self.propagateDeps) || self.resourceSelectors.exists(s, s.kind == 'ServiceImport' && s.apiVersion == 'multicluster.x-k8s.io/v1alpha1')",message="failover.application needs propagateDeps: true",fieldPath=".propagateDeps"
 type PolicySpec struct {
 	// ResourceSelectors lists the templates that the policy wants. One match is enough.

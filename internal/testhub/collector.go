@@ -1,0 +1,63 @@
+package testhub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+)
+
+// StartGC runs Kubernetes' garbage collector and namespace controller, as a Karmada hub does, and
+// returns once garbage is collected. Call it at most once.
+func (h *Hub) StartGC() error {
+	p, err := h.program("kube-controller-manager")
+	if err != nil {
+		return err
+	}
+	ctx, kill := context.WithCancel(context.Background())
+	cmd := exec.CommandContext(ctx, p.path, "--kubeconfig="+h.Kubeconfig, "--secure-port=0", "--leader-elect=false",
+		"--controllers=namespace,garbagecollector", "--kube-api-qps=500", "--kube-api-burst=500")
+	cmd.Stderr = p.log
+	if err := cmd.Start(); err != nil {
+		kill()
+		return err
+	}
+	alive, exited := context.WithCancelCause(context.Background())
+	go func() { exited(cmd.Wait()) }()
+	h.undo = append(h.undo, func() error {
+		kill()
+		<-alive.Done()
+		return nil
+	})
+	if err := h.awaitCollection(alive); err != nil {
+		return fmt.Errorf("the garbage collector does not work: %w%s", errors.Join(err, context.Cause(alive)), p.lastWords())
+	}
+	return nil
+}
+
+// awaitCollection makes an object whose owner does not exist, and waits until it is gone.
+func (h *Hub) awaitCollection(ctx context.Context) error {
+	client, err := dynamic.NewForConfig(h.Config)
+	if err != nil {
+		return err
+	}
+	configMaps := client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace("kube-system")
+	litter := &unstructured.Unstructured{}
+	litter.SetName("litter")
+	litter.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: "nobody", UID: "nobody"}})
+	if _, err := configMaps.Create(ctx, litter, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+		_, err := configMaps.Get(ctx, litter.GetName(), metav1.GetOptions{})
+		return apierrors.IsNotFound(err), nil
+	})
+}
