@@ -1,6 +1,8 @@
 package event
 
 import (
+	"time"
+
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/object"
 )
@@ -41,4 +43,13 @@ func AssumeAbsent(ref *object.Ref) *Assumption { return &Assumption{Ref: ref} }
 // Holds reports whether an object, nil if absent, is as assumed. Its status may differ.
 func (a *Assumption) Holds(m *object.Meta) bool {
 	return a.GetUid() == m.GetUid() && a.GetFingerprint() == m.GetFingerprint()
+}
+
+// An Order is a decision at its place in the decisions stream.
+type Order struct {
+	*Decision
+	Sequence uint64
+	Time     time.Time
+	// Bulk orders give way to those that a user is waiting for.
+	Bulk bool
 }

@@ -1,6 +1,8 @@
 package index
 
 import (
+	"iter"
+
 	"github.com/swell-io/swell/internal/object"
 )
 
@@ -18,6 +20,9 @@ func (x *Index) SetDirty(key object.Key, dirty bool) {
 		x.drop(tableDirty.key(key))
 	}
 }
+
+// DirtyPlace returns the place from which a walk of Dirty meets key first.
+func DirtyPlace(key object.Key) Place { return Place(tableDirty.key(key)) }
 
 // DirtyKinds returns the kinds that have dirty keys.
 func (x *Index) DirtyKinds() []object.Kind {
@@ -58,4 +63,28 @@ func (x *Index) NextSweep(after Sweep) (Sweep, Place, bool) {
 		return Sweep{Range(entry[2:]), entry[1] == 'w'}, Place(from), true
 	}
 	return Sweep{}, "", false
+}
+
+// Trouble returns why key is not as it should be, as of its last decision; nil if it is.
+func (x *Index) Trouble(key object.Key) *Trouble { return get[Trouble](x, tableTrouble.key(key)) }
+
+// SetTrouble records a key's trouble or, given nil, that it has none.
+func (x *Index) SetTrouble(key object.Key, t *Trouble) {
+	if t == nil {
+		x.drop(tableTrouble.key(key))
+		return
+	}
+	x.save(tableTrouble.key(key), t)
+}
+
+// Troubles yields, in order, every key that is pending or failing.
+func (x *Index) Troubles() iter.Seq2[object.Key, *Trouble] {
+	return func(yield func(object.Key, *Trouble) bool) {
+		for entry, value := range x.kv.Scan(tableTrouble.path(), nil) {
+			t := &Trouble{}
+			if x.decode(value, t); !yield(subject(entry), t) {
+				return
+			}
+		}
+	}
 }

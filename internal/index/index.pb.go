@@ -388,6 +388,68 @@ func (x *Cursor) GetTime() int64 {
 	return 0
 }
 
+// Trouble says that a key is pending or failing.
+type Trouble struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Failing bool                   `protobuf:"varint,1,opt,name=failing,proto3" json:"failing,omitempty"`
+	Message string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// Karmada's reason of the Warning that was raised, so that it is raised once.
+	Warned        string `protobuf:"bytes,3,opt,name=warned,proto3" json:"warned,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trouble) Reset() {
+	*x = Trouble{}
+	mi := &file_swell_index_v1_index_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trouble) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trouble) ProtoMessage() {}
+
+func (x *Trouble) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_index_v1_index_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trouble.ProtoReflect.Descriptor instead.
+func (*Trouble) Descriptor() ([]byte, []int) {
+	return file_swell_index_v1_index_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Trouble) GetFailing() bool {
+	if x != nil {
+		return x.Failing
+	}
+	return false
+}
+
+func (x *Trouble) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Trouble) GetWarned() string {
+	if x != nil {
+		return x.Warned
+	}
+	return ""
+}
+
 var File_swell_index_v1_index_proto protoreflect.FileDescriptor
 
 const file_swell_index_v1_index_proto_rawDesc = "" +
@@ -426,7 +488,11 @@ const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\x06Cursor\x12\x10\n" +
 	"\x03log\x18\x01 \x01(\tR\x03log\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x12\x12\n" +
-	"\x04time\x18\x03 \x01(\x03R\x04timeB*Z(github.com/swell-io/swell/internal/indexb\x06proto3"
+	"\x04time\x18\x03 \x01(\x03R\x04time\"U\n" +
+	"\aTrouble\x12\x18\n" +
+	"\afailing\x18\x01 \x01(\bR\afailing\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
+	"\x06warned\x18\x03 \x01(\tR\x06warnedB*Z(github.com/swell-io/swell/internal/indexb\x06proto3"
 
 var (
 	file_swell_index_v1_index_proto_rawDescOnce sync.Once
@@ -441,20 +507,21 @@ func file_swell_index_v1_index_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_index_v1_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_swell_index_v1_index_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_swell_index_v1_index_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_swell_index_v1_index_proto_goTypes = []any{
 	(Progress_Phase)(0), // 0: swell.index.v1.Progress.Phase
 	(*Record)(nil),      // 1: swell.index.v1.Record
 	(*Progress)(nil),    // 2: swell.index.v1.Progress
 	(*Need)(nil),        // 3: swell.index.v1.Need
 	(*Cursor)(nil),      // 4: swell.index.v1.Cursor
-	nil,                 // 5: swell.index.v1.Progress.CountsEntry
-	(*object.Meta)(nil), // 6: swell.object.v1.Meta
+	(*Trouble)(nil),     // 5: swell.index.v1.Trouble
+	nil,                 // 6: swell.index.v1.Progress.CountsEntry
+	(*object.Meta)(nil), // 7: swell.object.v1.Meta
 }
 var file_swell_index_v1_index_proto_depIdxs = []int32{
-	6, // 0: swell.index.v1.Record.meta:type_name -> swell.object.v1.Meta
+	7, // 0: swell.index.v1.Record.meta:type_name -> swell.object.v1.Meta
 	0, // 1: swell.index.v1.Progress.phase:type_name -> swell.index.v1.Progress.Phase
-	5, // 2: swell.index.v1.Progress.counts:type_name -> swell.index.v1.Progress.CountsEntry
+	6, // 2: swell.index.v1.Progress.counts:type_name -> swell.index.v1.Progress.CountsEntry
 	3, // [3:3] is the sub-list for method output_type
 	3, // [3:3] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
@@ -473,7 +540,7 @@ func file_swell_index_v1_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_index_v1_index_proto_rawDesc), len(file_swell_index_v1_index_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

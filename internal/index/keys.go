@@ -29,6 +29,7 @@ const (
 	tableHistory   table = 'h' // KEY, then eight bytes of log position
 	tableDirty     table = 'd' // KEY
 	tableSweep     table = 's' // a Range: where to go on
+	tableTrouble   table = 'x' // KEY: Trouble
 )
 
 type table byte

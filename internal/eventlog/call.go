@@ -1,0 +1,86 @@
+package eventlog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// Beside the streams, services and commands call each other. Calls are not stored.
+
+// A Gap tells the bridge what a partition cannot make sense of, having read the log up to Position.
+type Gap struct {
+	Position uint64 `json:"position"`
+	// Kinds need a new list. With none, the partition lacks the catalog and so needs everything.
+	Kinds []object.Kind `json:"kinds"`
+}
+
+// ReportGap tells any bridge that listens. Repeat it until the gap is mended.
+func (l *Log) ReportGap(gap Gap) error {
+	data, err := json.Marshal(gap)
+	if err != nil {
+		return err
+	}
+	return l.conn.Publish(l.prefix+".gap", data)
+}
+
+// Gaps delivers reports until ctx is done. It drops those that arrive while the receiver is busy.
+func (l *Log) Gaps(ctx context.Context) (<-chan Gap, error) {
+	gaps := make(chan Gap, 16)
+	return gaps, l.subscribe(ctx, l.prefix+".gap", func(msg *nats.Msg) {
+		var gap Gap
+		if json.Unmarshal(msg.Data, &gap) == nil {
+			select {
+			case gaps <- gap:
+			default:
+			}
+		}
+	})
+}
+
+// ErrUnheld says that no matcher answers for a partition.
+var ErrUnheld = errors.New("no matcher holds the partition")
+
+// Ask sends a query to the matcher that holds a partition, and returns its answer.
+func (l *Log) Ask(ctx context.Context, p event.Partition, query []byte) ([]byte, error) {
+	reply, err := l.conn.RequestWithContext(ctx, l.querySubject(p), query)
+	if errors.Is(err, nats.ErrNoResponders) {
+		return nil, ErrUnheld
+	} else if err != nil {
+		return nil, err
+	}
+	if problem := reply.Header.Get(headerError); problem != "" {
+		return nil, errors.New(problem)
+	}
+	return reply.Data, nil
+}
+
+// headerError stands in for an answer that could not be sent.
+const headerError = "Swell-Error"
+
+// Answer serves a partition's queries, one at a time, until ctx is done.
+func (l *Log) Answer(ctx context.Context, p event.Partition, answer func(query []byte) []byte) error {
+	return l.subscribe(ctx, l.querySubject(p), func(msg *nats.Msg) {
+		if err := msg.Respond(answer(msg.Data)); errors.Is(err, nats.ErrMaxPayload) {
+			// If this fails too, the caller times out.
+			_ = msg.RespondMsg(&nats.Msg{Header: nats.Header{headerError: {"the answer is above NATS's max_payload"}}})
+		}
+	})
+}
+
+func (l *Log) querySubject(p event.Partition) string { return l.prefix + ".query." + p.String() }
+
+func (l *Log) subscribe(ctx context.Context, subject string, handle nats.MsgHandler) error {
+	sub, err := l.conn.Subscribe(subject, handle)
+	if err != nil {
+		return fmt.Errorf("subscribing to %s: %w", subject, err)
+	}
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() }) // It fails only on a closed connection.
+	return nil
+}

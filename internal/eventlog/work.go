@@ -1,0 +1,24 @@
+package eventlog
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/swell-io/swell/internal/event"
+)
+
+// Work feeds this binder's share of the decisions. Each goes to one binder, once, and is not
+// acknowledged: the matcher decides again about whatever gets no outcome.
+func (l *Log) Work(ctx context.Context) (*Feed[event.Order], error) {
+	consumer, err := l.js.CreateOrUpdateConsumer(ctx, l.stream(decisionsStream), jetstream.ConsumerConfig{
+		Durable: "binders", AckPolicy: jetstream.AckNonePolicy,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("joining the binders: %w", err)
+	}
+	// Short pulls, so that work flows again soon after NATS was away.
+	return consume(ctx, consumer, readOrder, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second))
+}
