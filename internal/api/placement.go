@@ -6,7 +6,8 @@ import (
 )
 
 // Placement chooses clusters and shares replicas among them.
-// +kubebuilder:validation:XValidation:rule="!(has(self.clusterAffinity) && has(self.clusterAffinities))",message="set clusterAffinity or clusterAffinities, not both"
+// +kubebuilder:validation:XValidation:rule="!(has(self.clusterAffinity) && has(self.clusterAffinities) && size(self.clusterAffinities) > 0)",message="set clusterAffinity or clusterAffinities, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.clusterAffinities) || self.clusterAffinities.all(a, !has(a.overflowAffinities) || size(a.overflowAffinities) == 0) || (has(self.replicaScheduling) && self.replicaScheduling.replicaSchedulingType == 'Divided' && ((has(self.replicaScheduling.replicaDivisionPreference) && self.replicaScheduling.replicaDivisionPreference == 'Aggregated') || (has(self.replicaScheduling.weightPreference) && has(self.replicaScheduling.weightPreference.dynamicWeight))))",message="overflowAffinities need replicas that are Divided, either Aggregated or by dynamicWeight"
 type Placement struct {
 	// ClusterAffinity lists the candidates. Without it or clusterAffinities, every cluster is one.
 	ClusterAffinity *ClusterAffinity `json:"clusterAffinity,omitempty"`
@@ -15,9 +16,13 @@ type Placement struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.affinityName == b.affinityName))",message="each affinityName must be unique"
 	ClusterAffinities []AffinityGroup `json:"clusterAffinities,omitempty"`
 	// ClusterTolerations lists the cluster taints that the templates accept.
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:XValidation:rule="self.all(t, !has(t.operator) || !(t.operator in ['Lt', 'Gt']))",message="operator must be Exists or Equal"
 	ClusterTolerations []corev1.Toleration `json:"clusterTolerations,omitempty"`
 	// SpreadConstraints bounds the number of clusters, zones, regions or providers that are used.
 	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:XValidation:rule="['cluster', 'region', 'zone', 'provider'].all(f, size(self.filter(c, has(c.spreadByField) ? c.spreadByField == f : f == 'cluster' && (!has(c.spreadByLabel) || size(c.spreadByLabel) == 0))) <= 1)",message="each spreadByField may appear once"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(c, has(c.spreadByField)) || self.exists(c, has(c.spreadByField) ? c.spreadByField == 'cluster' : !has(c.spreadByLabel) || size(c.spreadByLabel) == 0)",message="spreading by region, zone or provider needs a constraint by cluster too"
 	SpreadConstraints []SpreadConstraint `json:"spreadConstraints,omitempty"`
 	// ReplicaScheduling says how replicas are shared. Without it every cluster runs them all.
 	ReplicaScheduling *ReplicaScheduling `json:"replicaScheduling,omitempty"`
@@ -69,6 +74,8 @@ type NamedAffinity struct {
 }
 
 // AffinityGroup is one choice of clusters, with those that take what does not fit in them.
+// +kubebuilder:validation:XValidation:rule="!has(self.overflowAffinities) || self.overflowAffinities.all(a, a.affinityName != self.affinityName)",message="each affinityName must be unique",fieldPath=".overflowAffinities"
+// +kubebuilder:validation:XValidation:rule="!has(self.overflowAffinities) || size(self.overflowAffinities) == 0 || has(self.labelSelector) || has(self.fieldSelector) || (has(self.clusterNames) && size(self.clusterNames) > 0) || (has(self.exclude) && size(self.exclude) > 0)",message="a group that overflows must select clusters of its own"
 type AffinityGroup struct {
 	NamedAffinity `json:""`
 	// OverflowAffinities lists groups that are added in order while replicas are left over.

@@ -8,7 +8,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 type PolicySpec struct {
 	// ResourceSelectors lists the templates that the policy wants. One match is enough.
 	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=10000
+	// +kubebuilder:validation:MaxItems=5000
 	// +required
 	ResourceSelectors []ResourceSelector `json:"resourceSelectors"`
 	// Association has no effect. Use propagateDeps.

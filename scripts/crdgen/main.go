@@ -1,0 +1,95 @@
+// Crdgen finishes the CRDs that controller-gen prints, and writes one file for each:
+//
+//	controller-gen crd paths=./internal/api/groups/... output:stdout | crdgen DIR
+//
+// It adds what markers cannot say, since they do not reach into Kubernetes' own types.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+
+	"github.com/swell-io/swell/internal/api"
+)
+
+const header = "# Code generated from internal/api by `make generate`. DO NOT EDIT.\n"
+
+// A manifest is a CRD without a status.
+type manifest struct {
+	metav1.TypeMeta `json:""`
+
+	Metadata metav1.ObjectMeta                            `json:"metadata"`
+	Spec     apiextensionsv1.CustomResourceDefinitionSpec `json:"spec"`
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: crdgen DIR <CRDS.yaml")
+		os.Exit(2)
+	}
+	if err := run(os.Stdin, os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, "crdgen:", err)
+		os.Exit(1)
+	}
+}
+
+func run(in io.Reader, dir string) error {
+	decoder := kubeyaml.NewYAMLToJSONDecoder(in)
+	for written := 0; ; written++ {
+		var crd manifest
+		switch err := decoder.Decode(&crd); {
+		case errors.Is(err, io.EOF) && written > 0:
+			return nil
+		case err != nil:
+			return fmt.Errorf("reading a CRD: %w", err)
+		}
+		finish(&crd)
+		text, err := yaml.Marshal(crd)
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(dir, crd.Spec.Group+"_"+crd.Spec.Names.Plural+".yaml")
+		if err := os.WriteFile(path, append([]byte(header), text...), 0o644); err != nil {
+			return err
+		}
+	}
+}
+
+func finish(crd *manifest) {
+	// Without controller-gen's annotation, package install can tell when Karmada's CRD was applied over this one.
+	crd.Metadata = metav1.ObjectMeta{Name: crd.Metadata.Name, Labels: map[string]string{api.OwnCRDLabel: "1"}}
+	for _, version := range crd.Spec.Versions {
+		switch root := version.Schema.OpenAPIV3Schema; crd.Spec.Group {
+		case api.PropagationPolicy.Group:
+			walk("", root, tighten)
+		case api.ResourceBinding.Group:
+			// A binding's placement passed these rules in its policy, and bindings are written often.
+			walk("", root, func(_ string, s *schema) { s.XValidations = nil })
+		}
+	}
+}
+
+// walk visits every schema from s down, with the name of the property that it describes.
+func walk(name string, s *schema, visit func(string, *schema)) {
+	for name := range s.Properties {
+		edit(s, name, func(property *schema) { walk(name, property, visit) })
+	}
+	if s.Items != nil {
+		walk("", s.Items.Schema, visit)
+	}
+	visit(name, s)
+}
+
+func edit(s *schema, name string, change func(*schema)) {
+	property := s.Properties[name]
+	change(&property)
+	s.Properties[name] = property
+}
