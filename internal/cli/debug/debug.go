@@ -1,0 +1,28 @@
+// Package debug holds the commands that read an engine or its log and change neither:
+// get, why, history, tail, replay, export, plan and status.
+package debug
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/eventlog"
+)
+
+// Env is what the commands take from the program's settings.
+type Env struct {
+	// Flags adds those that say where the engine is.
+	Flags func(*pflag.FlagSet)
+	// Connect attaches to the engine's log, and returns a function that lets go of it.
+	Connect func(*cobra.Command) (*eventlog.Log, func(), error)
+	// DecisionFlags adds the settings that affect decisions, for a plan without a log.
+	DecisionFlags func(*pflag.FlagSet)
+	// Settings reads those.
+	Settings func(*cobra.Command) (*event.Settings, error)
+}
+
+// Commands returns the commands.
+func Commands(env Env) []*cobra.Command {
+	return nil
+}

@@ -1,0 +1,96 @@
+// Package inspect answers questions about one partition from its index: lists, explanations and counts.
+//
+// A matcher answers between two events, so every answer is bounded and long ones come in pages.
+// A scratch index built by replay answers through the same function, so the past reads like the present.
+package inspect
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// Format is the version of queries and replies.
+const Format = 1
+
+// MaxQueryBytes is the size of the largest query that is answered.
+const MaxQueryBytes = 64 << 10
+
+// A query has exactly one question.
+type query struct {
+	Format int `json:"format"`
+
+	Status *statusQuery `json:"status,omitzero"`
+}
+
+// A reply has an error, or the answer to the query's question.
+type reply struct {
+	Format int    `json:"format"`
+	Error  string `json:"error,omitzero"`
+
+	Status *Status `json:"status,omitzero"`
+}
+
+// lenient lets users' text through, whatever its bytes.
+var lenient = jsontext.AllowInvalidUTF8(true)
+
+// Answer replies to one query. It never writes to the index, and answers a bad query with an error.
+func Answer(c *core.Core, live Live, query []byte) []byte {
+	r, err := answer(c, live, query)
+	if err == nil {
+		err = c.Index.Err()
+	}
+	var encoded []byte
+	if r.Format = Format; err == nil {
+		encoded, err = json.Marshal(r, lenient)
+	}
+	if err != nil {
+		encoded, _ = json.Marshal(reply{Format: Format, Error: err.Error()}, lenient) // Text always encodes.
+	}
+	return encoded
+}
+
+func answer(c *core.Core, live Live, encoded []byte) (r reply, err error) {
+	if len(encoded) > MaxQueryBytes {
+		return r, fmt.Errorf("the query has %d bytes and the limit is %d", len(encoded), MaxQueryBytes)
+	}
+	var q query
+	switch err := json.Unmarshal(encoded, &q, lenient); {
+	case q.Format > Format:
+		return r, fmt.Errorf("the query has format %d and this matcher reads up to %d: upgrade it, or use the swell of its release", q.Format, Format)
+	case err != nil:
+		return r, fmt.Errorf("the query cannot be read: %w", err)
+	case q.Status != nil:
+		r.Status = status(c, live, q.Status)
+	default:
+		return r, fmt.Errorf("the query asks nothing that this matcher knows")
+	}
+	return r, nil
+}
+
+// A Name is an object's key as programs read it.
+type Name struct {
+	Group     string `json:"group,omitzero"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitzero"`
+	Name      string `json:"name,omitzero"`
+}
+
+// NameOf names key. The zero key gives the zero Name.
+func NameOf(key object.Key) Name { return Name{key.Kind.Group, key.Kind.Kind, key.Namespace, key.Name} }
+
+// Key undoes NameOf.
+func (n Name) Key() object.Key {
+	return object.Key{Kind: object.Kind{Group: n.Group, Kind: n.Kind}, Namespace: n.Namespace, Name: n.Name}
+}
+
+// IsZero reports whether n names nothing.
+func (n Name) IsZero() bool { return n == Name{} }
+
+// String gives the name as "Deployment shop/web".
+func (n Name) String() string { return api.Title(n.Key()) }
