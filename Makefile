@@ -1,0 +1,47 @@
+# docs/development.md explains these targets. They need Go, make and git, and fetch the rest.
+
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+PACKAGES  ?= ./...
+LDFLAGS    = -X github.com/swell-io/swell/internal/cli.version=$(VERSION)
+
+export CGO_ENABLED ?= 0
+
+# Runs the command that follows with the programs of a real hub at hand.
+WITH_HUB = assets=$$(scripts/hub-binaries) && export KUBEBUILDER_ASSETS="$$assets" &&
+# Go's test cache cannot see the programs that integration tests run, so it is not used.
+GO_TEST  = go test -count=1 -timeout=20m
+
+.PHONY: build test conformance lint vet generate check-generated dist demo dev clean
+
+build:
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./services/...
+
+test:
+	$(WITH_HUB) $(GO_TEST) $(PACKAGES) $(ARGS)
+
+conformance:
+	$(WITH_HUB) $(GO_TEST) -v -parallel=4 ./integration/conformance -run '^TestConformance$$' $(ARGS)
+
+lint:
+	lint=$$(scripts/tool golangci-lint) && "$$lint" run $(PACKAGES)
+	buf=$$(scripts/tool buf) && "$$buf" lint proto
+
+vet:
+	go vet $(PACKAGES)
+
+generate:
+	scripts/generate
+
+check-generated:
+	scripts/generate --check
+
+dist:
+	scripts/dist '$(VERSION)' '$(LDFLAGS)' $(PLATFORMS)
+
+demo dev: build
+	go build -o bin/demo ./scripts/demo
+	$(WITH_HUB) exec bin/demo $(if $(filter dev,$@),-stay)
+
+clean:
+	rm -rf bin dist
