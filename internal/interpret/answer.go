@@ -32,7 +32,7 @@ func ReadAnswer(op api.Operation, response []byte) (Result, error) {
 	return Result{}, fmt.Errorf("unknown operation %s", op)
 }
 
-// checked refuses a result that no binding could carry.
+// checked refuses a result that no binding could carry, and drops repeated dependencies.
 func checked(r Result) (Result, error) {
 	if r.Replicas < 0 {
 		return Result{}, fmt.Errorf("the number of replicas is %d, which is negative", r.Replicas)
@@ -42,11 +42,17 @@ func checked(r Result) (Result, error) {
 			return Result{}, fmt.Errorf("component %d has %d replicas, which is negative", i+1, c.Replicas)
 		}
 	}
+	seen := map[[5]string]bool{}
+	var distinct []api.Dependency
 	for i, d := range r.Dependencies {
 		if fault := faultOf(d); fault != "" {
 			return Result{}, fmt.Errorf("dependency %d has %s", i+1, fault)
 		}
+		if key := [...]string{d.APIVersion, d.Kind, d.Namespace, d.Name, d.LabelSelector.String()}; !seen[key] {
+			seen[key], distinct = true, append(distinct, d)
+		}
 	}
+	r.Dependencies = distinct
 	return r, nil
 }
 
