@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	kjson "sigs.k8s.io/json"
 
@@ -86,6 +88,9 @@ func (m manifest) rule() (Rule, error) {
 	target := rule.Spec.Target
 	if gv, err := schema.ParseGroupVersion(target.APIVersion); err != nil || gv.Version == "" || target.Kind == "" {
 		return rule, fmt.Errorf("rule %s needs a spec.target with a kind and an apiVersion such as apps/v1", rule.Name)
+	}
+	if len(validation.IsDNS1035Label(strings.ToLower(target.Kind))) > 0 {
+		return rule, fmt.Errorf("rule %s targets %q, which cannot be the name of a kind", rule.Name, target.Kind)
 	}
 	if rule.Spec.Customizations == (api.Customizations{}) {
 		return rule, fmt.Errorf("rule %s has no spec.customizations", rule.Name)

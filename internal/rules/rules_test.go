@@ -104,7 +104,8 @@ func TestLoadNamesFileAndCause(t *testing.T) {
 		"rule a needs a spec.target":                                                   edit("example.com/v1", "a/b/c"),
 		"rule a has no spec.customizations":                                            strings.Split(yamlRule("a"), "  customizations")[0],
 		"rule b does InterpretReplica for example.com/v1 Kinda, and so does rule a in": yamlRule("a") + "---\n" + edit("name: a", "name: b"),
-		"no such file": "-> gone",
+		`targets "Kinda.", which cannot be`:                                            edit("Kinda", "Kinda."),
+		"no such file":                                                                 "-> gone",
 	} {
 		_, err := Load(files{"sub/bad.yaml": content}.write(t))
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), filepath.Join("sub", "bad.yaml")) {
