@@ -5,6 +5,7 @@
 package inspect
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -25,7 +26,11 @@ const MaxQueryBytes = 64 << 10
 type query struct {
 	Format int `json:"format"`
 
-	Status *statusQuery `json:"status,omitzero"`
+	Status    *statusQuery    `json:"status,omitzero"`
+	List      *listQuery      `json:"list,omitzero"`
+	Explain   *Name           `json:"explain,omitzero"`
+	Misses    *missesQuery    `json:"misses,omitzero"`
+	Positions *positionsQuery `json:"positions,omitzero"`
 }
 
 // A reply has an error, or the answer to the query's question.
@@ -33,8 +38,19 @@ type reply struct {
 	Format int    `json:"format"`
 	Error  string `json:"error,omitzero"`
 
-	Status *Status `json:"status,omitzero"`
+	Status      *Status      `json:"status,omitzero"`
+	List        *page        `json:"list,omitzero"`
+	Explanation *Explanation `json:"explanation,omitzero"`
+	Misses      *Misses      `json:"misses,omitzero"`
+	Positions   []uint64     `json:"positions,omitzero"`
 }
+
+// What one answer may cost.
+const (
+	maxVisits = 4096 // Index entries.
+	maxItems  = 256  // Verdicts, or names in a list.
+	maxBytes  = 1 << 20
+)
 
 // lenient lets users' text through, whatever its bytes.
 var lenient = jsontext.AllowInvalidUTF8(true)
@@ -60,17 +76,25 @@ func answer(c *core.Core, live Live, encoded []byte) (r reply, err error) {
 		return r, fmt.Errorf("the query has %d bytes and the limit is %d", len(encoded), MaxQueryBytes)
 	}
 	var q query
-	switch err := json.Unmarshal(encoded, &q, lenient); {
+	switch err = json.Unmarshal(encoded, &q, lenient); {
 	case q.Format > Format:
 		return r, fmt.Errorf("the query has format %d and this matcher reads up to %d: upgrade it, or use the swell of its release", q.Format, Format)
 	case err != nil:
 		return r, fmt.Errorf("the query cannot be read: %w", err)
 	case q.Status != nil:
 		r.Status = status(c, live, q.Status)
+	case q.List != nil:
+		r.List, err = list(c, live, q.List)
+	case q.Explain != nil:
+		r.Explanation, err = explain(c, live, q.Explain.Key())
+	case q.Misses != nil:
+		r.Misses = misses(c, q.Misses)
+	case q.Positions != nil:
+		r.Positions = positions(c, q.Positions)
 	default:
-		return r, fmt.Errorf("the query asks nothing that this matcher knows")
+		err = errors.New("the query asks nothing that this matcher knows")
 	}
-	return r, nil
+	return r, err
 }
 
 // A Name is an object's key as programs read it.

@@ -23,13 +23,6 @@ type Trouble struct {
 	Reason string     `json:"reason"`
 }
 
-// What one answer may cost.
-const (
-	maxVisits = 4096 // Index entries.
-	maxItems  = 256  // Verdicts.
-	maxBytes  = 1 << 20
-)
-
 func status(c *core.Core, live Live, q *statusQuery) *Status {
 	var failing, pending []Trouble
 	limit, visits := min(max(q.Troubles, 0), maxItems), 0

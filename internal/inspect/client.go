@@ -1,0 +1,202 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// A Client asks the partitions of one log, and puts their answers together.
+type Client struct {
+	// Partitions are those that can be asked.
+	Partitions []event.Partition
+	// Ask takes a query to Answer. It is called for several partitions at once.
+	Ask func(context.Context, event.Partition, []byte) ([]byte, error)
+}
+
+// Local returns a client of scratch cores.
+func Local(cores []*core.Core) *Client {
+	c, byPartition := &Client{}, map[event.Partition]*core.Core{}
+	for _, scratch := range cores {
+		c.Partitions, byPartition[scratch.Partition] = append(c.Partitions, scratch.Partition), scratch
+	}
+	c.Ask = func(ctx context.Context, p event.Partition, query []byte) ([]byte, error) {
+		return Answer(byPartition[p], Live{}, query), context.Cause(ctx)
+	}
+	return c
+}
+
+// Of returns a client of the one partition that decides about a namespace.
+func (c *Client) Of(namespace string) *Client {
+	return &Client{slices.DeleteFunc(slices.Clone(c.Partitions), func(p event.Partition) bool { return p != p.Layout.Of(namespace) }), c.Ask}
+}
+
+// A Gap says that a partition's part of an answer is missing.
+type Gap struct {
+	Partition event.Partition
+	Err       error
+}
+
+func (g *Gap) Error() string { return fmt.Sprintf("partition %v: %v", g.Partition, g.Err) }
+
+func (g *Gap) Unwrap() error { return g.Err }
+
+func (c *Client) ask(ctx context.Context, p event.Partition, q query) (r reply, err error) {
+	q.Format = Format
+	encoded, err := json.Marshal(q, lenient)
+	if err != nil {
+		return r, err
+	}
+	if encoded, err = c.Ask(ctx, p, encoded); err != nil {
+		return r, err
+	}
+	switch err := json.Unmarshal(encoded, &r, lenient); {
+	case r.Format > Format:
+		return r, fmt.Errorf("the answer has format %d and this Swell reads up to %d: upgrade Swell", r.Format, Format)
+	case err != nil:
+		return r, fmt.Errorf("the answer cannot be read: %w", err)
+	case r.Error != "":
+		return r, errors.New(r.Error)
+	case q.Status != nil && r.Status == nil, q.List != nil && r.List == nil, q.Explain != nil && r.Explanation == nil, q.Misses != nil && r.Misses == nil:
+		return r, errors.New("the answer is empty")
+	}
+	return r, nil
+}
+
+// askOwner asks the partition that decides about key.
+func (c *Client) askOwner(ctx context.Context, key object.Key, q query) (reply, error) {
+	for _, p := range c.Of(key.Namespace).Partitions {
+		r, err := c.ask(ctx, p, q)
+		if err != nil {
+			err = &Gap{p, err}
+		}
+		return r, err
+	}
+	return reply{}, fmt.Errorf("no partition at hand decides about %v", key)
+}
+
+// gather asks every partition at once. It returns an answer for each, and a Gap for each that failed.
+func gather[T any](c *Client, ask func(event.Partition) (T, error)) ([]T, error) {
+	answers, gaps := make([]T, len(c.Partitions)), make([]error, len(c.Partitions))
+	var wg sync.WaitGroup
+	for i, p := range c.Partitions {
+		wg.Go(func() {
+			if answers[i], gaps[i] = ask(p); gaps[i] != nil {
+				gaps[i] = &Gap{p, gaps[i]}
+			}
+		})
+	}
+	wg.Wait()
+	return answers, errors.Join(gaps...)
+}
+
+// Status returns each partition's, which is nil where the error holds a Gap.
+func (c *Client) Status(ctx context.Context, troubles int) ([]*Status, error) {
+	return gather(c, func(p event.Partition) (*Status, error) {
+		r, err := c.ask(ctx, p, query{Status: &statusQuery{troubles}})
+		return r.Status, err
+	})
+}
+
+// A List is the items of all partitions, in order.
+type List struct {
+	Items []Item
+	// Behind says which partitions have not caught up, and why.
+	Behind []string
+}
+
+// List returns what it could get even with an error. Given a limit, it stops asking a partition
+// that has given more than that.
+func (c *Client) List(ctx context.Context, s Selection, limit int) (List, error) {
+	lists, err := gather(c, func(p event.Partition) (all List, err error) {
+		for next := (&bookmark{}); next != nil && (limit == 0 || len(all.Items) <= limit); {
+			r, err := c.ask(ctx, p, query{List: &listQuery{s, *next}})
+			if err != nil {
+				return all, err
+			}
+			all.Items, all.Behind, next = append(all.Items, r.List.Items...), nil, r.List.Next
+			if r.List.Unready != "" {
+				all.Behind = []string{fmt.Sprintf("partition %v is not up to date: %s", p, r.List.Unready)}
+			}
+			if next == nil && r.List.Blocker != "" {
+				return List{Items: all.Items}, errors.New(r.List.Blocker)
+			}
+		}
+		return all, nil
+	})
+	var all List
+	at := map[Name]int{}
+	for _, list := range lists {
+		all.Behind = append(all.Behind, list.Behind...)
+		// An object that changes between two pages can be in both.
+		slices.SortStableFunc(list.Items, Item.Compare)
+		for _, item := range slices.CompactFunc(list.Items, func(a, b Item) bool { return a.Object == b.Object }) {
+			if i, ok := at[item.Object]; !ok {
+				at[item.Object], all.Items = len(all.Items), append(all.Items, item)
+			} else if item.Object.Key().Kind == api.ClusterPropagationPolicy && item.Holds != nil && all.Items[i].Holds != nil {
+				*all.Items[i].Holds += *item.Holds
+			}
+		}
+	}
+	slices.SortFunc(all.Items, Item.Compare)
+	return all, err
+}
+
+// Explain asks the partition that decides about an object.
+func (c *Client) Explain(ctx context.Context, key object.Key) (*Explanation, error) {
+	r, err := c.askOwner(ctx, key, query{Explain: new(NameOf(key))})
+	return r.Explanation, err
+}
+
+// Misses returns what it could get even with an error.
+func (c *Client) Misses(ctx context.Context, e *Explanation) (Misses, error) {
+	parts, err := gather(c, func(p event.Partition) (*Misses, error) {
+		r, err := c.ask(ctx, p, query{Misses: &missesQuery{e.Object, e.Exists, e.Labels}})
+		return r.Misses, err
+	})
+	all := Misses{Partial: err != nil}
+	for _, m := range parts {
+		if m != nil {
+			all = Misses{append(all.Policies, m.Policies...), append(all.Namesakes, m.Namesakes...), all.Partial || m.Partial}
+		}
+	}
+	slices.SortFunc(all.Policies, Miss.compare)
+	slices.SortFunc(all.Namesakes, func(a, b Name) int { return a.Key().Compare(b.Key()) })
+	return all, err
+}
+
+// End stands for the newest position.
+const End = math.MaxUint64
+
+// Positions returns, in order, the last places up to until at which the log speaks of any of some
+// objects; with a limit of 0, all. It asks the partition that decides about subject.
+func (c *Client) Positions(ctx context.Context, subject object.Key, objects []Name, until uint64, limit int) ([]uint64, error) {
+	var all []uint64
+	// A name has up to 1 KB, and a query must hold them all.
+	for some := range slices.Chunk(objects, MaxQueryBytes/1024) {
+		for q := (positionsQuery{some, until, cmp.Or(limit, maxVisits)}); ; {
+			r, err := c.askOwner(ctx, subject, query{Positions: &q})
+			if err != nil {
+				return nil, err
+			}
+			if all = append(all, r.Positions...); limit > 0 || len(r.Positions) < q.Limit {
+				break
+			}
+			q.Until = r.Positions[0] - 1
+		}
+	}
+	slices.Sort(all)
+	all = slices.Compact(all)
+	return all[max(0, len(all)-cmp.Or(limit, len(all))):], nil
+}

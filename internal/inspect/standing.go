@@ -1,0 +1,132 @@
+package inspect
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/index"
+	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/selector"
+)
+
+// Standing is what Swell adds to an object of a list.
+type Standing struct {
+	State    core.State `json:"state"`
+	Reason   string     `json:"reason"`
+	Policy   Name       `json:"policy,omitzero"`
+	Binding  Name       `json:"binding,omitzero"`
+	Template Name       `json:"template,omitzero"`
+	// Replicas and Clusters are a binding's.
+	Replicas int32    `json:"replicas,omitzero"`
+	Clusters []string `json:"clusters,omitempty"`
+	// Priority, Holds and Flaws are a policy's.
+	Priority *int32   `json:"priority,omitzero"`
+	Holds    *int     `json:"holds,omitzero"`
+	Flaws    []string `json:"flaws,omitempty"`
+}
+
+// standing reports false for an object that is not in the set.
+func (l *lister) standing(meta *object.Meta) (Standing, bool) {
+	key, holder, wanted := meta.Key(), api.MarksOf(meta).Claim().Policy, l.Selection.Policy.Key()
+	switch l.Set {
+	case Policies:
+		if !l.Selection.Policy.IsZero() && key != wanted {
+			return Standing{}, false
+		}
+		return l.policy(key), true
+	case PassedOver:
+		if holder == wanted || l.Core.Policy(wanted).Match(meta, l.Resource(key.Kind).GetVersions()) == selector.Mismatch {
+			return Standing{}, false
+		}
+		return l.passedOver(key)
+	case Waiting:
+		if !l.Index.Waiting(key) {
+			return Standing{}, false
+		}
+		s := l.verdict(key)
+		return s, s.State != core.Skipped && s.State != core.Bound
+	case Templates, Bindings:
+	}
+	switch {
+	case !l.Selection.Policy.IsZero() && holder != wanted:
+		return Standing{}, false
+	case l.Set == Bindings:
+		return l.binding(key)
+	}
+	return l.verdict(key), true
+}
+
+func (l *lister) verdict(key object.Key) Standing {
+	l.verdicts++
+	return standingOf(l.Core, l.Decide(key))
+}
+
+// standingOf counts a verdict that the hub refuses as failing.
+func standingOf(c *core.Core, v *core.Verdict) Standing {
+	s := Standing{State: v.State, Reason: v.Reason, Policy: NameOf(v.Policy), Binding: NameOf(v.Binding)}
+	if failure := c.Index.Failure(v.Key); failure != nil && v.State != core.Failing {
+		if d, _ := core.Diff(v); d != nil {
+			s.State, s.Reason = core.Failing, v.Reason+"; the last attempt failed: "+failure.GetError()
+		}
+	}
+	return s
+}
+
+func (l *lister) passedOver(key object.Key) (Standing, bool) {
+	l.verdicts++
+	v, wanted := l.Explain(key), l.Selection.Policy.Key()
+	s := standingOf(l.Core, v)
+	for _, rival := range v.Rivals {
+		if rival.Policy == wanted && !s.Policy.IsZero() {
+			s.Reason = fmt.Sprintf("lost to %v: %s", s.Policy, rival.Lost)
+		}
+	}
+	if v.Policy == wanted {
+		s.Reason = "its claim is decided and not yet written; " + s.Reason
+	}
+	return s, true
+}
+
+func (l *lister) binding(key object.Key) (Standing, bool) {
+	b, err := l.Core.Binding(key)
+	if err != nil {
+		return Standing{State: core.Failing, Reason: err.Error()}, l.Kind.IsZero()
+	}
+	if !l.wantsKind(b.Template().Kind) {
+		return Standing{}, false
+	}
+	s := l.verdict(b.Template())
+	s.Policy, s.Binding, s.Template = NameOf(b.Metadata.Claim().Policy), Name{}, NameOf(b.Template())
+	s.Replicas, s.Clusters = b.Spec.Replicas, clustersOf(b)
+	return s, true
+}
+
+func (l *lister) policy(key object.Key) Standing {
+	s, p := l.verdict(key), l.Core.Policy(key)
+	holds := l.Index.Count(index.Claims(key), math.MaxInt)
+	// Counting reads keys alone, so it is cheaper than a visit.
+	l.visits += holds / 16
+	s.Priority, s.Holds, s.Flaws = new(p.Spec.Priority), &holds, Flaws(l.Core, p)
+	return s
+}
+
+// clustersOf returns where a binding is scheduled, or where the workloads that need it are.
+func clustersOf(b *api.Binding) []string {
+	var names []string
+	add := func(clusters []byte) {
+		for _, name := range gjson.GetBytes(clusters, "#.name").Array() {
+			names = append(names, name.String())
+		}
+	}
+	add(b.Spec.Clusters)
+	for _, r := range b.Spec.RequiredBy {
+		add(r.Clusters)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,87 @@
+package inspect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/event"
+)
+
+// A Step is one write or question of a decision.
+type Step struct {
+	// Verb is create, patch, delete or ask.
+	Verb   string `json:"verb"`
+	Target Name   `json:"target"`
+	// Detail names the fields that a patch changes, or the question.
+	Detail string `json:"detail,omitzero"`
+	// Body is the object to create, or a JSON merge patch.
+	Body jsontext.Value `json:"body,omitzero"`
+}
+
+func (s Step) String() string {
+	if s.Verb == "ask" {
+		return "ask " + s.Detail
+	}
+	text := s.Verb + " " + s.Target.String()
+	if s.Detail != "" {
+		text += " (" + s.Detail + ")"
+	}
+	return text
+}
+
+// Steps says what a decision does, which may be nil.
+func Steps(d *event.Decision, bodies bool) []Step {
+	var steps []Step
+	for _, w := range d.GetWrites() {
+		s := Step{Verb: strings.ToLower(strings.TrimPrefix(w.GetVerb().String(), "VERB_")), Target: NameOf(w.GetTarget().GetRef().Key())}
+		if w.GetVerb() == event.Write_VERB_PATCH {
+			s.Detail = patched(w, s.Target.Key() == d.Key())
+		}
+		if body := jsontext.Value(w.GetBody()); bodies && body.IsValid() {
+			s.Body = body
+		}
+		steps = append(steps, s)
+	}
+	for _, q := range d.GetQuestions() {
+		hook := gjson.GetBytes(q.GetWebhook(), "name").String()
+		steps = append(steps, Step{Verb: "ask", Target: NameOf(d.Key()), Detail: "webhook " + hook + " for " + q.GetOperation()})
+	}
+	return steps
+}
+
+// patched says in a few words what a patch is for.
+func patched(w *event.Write, subject bool) string {
+	var fields []string
+	patch := gjson.ParseBytes(w.GetBody())
+	for _, name := range patch.Get("spec.@keys").Array() {
+		fields = append(fields, name.String())
+	}
+	for _, name := range patch.Get("metadata.@keys").Array() {
+		if name.Str != "labels" && name.Str != "annotations" {
+			fields = append(fields, name.String())
+		}
+	}
+	patch.Get("metadata.@values").ForEach(func(_, marks gjson.Result) bool {
+		marks.ForEach(func(key, value gjson.Result) bool {
+			switch {
+			case strings.HasSuffix(key.Str, "propagationpolicy.karmada.io/permanent-id") && value.Type == gjson.Null:
+				fields = append(fields, "release")
+			case strings.HasSuffix(key.Str, "propagationpolicy.karmada.io/permanent-id"):
+				fields = append(fields, "claim")
+			case key.Str == api.DependenciesAnnotation:
+				fields = append(fields, "dependencies")
+			}
+			return true
+		})
+		return true
+	})
+	if len(fields) == 0 && w.GetStamp() && !subject {
+		return "the template's new version"
+	}
+	slices.Sort(fields)
+	return strings.Join(slices.DeleteFunc(fields, func(f string) bool { return f == "" }), ", ")
+}
