@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -96,8 +97,8 @@ func New(options ...Option) (*Hub, error) {
 // Stop ends the hub's processes and removes its files. Further calls do nothing.
 func (h *Hub) Stop() error {
 	h.stop.Do(func() {
-		for i := len(h.undo) - 1; i >= 0; i-- {
-			h.fault = errors.Join(h.fault, h.undo[i]())
+		for _, undo := range slices.Backward(h.undo) {
+			h.fault = errors.Join(h.fault, undo())
 		}
 	})
 	return h.fault

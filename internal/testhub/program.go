@@ -1,6 +1,7 @@
 package testhub
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,19 +25,23 @@ func Binary(name string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// tether runs a program that ends with its parent. A test that panics or times out runs no
-// clean-up, and envtest would leave its servers running for good.
-const tether = `#!/bin/sh
-(
+// tether makes a shell, and the program that it then becomes, end with its parent. A test that
+// panics or times out runs no clean-up, and would leave its servers running for good.
+const tether = `(
 	while kill -0 $$; do
 		kill -0 $PPID || kill -9 $$
 		sleep 1
 	done
 ) </dev/null >/dev/null 2>&1 &
-exec "$0.real" "$@"
 `
 
-// A program is one of a hub's servers, and the file that takes its output.
+// Command is [exec.CommandContext] for a program that must not outlive this process.
+func Command(ctx context.Context, path string, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", tether + `exec "$0" "$@"`, path}, args...)...)
+}
+
+// A program is one of a hub's servers, and the file that takes its output. Its path is a tethered
+// script, since envtest starts it.
 type program struct {
 	path string
 	log  *os.File
@@ -53,7 +58,7 @@ func (h *Hub) program(name string) (*program, error) {
 	}
 	// A fork while the script is open for writing would make it "busy" when it is run.
 	syscall.ForkLock.RLock()
-	err = os.WriteFile(p.path, []byte(tether), 0o700) //nolint:gosec // It must be executable.
+	err = os.WriteFile(p.path, []byte("#!/bin/sh\n"+tether+`exec "$0.real" "$@"`), 0o700)
 	syscall.ForkLock.RUnlock()
 	if err != nil {
 		return nil, err
