@@ -90,9 +90,7 @@ func (a *applier) policyChanged(key object.Key, before, after *selector.Policy) 
 		a.offer(after)
 	}
 	a.sweep(false, index.Claims(key))
-	if before != nil || after.Meta.GetDeleting() {
-		a.dirty(key)
-	}
+	a.dirty(key)
 }
 
 // terms returns those of a policy's terms that can select something in this partition.

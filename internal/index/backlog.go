@@ -12,13 +12,13 @@ import (
 // Dirty is the keys of a kind that are not known to be settled.
 func Dirty(kind object.Kind) Range { return Range(tableDirty.kind(kind)) }
 
-// SetDirty adds a key to the backlog or takes it out.
-func (x *Index) SetDirty(key object.Key, dirty bool) {
-	if dirty {
-		x.kv.Set(tableDirty.key(key), nil)
-	} else {
-		x.drop(tableDirty.key(key))
+// SetDirty adds a key to the backlog or takes it out, and reports whether that was a change.
+func (x *Index) SetDirty(key object.Key, dirty bool) bool {
+	changed := x.has(tableDirty.key(key)) != dirty
+	if changed {
+		x.toggle(tableDirty.key(key), dirty)
 	}
+	return changed
 }
 
 // DirtyPlace returns the place from which a walk of Dirty meets key first.

@@ -7,6 +7,7 @@ package index
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,9 @@ import (
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/object"
 )
+
+// ErrDamaged marks the errors after which an index can only be rebuilt.
+var ErrDamaged = errors.New("the index is damaged")
 
 // An Index is one partition's picture of the hub.
 type Index struct {
@@ -82,7 +86,9 @@ func (x *Index) Flush() {
 }
 
 // Catalog returns the last catalog, or nil.
-func (x *Index) Catalog() *event.Catalog { return get[event.Catalog](x, tableMeta.path().add("catalog")) }
+func (x *Index) Catalog() *event.Catalog {
+	return get[event.Catalog](x, tableMeta.path().add("catalog"))
+}
 
 // SetCatalog replaces the catalog.
 func (x *Index) SetCatalog(c *event.Catalog) { x.save(tableMeta.path().add("catalog"), c) }
@@ -125,7 +131,7 @@ func (x *Index) load(key path, m proto.Message) bool {
 
 func (x *Index) decode(value []byte, m proto.Message) {
 	if err := proto.Unmarshal(value, m); err != nil && x.err == nil {
-		x.err = fmt.Errorf("the index is damaged: %w", err)
+		x.err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 }
 

@@ -19,7 +19,9 @@ func (x *Index) SetAnswer(key object.Key, a *event.Answer) {
 }
 
 // Failure returns the outcome that last failed for key, unless one has succeeded since.
-func (x *Index) Failure(key object.Key) *event.Outcome { return get[event.Outcome](x, tableFailure.key(key)) }
+func (x *Index) Failure(key object.Key) *event.Outcome {
+	return get[event.Outcome](x, tableFailure.key(key))
+}
 
 // SetFailure records a failed outcome or, given nil, that there is none.
 func (x *Index) SetFailure(key object.Key, o *event.Outcome) {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+
+	"github.com/swell-io/swell/internal/index"
 )
 
 // A Cache is the memory that stores share for what they read. Unref it when done.
@@ -22,9 +24,6 @@ type Cache = pebble.Cache
 
 // NewCache returns a cache of that many bytes.
 func NewCache(size int64) *Cache { return pebble.NewCache(size) }
-
-// ErrDamaged marks the errors after which a folder can only be rebuilt.
-var ErrDamaged = errors.New("the index is damaged")
 
 // A Store implements index.KV. It is for one goroutine.
 type Store struct {
@@ -54,7 +53,7 @@ func Open(dir string, cache *Cache) (*Store, error) {
 
 func classify(err error) error {
 	if err != nil && pebble.IsCorruptionError(err) {
-		return fmt.Errorf("%w: %w", ErrDamaged, err)
+		return fmt.Errorf("%w: %w", index.ErrDamaged, err)
 	}
 	return err
 }
@@ -129,7 +128,12 @@ func (s *Store) Set(key, value []byte) { s.note(s.batch.Set(key, value, nil)) }
 func (s *Store) Delete(key []byte) { s.note(s.batch.Delete(key, nil)) }
 
 // Uncommitted returns the size of the batch in bytes.
-func (s *Store) Uncommitted() int { return s.batch.Len() }
+func (s *Store) Uncommitted() int {
+	if s.batch.Empty() {
+		return 0
+	}
+	return s.batch.Len()
+}
 
 // Commit applies the writes made since the last one. After any error it applies nothing.
 func (s *Store) Commit() error {

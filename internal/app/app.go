@@ -1,0 +1,216 @@
+// Package app wires services to the hub, the log and the data folder, and keeps them running.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/swell-io/swell/internal/binder"
+	"github.com/swell-io/swell/internal/bridge"
+	"github.com/swell-io/swell/internal/broker"
+	"github.com/swell-io/swell/internal/eventlog"
+	"github.com/swell-io/swell/internal/matcher"
+	"github.com/swell-io/swell/internal/settings"
+)
+
+// A Role is one of the services.
+type Role string
+
+// The services.
+const (
+	Bridge  Role = "bridge"
+	Matcher Role = "matcher"
+	Binder  Role = "binder"
+)
+
+type service interface {
+	Run(ctx context.Context) error
+	// Unready says why the service has not caught up; "" if it has.
+	Unready() string
+}
+
+// A process runs one service or all.
+type process struct {
+	*settings.Settings
+	roles []Role
+	name  string
+	// patient is whether to wait for what is missing. Services do, since they start in any order.
+	// `swell up` does once it has started: until then someone is watching, and wants to be told.
+	patient bool
+
+	bridge bridge.Config
+	hub    *hub
+	conn   *nats.Conn
+	// unready is replaced as the process moves on.
+	unready atomic.Pointer[func() string]
+}
+
+// Up runs every service, on an embedded NATS unless the settings name another. It returns nil when ctx is done.
+func Up(ctx context.Context, s *settings.Settings) error {
+	return start(ctx, &process{Settings: s, roles: []Role{Bridge, Matcher, Binder}})
+}
+
+// Serve runs one service. It returns nil when ctx is done.
+func Serve(ctx context.Context, s *settings.Settings, role Role) error {
+	if s.NATS.URL == "" {
+		return errors.New("--nats-url is needed: NATS is what joins the services (`swell up` runs them all without one)")
+	}
+	return start(ctx, &process{Settings: s, roles: []Role{role}, patient: true})
+}
+
+func start(ctx context.Context, p *process) error {
+	host, _ := os.Hostname() // The name is only for people.
+	p.name = fmt.Sprintf("%s/%d", host, os.Getpid())
+	p.say("it is starting")
+	if err := p.run(ctx); ctx.Err() == nil {
+		return err
+	}
+	slog.Info("stopped")
+	return nil
+}
+
+func (p *process) has(role Role) bool { return slices.Contains(p.roles, role) }
+
+func (p *process) say(unready string) { p.unready.Store(new(func() string { return unready })) }
+
+func (p *process) run(ctx context.Context) (err error) {
+	p.bridge.Skipped = p.SkippedAPIs
+	if p.bridge.Settings, err = p.Decisions(); err != nil {
+		return err
+	}
+	if p.has(Bridge) || p.has(Binder) {
+		if p.hub, err = newHub(p.Settings); err != nil {
+			return err
+		}
+		defer p.hub.webhooks.Close()
+	}
+	if p.has(Matcher) {
+		unlock, err := lock(p.DataDir)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	web, err := serveHTTP(p.HTTPAddress, p.Profiling, func() string { return (*p.unready.Load())() })
+	if err != nil {
+		return err
+	}
+	defer web.close()
+
+	if p.patient {
+		slog.Info("started", "service", p.roles[0], "http", web.url)
+	}
+	if p.hub != nil {
+		if err := p.await(ctx, func() error { return p.hub.check(ctx, p.Binder) }); err != nil {
+			return err
+		}
+	}
+	dial := func() (*nats.Conn, error) { return broker.Dial(p.NATS, "swell "+p.name) }
+	if p.NATS.URL == "" {
+		embedded, err := broker.Embed(p.DataDir)
+		if err != nil {
+			return err
+		}
+		defer embedded.Close()
+		dial = func() (*nats.Conn, error) { return embedded.Dial("swell " + p.name) }
+	}
+	if err := p.await(ctx, func() (err error) { p.conn, err = dial(); return err }); err != nil {
+		return err
+	}
+	defer p.conn.Close()
+	return p.supervise(ctx, web.url)
+}
+
+// hopeless reports whether err lasts until someone changes how Swell is set up.
+func hopeless(err error) bool {
+	return errors.Is(err, eventlog.ErrUnfit) || errors.Is(err, matcher.ErrFolder) || errors.Is(err, nats.ErrConnectionClosed)
+}
+
+// await repeats try until it works, saying what it waits for.
+func (p *process) await(ctx context.Context, try func() error) error {
+	var said string
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		err := try()
+		if err == nil || !p.patient || hopeless(err) || ctx.Err() != nil {
+			return err
+		}
+		if said != err.Error() {
+			said = err.Error()
+			slog.Warn("waiting", "reason", said)
+			p.say(said)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// supervise starts the services anew whenever the log is replaced or fails them.
+func (p *process) supervise(ctx context.Context, url string) error {
+	for {
+		var log *eventlog.Log
+		if err := p.await(ctx, func() (err error) { log, err = eventlog.Open(ctx, p.conn, p.Log); return err }); err != nil {
+			return err
+		}
+		if !p.patient {
+			slog.Info("started", "data", p.DataDir, "http", url)
+			p.patient = true
+		}
+		err := p.serve(ctx, log)
+		if ctx.Err() != nil || hopeless(err) {
+			return err
+		}
+		slog.Warn("starting again", "reason", err)
+		p.say(err.Error())
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (p *process) serve(ctx context.Context, log *eventlog.Log) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var services []service
+	if p.has(Bridge) {
+		services = append(services, bridge.New(p.hub.reader, log, p.bridge))
+	}
+	if p.has(Binder) {
+		services = append(services, binder.New(p.hub.writer, log, p.hub.webhooks, p.Binder))
+	}
+	unready := func() string {
+		if !p.conn.IsConnected() {
+			return "NATS is away"
+		}
+		for _, s := range services {
+			if why := s.Unready(); why != "" {
+				return why
+			}
+		}
+		return ""
+	}
+	if p.has(Matcher) {
+		config := p.Matcher
+		config.Dir, config.Holder = filepath.Join(p.DataDir, "index"), p.name
+		m := matcher.New(log, config)
+		services = append(services, m)
+		group.Go(func() error { showProgress(ctx, unready, m.Total); return nil })
+	}
+	p.unready.Store(&unready)
+	for _, s := range services {
+		group.Go(func() error { return s.Run(ctx) })
+	}
+	group.Go(func() error { return log.Watch(ctx, 2*time.Second) })
+	return group.Wait()
+}

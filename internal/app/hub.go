@@ -1,0 +1,49 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/swell-io/swell/internal/binder"
+	"github.com/swell-io/swell/internal/kube"
+	"github.com/swell-io/swell/internal/settings"
+	"github.com/swell-io/swell/internal/webhook"
+)
+
+// A hub has a client for each service, so that a mass of writes does not use up the rate of the reads.
+type hub struct {
+	reader, writer *kube.Client
+	webhooks       *webhook.Client
+}
+
+func newHub(s *settings.Settings) (*hub, error) {
+	config, err := kube.LoadConfig(s.Kubeconfig, s.Context)
+	if err != nil {
+		return nil, err
+	}
+	h := &hub{webhooks: webhook.New(webhook.ServiceResolver(config))}
+	if h.reader, err = kube.New(config, s.Limits); err != nil {
+		return nil, err
+	}
+	h.writer, err = kube.New(config, s.Limits)
+	return h, err
+}
+
+// check says what to do if the hub cannot be used.
+func (h *hub) check(ctx context.Context, workers binder.Config) error {
+	served, err := h.reader.Discover(ctx)
+	if err != nil {
+		return err
+	}
+	if err := served.CheckCRDs(); err != nil {
+		return err
+	}
+	for name := range workers.Kinds {
+		if !slices.ContainsFunc(served.Kinds, func(k kube.Kind) bool { return strings.EqualFold(k.Collection.GroupKind().String(), name) }) {
+			slog.Warn("--concurrency names a kind that the hub does not serve now; a kind is written as Deployment.apps", "kind", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+// Package binder carries out decisions at the hub and logs what came of each.
+//
+// It keeps no state and never retries: every write is conditional on what its decision assumed,
+// so one that is stale, repeated or out of order changes nothing, and the matcher decides again.
+package binder
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/eventlog"
+	"github.com/swell-io/swell/internal/keyqueue"
+	"github.com/swell-io/swell/internal/kube"
+	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/webhook"
+)
+
+// Config says how many decisions are carried out at once.
+type Config struct {
+	// Namespaced and ClusterScoped are shared by the kinds of each scope.
+	Namespaced, ClusterScoped int
+	// Kinds gives a kind workers of its own. The keys are Kind.group in lower case.
+	Kinds map[string]int
+}
+
+// Workers that are set apart, so that a slow webhook or a flood of Events takes none from the bindings.
+const (
+	askersPerKind = 8
+	announcers    = 2
+)
+
+// grace is how long the writes under way may take to finish at a stop.
+const grace = 5 * time.Second
+
+// A slot is what is never worked twice at once. An Event about an object must not replace its decision.
+type slot struct {
+	key    object.Key
+	notice bool
+}
+
+type pool = keyqueue.Pool[slot]
+
+// A Binder runs once.
+type Binder struct {
+	hub      *kube.Client
+	log      *eventlog.Log
+	webhooks *webhook.Client
+	config   Config
+
+	queue    keyqueue.Queue[slot]
+	pools    map[string]*pool
+	joined   atomic.Bool
+	complain rate.Sometimes
+
+	mu       sync.Mutex
+	outcomes *eventlog.Writer
+}
+
+// New returns a binder.
+func New(hub *kube.Client, log *eventlog.Log, webhooks *webhook.Client, config Config) *Binder {
+	return &Binder{
+		hub: hub, log: log, webhooks: webhooks, config: config,
+		pools: map[string]*pool{}, outcomes: log.Writer(), complain: rate.Sometimes{Interval: time.Minute},
+	}
+}
+
+// Unready says why the binder takes no work; "" if it does.
+func (b *Binder) Unready() string {
+	if !b.joined.Load() {
+		return "the binder has not joined the decisions stream"
+	}
+	return ""
+}
+
+// Run works until ctx is done, and then finishes what it has begun and hands back the rest.
+func (b *Binder) Run(ctx context.Context) error {
+	feed, err := b.log.Work(ctx)
+	if err != nil {
+		return err
+	}
+	b.joined.Store(true)
+	defer b.joined.Store(false)
+
+	// Reports go on a little longer than the writes that they tell of.
+	reporting, stopReporting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopReporting()
+	writing, stopWriting := context.WithCancel(reporting)
+	defer stopWriting()
+	defer func() {
+		defer time.AfterFunc(grace, stopWriting).Stop()
+		defer time.AfterFunc(grace+time.Second, stopReporting).Stop()
+		unstarted := b.queue.Close()
+		stopWriting()
+		for _, job := range unstarted {
+			job.Run()
+		}
+		b.flush(reporting)
+	}()
+
+	// The matcher bounds what is outstanding, so everything is taken at once and urgent work can pass the rest.
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case item := <-feed.C:
+			if item.Err != nil {
+				return item.Err
+			}
+			if order := item.Value; order.GetSubject() != nil {
+				b.enqueue(writing, reporting, order)
+			}
+		}
+	}
+}
+
+func (b *Binder) enqueue(writing, reporting context.Context, order event.Order) {
+	b.queue.Add(keyqueue.Job[slot]{
+		Key: slot{order.Key(), order.GetNotice() != nil}, Pool: b.poolFor(order.Decision), Group: order.Key().Kind.String(), Bulk: order.Bulk,
+		Run: func() {
+			if order.GetNotice() != nil {
+				b.announce(writing, order.Decision)
+			} else {
+				b.report(reporting, b.carryOut(writing, order))
+			}
+			b.measure()
+		},
+	})
+	b.measure()
+}
+
+func (b *Binder) measure() {
+	waiting, _ := b.queue.Len()
+	queueDepth.WithLabelValues().Set(float64(waiting))
+}
+
+func (b *Binder) poolFor(d *event.Decision) *pool {
+	key := d.Key()
+	kind := strings.ToLower(key.Kind.String())
+	name, workers := api.ScopeOf(key.Namespace).Binding.Kind, b.config.Namespaced
+	switch own, ok := b.config.Kinds[kind]; {
+	case d.GetNotice() != nil:
+		name, workers = "Events", announcers
+	case len(d.GetQuestions()) > 0:
+		name, workers = "Questions about "+kind, askersPerKind
+	case ok:
+		name, workers = kind, own
+	case key.Namespace == "":
+		workers = b.config.ClusterScoped
+	}
+	if b.pools[name] == nil {
+		b.pools[name] = keyqueue.NewPool[slot](workers)
+	}
+	return b.pools[name]
+}
+
+// report logs an outcome. One that is lost only makes the matcher wait before it decides again.
+func (b *Binder) report(ctx context.Context, o *event.Outcome) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.outcomes.Append(ctx, o.Event()); err != nil {
+		slog.Debug("an outcome may be lost", "error", err)
+	}
+}
+
+func (b *Binder) flush(ctx context.Context) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.outcomes.Flush(ctx); err != nil {
+		slog.Debug("an outcome may be lost", "error", err)
+	}
+}

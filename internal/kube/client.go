@@ -1,0 +1,165 @@
+// Package kube talks to an API server in JSON: discovery, lists and watches that keep nothing,
+// and conditional writes.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/swell-io/swell/internal/object"
+)
+
+// LoadConfig finds the hub as kubectl does: in the given file, in $KUBECONFIG, in ~/.kube/config or,
+// in a pod, by its service account.
+func LoadConfig(kubeconfig, context string) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no kubeconfig names a cluster: give --kubeconfig the hub's, with a current context")
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig (%w): check --kubeconfig and --context", err)
+	}
+	return config, nil
+}
+
+// Limits cap the rate of requests. Zero QPS is no cap.
+type Limits struct {
+	QPS   float32
+	Burst int
+}
+
+// A Client is safe for concurrent use. When the server answers 429 or is away, all of its requests wait.
+type Client struct {
+	host      string
+	rest      *rest.RESTClient
+	discovery *discovery.DiscoveryClient
+	notBefore atomic.Pointer[time.Time]
+}
+
+// timeout bounds every request but lists and watches. The API server's own limit is a minute.
+const timeout = 40 * time.Second
+
+// New returns a client with a rate limit of its own.
+func New(config *rest.Config, limits Limits) (*Client, error) {
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+
+	config = rest.CopyConfig(config)
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.QPS, config.Burst = cmp.Or(limits.QPS, -1), cmp.Or(limits.Burst, int(limits.QPS)+1)
+	config.UserAgent, config.WarningHandler = "swell", rest.NoWarnings{}
+	// Compressing costs the API server more than sending.
+	config.DisableCompression = true
+
+	c := &Client{host: config.Host}
+	transport, err := rest.HTTPClientFor(config)
+	if err == nil {
+		c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, transport)
+	}
+	if err == nil {
+		c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport.Transport, Timeout: 15 * time.Second})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig (%w): check --kubeconfig", err)
+	}
+	return c, nil
+}
+
+// What a request accepts in reply.
+const (
+	acceptObject       = "application/json"
+	acceptMetadata     = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+)
+
+// ErrAbsent says that the server serves the collection and holds no such object in it.
+// A 404 for the collection itself is another error, since it does not mean that anything was deleted.
+var ErrAbsent = errors.New("it does not exist")
+
+func (c *Client) request(ctx context.Context, verb string, ref *object.Ref, accept string) (*rest.Request, error) {
+	// A name can come from an annotation. One that is no path segment names no object.
+	if slices.ContainsFunc([]string{ref.GetNamespace(), ref.GetName()}, func(s string) bool { return len(rest.IsValidPathSegmentName(s)) > 0 }) {
+		return nil, ErrAbsent
+	}
+	if until := c.notBefore.Load(); until != nil && time.Now().Before(*until) {
+		select {
+		case <-time.After(time.Until(*until)):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	path := []string{"apis", ref.GetGroup(), ref.GetVersion()}
+	if ref.GetGroup() == "" {
+		path = []string{"api", ref.GetVersion()}
+	}
+	if ref.GetNamespace() != "" {
+		path = append(path, "namespaces", ref.GetNamespace())
+	}
+	// Retrying is for the caller, who knows whether the request still stands.
+	return c.rest.Verb(verb).AbsPath(append(path, ref.GetResource(), ref.GetName())...).SetHeader("Accept", accept).MaxRetries(0), nil
+}
+
+func (c *Client) do(ctx context.Context, r *rest.Request, ref *object.Ref) ([]byte, error) {
+	result := r.Timeout(timeout).Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, c.failure(ref, err)
+	}
+	return result.Raw()
+}
+
+// failure acts on an error, and returns it in a form that is safe to log.
+func (c *Client) failure(ref *object.Ref, err error) error {
+	if Unreachable(err) {
+		c.notBefore.Store(new(time.Now().Add(time.Second)))
+	}
+	var failed *apierrors.StatusError
+	if !errors.As(err, &failed) {
+		return err
+	}
+	status := failed.Status()
+	switch {
+	case status.Code == http.StatusTooManyRequests:
+		seconds, _ := apierrors.SuggestsClientDelay(err)
+		c.notBefore.Store(new(time.Now().Add(time.Duration(min(max(seconds, 1), 60)) * time.Second)))
+	case status.Code == http.StatusNotFound && status.Details != nil && status.Details.Name == ref.GetName() && ref.GetName() != "":
+		return ErrAbsent
+	case ref.GroupKind() == object.Secret && ref.GetName() != "":
+		// Admission can quote the object.
+		status.Message = fmt.Sprintf("the hub answered %d %s (its words are left out, as they may quote the Secret)", status.Code, status.Reason)
+		return &apierrors.StatusError{ErrStatus: status}
+	}
+	return err
+}
+
+// Unreachable reports whether err is about the connection, and so says nothing of the request.
+func Unreachable(err error) bool {
+	var network *net.OpError
+	return errors.As(err, &network) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
+}
+
+// Get returns an object's JSON, or ErrAbsent.
+func (c *Client) Get(ctx context.Context, ref *object.Ref) ([]byte, error) {
+	r, err := c.request(ctx, http.MethodGet, ref, acceptObject)
+	if err != nil {
+		return nil, err
+	}
+	return c.do(ctx, r, ref)
+}

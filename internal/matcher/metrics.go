@@ -1,0 +1,56 @@
+package matcher
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/inspect"
+)
+
+var (
+	lagEvents      = gauge("swell_matcher_lag_events", "Events that the partition has yet to read.")
+	backlogKeys    = gauge("swell_matcher_backlog_keys", "Keys that have yet to be decided or seen through.")
+	waitingObjects = gauge("swell_matcher_waiting_objects", "Templates that no policy claims.")
+	pendingObjects = gauge("swell_matcher_pending_objects", "Objects that wait for something which is expected to come.")
+	failingObjects = gauge("swell_matcher_failing_objects", "Objects that cannot be bound until someone mends the cause.")
+
+	matchSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "swell_matcher_match_seconds", Help: "Time to decide about one key.", Buckets: prometheus.ExponentialBuckets(25e-6, 4, 9),
+	}, []string{"partition"})
+	decisionsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "swell_matcher_decisions_total", Help: "Decisions that were sent, by lane: live or bulk.",
+	}, []string{"lane"})
+	errorsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "swell_matcher_errors_total", Help: "Decisions that could not be sent, or got no outcome in time.",
+	}, []string{"step"})
+)
+
+func gauge(name, help string) *prometheus.GaugeVec {
+	return promauto.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"partition"})
+}
+
+// gauges are one partition's metrics.
+type gauges struct {
+	label string
+	match prometheus.Observer
+}
+
+func newGauges(p event.Partition) gauges {
+	return gauges{p.String(), matchSeconds.WithLabelValues(p.String())}
+}
+
+func (g gauges) set(s inspect.Live) {
+	lagEvents.WithLabelValues(g.label).Set(float64(s.Lag))
+	backlogKeys.WithLabelValues(g.label).Set(float64(s.Backlog))
+	waitingObjects.WithLabelValues(g.label).Set(float64(s.Waiting))
+	pendingObjects.WithLabelValues(g.label).Set(float64(s.Pending))
+	failingObjects.WithLabelValues(g.label).Set(float64(s.Failing))
+}
+
+// remove keeps a partition that is no longer held from showing its last figures for ever.
+func (g gauges) remove() {
+	for _, vec := range []*prometheus.GaugeVec{lagEvents, backlogKeys, waitingObjects, pendingObjects, failingObjects} {
+		vec.DeleteLabelValues(g.label)
+	}
+}

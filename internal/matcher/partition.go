@@ -1,0 +1,208 @@
+package matcher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/eventlog"
+	"github.com/swell-io/swell/internal/inspect"
+	"github.com/swell-io/swell/internal/store"
+)
+
+// What one step may do, so that a query or a user's edit never waits long for it.
+const (
+	eventsPerStep = 512
+	bytesPerStep  = 2 << 20
+)
+
+// commitEvery gathers steps into one commit. What a crash loses of them, the log gives back.
+const commitEvery = 200 * time.Millisecond
+
+// A partition is stepped by one goroutine, which alone touches its index.
+type partition struct {
+	*Matcher
+	store   *store.Store
+	core    *core.Core
+	agenda  *agenda
+	gauges  gauges
+	feed    *eventlog.Feed[event.Entry]
+	queries chan func()
+
+	lag uint64
+	// Until the log was first read to its end, deciding would be about the past.
+	caughtUp bool
+	// The log before floor was trimmed before the partition could read it.
+	floor            uint64
+	commitAt, nagged time.Time
+}
+
+func (m *Matcher) runPartition(ctx context.Context, id event.Partition, dir string, cache *store.Cache) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	p := &partition{Matcher: m, queries: make(chan func()), gauges: newGauges(id)}
+	defer p.gauges.remove()
+	if p.store, err = store.Open(dir, cache); err != nil {
+		return fmt.Errorf("%w: %w", ErrFolder, err)
+	}
+	defer func() { err = errors.Join(err, p.store.Close()) }()
+	if p.core, err = core.New(p.store, id); err != nil {
+		return cmp.Or(p.store.Err(), fmt.Errorf("%w: %w", ErrFolder, err))
+	}
+	if err := p.checkCursor(ctx); err != nil {
+		return err
+	}
+	if p.feed, err = m.log.FollowEvents(ctx, eventlog.OfPartition(id), p.core.Position()); err != nil {
+		return err
+	}
+	p.lag, p.caughtUp = p.feed.Backlog, p.feed.Backlog == 0
+	writer := m.log.Writer()
+	p.agenda = newAgenda(p.core, m.config, p.gauges.match, func(d *event.Decision, bulk bool) error {
+		if err := p.health(); err != nil {
+			return err
+		}
+		return writer.Decide(ctx, d, bulk)
+	})
+	if err := m.log.Answer(ctx, id, func(query []byte) []byte { return p.answer(ctx, query) }); err != nil {
+		return err
+	}
+	return p.loop(ctx)
+}
+
+// checkCursor makes sure that the log is the one which the index was built from, and still has all that follows.
+func (p *partition) checkCursor(ctx context.Context) error {
+	span, err := p.log.Span(ctx)
+	if err != nil {
+		return err
+	}
+	cursor := p.core.Index.Cursor()
+	switch {
+	case cursor.GetPosition() == 0:
+		cursor.Log, p.floor = p.log.ID, span.First-1
+		return nil
+	case cursor.GetLog() != p.log.ID:
+		return fmt.Errorf("%w: it was built from another log", errOutdated)
+	case cursor.GetPosition() < span.First-1:
+		return fmt.Errorf("%w: the log was trimmed past it", errOutdated)
+	case cursor.GetPosition() == span.First-1:
+		return nil
+	}
+	last, err := p.log.Event(ctx, cursor.GetPosition())
+	if errors.Is(err, eventlog.ErrNoEvent) || err == nil && last.Time.UnixNano() != cursor.GetTime() {
+		return fmt.Errorf("%w: the log was rolled back", errOutdated)
+	}
+	return err
+}
+
+func (p *partition) loop(ctx context.Context) error {
+	timer := time.NewTimer(0)
+	for {
+		var first *eventlog.Item[event.Entry]
+		select {
+		case <-ctx.Done():
+			return cmp.Or(p.commit(), context.Cause(ctx))
+		case query := <-p.queries:
+			query()
+			continue
+		case item := <-p.feed.C:
+			first = &item
+		case <-timer.C:
+		}
+		if p.turns.Acquire(ctx, 1) != nil {
+			// The event that was taken is not behind the cursor, so it is read again.
+			return cmp.Or(p.commit(), context.Cause(ctx))
+		}
+		next, err := p.step(first)
+		p.turns.Release(1)
+		if err != nil {
+			return err
+		}
+		if timer.Stop(); !next.IsZero() {
+			timer.Reset(time.Until(next))
+		}
+	}
+}
+
+// step reads some events and makes some decisions. It returns when there is more to do, if no event comes first.
+func (p *partition) step(first *eventlog.Item[event.Entry]) (next time.Time, err error) {
+	now := time.Now()
+	if err := p.read(first, now); err != nil {
+		return next, err
+	}
+	if p.caughtUp && p.core.Blocker() == "" {
+		next = p.agenda.advance(now)
+	}
+	if err := p.health(); err != nil {
+		return next, err
+	}
+
+	if first != nil || p.store.Uncommitted() > 0 {
+		p.commitAt = earliest(p.commitAt, now.Add(commitEvery))
+	}
+	if !p.commitAt.IsZero() && (now.After(p.commitAt) || p.store.Uncommitted() >= bytesPerStep) {
+		if err := p.commit(); err != nil {
+			return next, err
+		}
+	}
+	state := p.state()
+	p.publish(p.core.Partition, state)
+	p.gauges.set(state)
+	return earliest(earliest(next, p.commitAt), p.reportGaps(now)), nil
+}
+
+func (p *partition) read(item *eventlog.Item[event.Entry], now time.Time) error {
+	for n := 1; item != nil; n++ {
+		if item.Err != nil {
+			return item.Err
+		}
+		p.agenda.note(item.Value, p.core.Apply(item.Value), p.caughtUp, now)
+		p.lag, p.caughtUp = item.Behind, p.caughtUp || item.Behind == 0
+		if n == eventsPerStep || p.store.Uncommitted() >= bytesPerStep {
+			break
+		}
+		select {
+		case *item = <-p.feed.C:
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
+// health returns the error that makes what was read from the index worthless.
+func (p *partition) health() error {
+	return cmp.Or(p.store.Err(), p.core.Index.Err())
+}
+
+func (p *partition) commit() error {
+	p.commitAt = time.Time{}
+	p.agenda.save()
+	p.core.Index.Flush()
+	if err := p.health(); err != nil {
+		return err
+	}
+	return p.store.Commit()
+}
+
+// answer runs a query between two steps.
+func (p *partition) answer(ctx context.Context, query []byte) []byte {
+	reply := make(chan []byte, 1)
+	select {
+	case p.queries <- func() { reply <- inspect.Answer(p.core, p.state(), query) }:
+		return <-reply
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

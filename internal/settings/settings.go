@@ -1,0 +1,163 @@
+// Package settings defines every setting once, as a flag, and fills it from the command line,
+// from a SWELL_ variable or from a config file, in that order.
+package settings
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/spf13/pflag"
+
+	"github.com/swell-io/swell/internal/binder"
+	"github.com/swell-io/swell/internal/bridge"
+	"github.com/swell-io/swell/internal/broker"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/eventlog"
+	"github.com/swell-io/swell/internal/kube"
+	"github.com/swell-io/swell/internal/matcher"
+	"github.com/swell-io/swell/internal/rules"
+)
+
+// Settings holds the values. Each method that ends in Flags defines one group of them.
+type Settings struct {
+	Kubeconfig, Context string
+	Limits              kube.Limits
+
+	DataDir string
+	NATS    broker.Address
+	Log     eventlog.Config
+
+	SkippedAPIs bridge.SkippedAPIs
+	Matcher     matcher.Config
+	Binder      binder.Config
+
+	HTTPAddress string
+	Profiling   bool
+	LogLevel    slog.Level
+	LogJSON     bool
+
+	decisions *event.Settings
+	rulesDir  string
+}
+
+// New returns the defaults.
+func New() *Settings {
+	s := &Settings{
+		Log:         eventlog.Config{Prefix: eventlog.DefaultPrefix, Replicas: 1},
+		Matcher:     matcher.Config{Parallel: runtime.GOMAXPROCS(0), Window: 128, CacheMiB: 32},
+		Binder:      binder.Config{Namespaced: 32, ClusterScoped: 8, Kinds: map[string]int{}},
+		HTTPAddress: "127.0.0.1:0",
+		decisions:   event.DefaultSettings(),
+	}
+	if cache, err := os.UserCacheDir(); err == nil {
+		s.DataDir = filepath.Join(cache, "swell")
+	}
+	return s
+}
+
+// HubFlags say where the hub is.
+func (s *Settings) HubFlags(f *pflag.FlagSet) {
+	f.StringVar(&s.Kubeconfig, "kubeconfig", "", "the hub's kubeconfig `file` (default: as kubectl finds it)")
+	f.StringVar(&s.Context, "context", "", "the kubeconfig's `context` to use")
+}
+
+// RateFlags cap the requests to the hub.
+func (s *Settings) RateFlags(f *pflag.FlagSet) {
+	f.Var(rate(&s.Limits.QPS), "kube-api-qps", "most requests a second to the hub, for the bridge and the binder each (default: no cap, but 429s are obeyed)")
+	f.Var(between(&s.Limits.Burst, 0, 1e6), "kube-api-burst", "requests that may go at once under --kube-api-qps (default: a second's worth)")
+}
+
+// DirFlags name the data folder.
+func (s *Settings) DirFlags(f *pflag.FlagSet) {
+	f.StringVar(&s.DataDir, "data-dir", s.DataDir, "the `folder` of the indexes and of the embedded NATS")
+}
+
+// NATSFlags say where the log is.
+func (s *Settings) NATSFlags(f *pflag.FlagSet) {
+	f.StringVar(&s.NATS.URL, "nats-url", "", "an external NATS: one `URL`, or several joined by commas")
+	f.Var(checked(&s.Log.Prefix, eventlog.CheckPrefix), "nats-prefix", "starts the subjects and stream names of this hub")
+	f.StringVar(&s.NATS.Token, "nats-token", "", "NATS's `token`; better given as SWELL_NATS_TOKEN")
+	f.StringVar(&s.NATS.Credentials, "nats-creds", "", "a NATS credentials `file`")
+	f.StringVar(&s.NATS.NKey, "nats-nkey", "", "a `file` with an nkey seed")
+	f.StringVar(&s.NATS.CA, "nats-ca", "", "a `file` with the authority that signed NATS's certificate")
+	f.StringVar(&s.NATS.Cert, "nats-cert", "", "a client certificate `file` for NATS")
+	f.StringVar(&s.NATS.Key, "nats-key", "", "the key `file` of that certificate")
+}
+
+// ServiceFlags are those of every process that stays up.
+func (s *Settings) ServiceFlags(f *pflag.FlagSet) {
+	f.Var(between(&s.Log.Shards, 0, 256), "shard-count", fmt.Sprintf("shards that namespaces are spread over (default: the log's own, or %d for a new log)", eventlog.DefaultShards))
+	f.Var(between(&s.Log.Replicas, 1, 5), "nats-replicas", "copies that NATS keeps of a new log")
+	f.Var(checked(&s.HTTPAddress, checkAddress), "http-address", "where /healthz, /readyz and /metrics are served; port 0 takes a free one")
+	f.BoolVar(&s.Profiling, "enable-pprof", false, "also serve /debug/pprof/")
+	f.Var(level(&s.LogLevel), "log-level", "debug, info, warn or error")
+	f.Var(format(&s.LogJSON), "log-format", "text or json")
+}
+
+// DecisionFlags affect what is decided. The bridge writes them to the log, where every reader finds them.
+func (s *Settings) DecisionFlags(f *pflag.FlagSet) {
+	d := s.decisions
+	f.Var(patterns(&d.SkippedNamespaces), "skipped-propagating-namespaces", "namespaces whose objects no policy claims: regular expressions for the whole name, joined by commas")
+	f.BoolVar(&d.Preemption, "preemption", d.GetPreemption(), "let a policy with preemption: Always take templates from a weaker one")
+	f.BoolVar(&d.PropagateDeps, "propagate-deps", d.GetPropagateDeps(), "propagate the dependencies of workloads whose policy asks for it")
+	f.BoolVar(&d.PriorityBasedScheduling, "priority-based-scheduling", d.GetPriorityBasedScheduling(), "give bindings their policy's schedulePriority")
+	f.BoolVar(&d.WorkloadAffinity, "workload-affinity", d.GetWorkloadAffinity(), "give bindings their workload affinity groups")
+	f.BoolVar(&d.MultiComponentWorkloads, "multi-component-workloads", d.GetMultiComponentWorkloads(), "give bindings components, where a rule names them")
+	f.BoolVar(&d.ResourceQuotaEstimate, "resource-quota-estimate", d.GetResourceQuotaEstimate(), "give replica requirements their namespace and priority class")
+	f.StringVar(&s.rulesDir, "interpreter-rules", "", "a `folder` of ResourceInterpreterCustomization files")
+}
+
+// BridgeFlags are the bridge's own, beside DecisionFlags.
+func (s *Settings) BridgeFlags(f *pflag.FlagSet) {
+	f.Var(skipped(&s.SkippedAPIs), "skipped-propagating-apis", "kinds that are not watched: GROUP, GROUP/VERSION, GROUP/VERSION/KIND,KIND or v1/KIND,KIND, joined by semicolons")
+}
+
+// MatcherFlags are the matcher's own.
+func (s *Settings) MatcherFlags(f *pflag.FlagSet) {
+	m := &s.Matcher
+	f.Var(between(&m.Parallel, 1, maxWorkers), "concurrent-resource-template-syncs", "partitions that are stepped at once")
+	f.Var(between(&m.Window, 1, maxWorkers), "decision-window", "decisions outstanding for one kind in one partition; keep it above the binders' workers")
+	f.Var(between(&m.CacheMiB, 1, 1<<20), "index-cache-mib", "memory for reading the indexes")
+	f.BoolVar(&m.NormalEvents, "normal-events", false, "raise a Kubernetes Event for each success too")
+}
+
+// BinderFlags are the binder's own.
+func (s *Settings) BinderFlags(f *pflag.FlagSet) {
+	b := &s.Binder
+	f.Var(between(&b.Namespaced, 1, maxWorkers), "concurrent-resourcebinding-syncs", "namespaced templates that are written at once")
+	f.Var(between(&b.ClusterScoped, 1, maxWorkers), "concurrent-clusterresourcebinding-syncs", "cluster-scoped templates that are written at once")
+	f.Var(workers(b.Kinds), "concurrency", "gives a kind workers of its own, as in Deployment.apps=32,ConfigMap=4")
+}
+
+// AllFlags defines every setting.
+func (s *Settings) AllFlags(f *pflag.FlagSet) {
+	for _, group := range []func(*pflag.FlagSet){
+		s.HubFlags, s.DirFlags, s.NATSFlags, s.DecisionFlags, s.BridgeFlags, s.MatcherFlags, s.BinderFlags, s.RateFlags, s.ServiceFlags,
+	} {
+		group(f)
+	}
+}
+
+// Decisions returns the settings of DecisionFlags, with the rule files read.
+func (s *Settings) Decisions() (*event.Settings, error) {
+	if s.rulesDir == "" {
+		return s.decisions, nil
+	}
+	loaded, err := rules.Load(s.rulesDir)
+	if err != nil {
+		return nil, fmt.Errorf("--interpreter-rules: %w", err)
+	}
+	s.decisions.Rules = nil
+	for _, r := range loaded {
+		spec, err := json.Marshal(r.Spec)
+		if err != nil {
+			return nil, fmt.Errorf("--interpreter-rules: %s: %w", r.Name, err)
+		}
+		s.decisions.Rules = append(s.decisions.Rules, &event.Rule{Name: r.Name, Spec: spec})
+	}
+	return s.decisions, nil
+}

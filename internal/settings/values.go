@@ -1,0 +1,143 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/swell-io/swell/internal/bridge"
+)
+
+const maxWorkers = 10_000
+
+// A value is a flag that checks what it is given, so that every source of a setting gets the same check.
+type value struct {
+	kind, text string
+	set        func(string) error
+}
+
+func (v *value) Type() string   { return v.kind }
+func (v *value) String() string { return v.text }
+
+func (v *value) Set(text string) error {
+	v.text = text
+	return v.set(strings.TrimSpace(text))
+}
+
+func between[N ~int | ~int32](n *N, least, most N) pflag.Value {
+	return &value{"int", strconv.Itoa(int(*n)), func(text string) error {
+		parsed, err := strconv.ParseInt(text, 10, 32)
+		if *n = N(parsed); err != nil || *n < least || *n > most {
+			return fmt.Errorf("want a whole number from %d to %d", least, most)
+		}
+		return nil
+	}}
+}
+
+func rate(qps *float32) pflag.Value {
+	return &value{"float", "", func(text string) error {
+		parsed, err := strconv.ParseFloat(text, 32)
+		if err != nil || math.IsNaN(parsed) || math.IsInf(parsed, 0) {
+			return errors.New("want a number")
+		}
+		*qps = float32(max(parsed, 0)) // To client-go, too, a negative rate is no cap.
+		return nil
+	}}
+}
+
+func checked(s *string, check func(string) error) pflag.Value {
+	return &value{"string", *s, func(text string) error {
+		*s = text
+		return check(text)
+	}}
+}
+
+func checkAddress(address string) error {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return errors.New("want HOST:PORT or :PORT")
+	}
+	return nil
+}
+
+func level(l *slog.Level) pflag.Value {
+	return &value{"level", "info", func(text string) error {
+		if l.UnmarshalText([]byte(text)) != nil {
+			return errors.New("want debug, info, warn or error")
+		}
+		return nil
+	}}
+}
+
+func format(isJSON *bool) pflag.Value {
+	return &value{"format", "text", func(text string) error {
+		if *isJSON = text == "json"; !*isJSON && text != "text" {
+			return errors.New("want text or json")
+		}
+		return nil
+	}}
+}
+
+// The kinds of value that may be given several times, or as a list in a file.
+const (
+	kindPatterns = "patterns"
+	kindAPIs     = "apis"
+	kindWorkers  = "KIND=N"
+)
+
+// patterns replaces the default at its first use, and adds to the list after that.
+func patterns(all *[]string) pflag.Value {
+	given := false
+	return &value{kindPatterns, strings.Join(*all, ","), func(text string) error {
+		if !given {
+			given, *all = true, nil
+		}
+		// A pattern with a comma in it is quoted, as in Karmada.
+		csv := pflag.NewFlagSet("", pflag.ContinueOnError)
+		items := csv.StringSlice("items", nil, "")
+		if err := csv.Lookup("items").Value.Set(text); err != nil {
+			return err
+		}
+		for _, item := range *items {
+			if item = strings.TrimSpace(item); item == "" {
+				continue // It would match the cluster scope.
+			}
+			if _, err := regexp.Compile(item); err != nil {
+				return err
+			}
+			*all = append(*all, item)
+		}
+		return nil
+	}}
+}
+
+func skipped(all *bridge.SkippedAPIs) pflag.Value {
+	return &value{kindAPIs, "", func(text string) error {
+		more, err := bridge.ParseSkippedAPIs(text)
+		*all = append(*all, more...)
+		return err
+	}}
+}
+
+var validKind = regexp.MustCompile(`^[a-z][-a-z0-9]*(\.[-a-z0-9]+)*$`)
+
+func workers(byKind map[string]int) pflag.Value {
+	return &value{kindWorkers, "", func(text string) error {
+		for item := range strings.SplitSeq(text, ",") {
+			kind, count, _ := strings.Cut(item, "=")
+			kind = strings.ToLower(strings.TrimSpace(kind))
+			var n int
+			if !validKind.MatchString(kind) || between(&n, 1, maxWorkers).Set(count) != nil {
+				return fmt.Errorf("want Kind.group=N with N from 1 to %d, as in Deployment.apps=32", maxWorkers)
+			}
+			byKind[kind] = n
+		}
+		return nil
+	}}
+}

@@ -1,0 +1,10 @@
+// Swell-binder writes decisions to the hub.
+package main
+
+import (
+	"os"
+
+	"github.com/swell-io/swell/internal/cli"
+)
+
+func main() { os.Exit(cli.Run(cli.Binder())) }

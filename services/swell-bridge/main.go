@@ -1,0 +1,10 @@
+// Swell-bridge logs what the hub holds.
+package main
+
+import (
+	"os"
+
+	"github.com/swell-io/swell/internal/cli"
+)
+
+func main() { os.Exit(cli.Run(cli.Bridge())) }

@@ -1,0 +1,10 @@
+// Swell-matcher reads the log and decides.
+package main
+
+import (
+	"os"
+
+	"github.com/swell-io/swell/internal/cli"
+)
+
+func main() { os.Exit(cli.Run(cli.Matcher())) }
