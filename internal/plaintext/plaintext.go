@@ -1,0 +1,58 @@
+// Package plaintext keeps text from objects from acting on a terminal.
+//
+// What could act is written as \uXXXX, which JSON reads as the character itself,
+// so one writer serves people and programs.
+package plaintext
+
+import (
+	"fmt"
+	"io"
+	"unicode"
+	"unicode/utf8"
+)
+
+// acts reports whether a terminal would do more with r than show it: controls, which include the
+// starts of escape sequences, and what reorders or breaks a line.
+func acts(r rune) bool {
+	return unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+func appendSafe(to, text []byte, layout bool) []byte {
+	for _, r := range string(text) {
+		if acts(r) && (!layout || r != '\n' && r != '\t') {
+			to = fmt.Appendf(to, `\u%04x`, r)
+		} else {
+			to = utf8.AppendRune(to, r) // A stray byte, which may be an 8-bit control, becomes U+FFFD.
+		}
+	}
+	return to
+}
+
+// Line makes text safe, and keeps it to one line and one column.
+func Line(text string) string { return string(appendSafe(nil, []byte(text), false)) }
+
+// NewWriter returns a writer that makes everything safe but newlines and tabs.
+func NewWriter(to io.Writer) io.Writer { return &writer{to: to} }
+
+type writer struct {
+	to io.Writer
+	// partial is the start of a character whose end is in the next write.
+	partial []byte
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	text := append(w.partial, p...) //nolint:gocritic // Partial is replaced below.
+	whole := len(text)
+	for i := max(0, whole-utf8.UTFMax+1); i < len(text); i++ {
+		if !utf8.FullRune(text[i:]) {
+			whole = i
+			break
+		}
+	}
+	_, err := w.to.Write(appendSafe(make([]byte, 0, whole), text[:whole], true))
+	w.partial = append(text[:0], text[whole:]...)
+	if err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}

@@ -1,0 +1,160 @@
+// Package redact takes ConfigMaps' data and environment values out of a log, with all that can
+// repeat them, and leaves it fit for replay.
+//
+// A value gives way to a keyed digest, so that a history still shows when it changed. The log's own
+// digests would let a short value be guessed, so they are keyed too. The key is never stored.
+package redact
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// A Redactor edits the messages of one log in place. Show it the decisions with Learn,
+// and then give it the events before the decisions.
+type Redactor struct {
+	key []byte
+	// A question's ID derives from its subject's digest, and must follow it for the answer to count.
+	questions map[object.Key][]*event.Question
+	ids       map[string]string
+}
+
+// New returns a redactor with a key of its own.
+func New() *Redactor {
+	return &Redactor{[]byte(rand.Text()), map[object.Key][]*event.Question{}, map[string]string{}}
+}
+
+// Learn notes a decision's questions.
+func (r *Redactor) Learn(d *event.Decision) {
+	for _, q := range d.GetQuestions() {
+		known := r.questions[d.Key()]
+		if !slices.ContainsFunc(known, func(k *event.Question) bool { return k.GetId() == q.GetId() }) {
+			r.questions[d.Key()] = append(known, q)
+		}
+	}
+}
+
+// Event redacts an event.
+func (r *Redactor) Event(e *event.Event) {
+	if ch := e.GetChange(); ch.GetMeta() != nil {
+		r.meta(ch.GetMeta())
+		ch.Body = r.document(ch.GetBody())
+	}
+	if o := e.GetOutcome(); o != nil {
+		o.Error = gist(o.GetError())
+		for _, a := range o.GetAnswers() {
+			a.Id = r.id(a.GetId())
+		}
+	}
+}
+
+// Decision redacts a decision.
+func (r *Redactor) Decision(d *event.Decision) {
+	d.Reason = Reason(d.GetReason())
+	assumptions := append([]*event.Assumption{d.GetSubject()}, d.GetCauses()...)
+	for _, w := range d.GetWrites() {
+		w.Body, assumptions = r.document(w.GetBody()), append(assumptions, w.GetTarget())
+	}
+	for _, a := range assumptions {
+		if a.GetFingerprint() != 0 {
+			a.Fingerprint = r.fingerprint(a.GetFingerprint())
+		}
+	}
+	for _, q := range d.GetQuestions() {
+		q.Id = r.id(q.GetId())
+	}
+	if n := d.GetNotice(); n != nil {
+		d.Reason, n.Message = gist(d.GetReason()), gist(n.GetMessage())
+	}
+}
+
+var ruleFailure = regexp.MustCompile(`^(rule [^:]*|the built-in rule): `)
+
+// Reason cuts from a verdict's reason what a rule said, since that may quote the object.
+func Reason(text string) string {
+	if ruleFailure.MatchString(text) {
+		return gist(text)
+	}
+	return text
+}
+
+// gist keeps Swell's own words of an error, and drops those of the hub, a webhook or a rule.
+func gist(text string) string {
+	if own, _, quotes := strings.Cut(text, ": "); quotes {
+		return own + ": (redacted)"
+	}
+	return text
+}
+
+func (r *Redactor) meta(m *object.Meta) {
+	keyed := r.digest(m.GetDigest())
+	for _, q := range r.questions[m.Key()] {
+		r.ids[questionID(m.GetDigest(), m, q)] = questionID(keyed, m, q)
+	}
+	m.Digest, m.Fingerprint = keyed, r.fingerprint(m.GetFingerprint())
+	for name, value := range m.GetMarks() {
+		m.Marks[name] = r.annotation(name, value)
+	}
+}
+
+// questionID repeats the core's formula.
+func questionID(digest string, subject *object.Meta, q *event.Question) string {
+	sum := sha256.Sum256(slices.Concat([]byte(digest+subject.GetRef().GetVersion()), q.GetWebhook()))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (r *Redactor) id(id string) string {
+	if derived, ok := r.ids[id]; ok {
+		return derived
+	}
+	return r.digest(id)
+}
+
+func (r *Redactor) sum(data []byte) []byte {
+	h := hmac.New(sha256.New, r.key)
+	h.Write(data)
+	return h.Sum(nil)
+}
+
+func (r *Redactor) digest(digest string) string {
+	return hex.EncodeToString(r.sum([]byte(digest))[:16])
+}
+
+func (r *Redactor) fingerprint(f uint64) uint64 {
+	return binary.BigEndian.Uint64(r.sum(binary.BigEndian.AppendUint64(nil, f))) | 1
+}
+
+func (r *Redactor) token(value string) string {
+	return "redacted-" + hex.EncodeToString(r.sum([]byte(value))[:4])
+}
+
+// annotation keeps only marks: tools copy whole objects into the others.
+func (r *Redactor) annotation(name, value string) string {
+	switch format, digest, _ := strings.Cut(value, ":"); {
+	case name == api.DigestAnnotation, name == api.LazyAnnotation:
+		return format + ":" + r.digest(digest)
+	case object.IsMark(name):
+		return value
+	}
+	return r.token(value)
+}
+
+// document returns an object or a patch, redacted, with every other byte as it was.
+func (r *Redactor) document(body []byte) []byte {
+	if len(body) == 0 {
+		return nil
+	}
+	return r.appendValue(make([]byte, 0, len(body)), "", gjson.ParseBytes(body), ordinary)
+}

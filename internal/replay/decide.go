@@ -1,0 +1,159 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// A Result is one decision of a replay, or one verdict that leaves an object pending or failing.
+type Result struct {
+	Position uint64
+	// Time is when the event at that position was stored.
+	Time   time.Time
+	Key    object.Key
+	State  core.State
+	Reason string
+	// Decision is nil where there is nothing to write.
+	Decision *event.Decision
+}
+
+func resultOf(c *core.Core, v *core.Verdict) Result {
+	r := Result{Position: v.Position, Time: time.Unix(0, c.Index.Cursor().GetTime()), Key: v.Key, State: v.State, Reason: v.Reason}
+	var err error
+	if r.Decision, err = core.Diff(v); err != nil {
+		r.State, r.Reason = core.Failing, err.Error()
+	}
+	return r
+}
+
+// Decide runs the log through the core, and reports in order what it decides within a window.
+// It reads no recorded decision. It returns the number of events that it read.
+//
+// It decides after every event, where a matcher folds a burst into one decision, so it may report more.
+func (l *Log) Decide(ctx context.Context, w Window, focus Focus, report func(Result) error) (events int, err error) {
+	partitions, err := l.Partitions(focus.Namespace)
+	if err != nil {
+		return 0, err
+	}
+	cores, err := scratch(partitions)
+	if err != nil {
+		return 0, err
+	}
+	newDecider := func(c *core.Core) player[Result] {
+		return &decider{Core: c, from: w.From, focus: focus, dirty: map[object.Key]bool{}, open: map[object.Key]*open{}}
+	}
+	return run(ctx, l, cores, w.Until, newDecider, func(results []Result) error {
+		slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(a.Position, b.Position) })
+		for _, r := range results {
+			if err := report(r); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// A decider stands in for a matcher's shell.
+type decider struct {
+	*core.Core
+	from  uint64
+	focus Focus
+	// dirty outlasts an event only while the partition is blocked.
+	dirty map[object.Key]bool
+	open  map[object.Key]*open
+}
+
+// open is the last thing said of a key that is not settled.
+type open struct {
+	summary [sha256.Size]byte
+	// digest is the template's, which tells the echo of a claim from a user's edit.
+	digest string
+	// unseen are the targets of the decision's writes that have not changed since.
+	unseen []object.Key
+	// echoed says that some have, and the key was not decided again.
+	echoed bool
+}
+
+func (d *decider) play(e event.Entry) []Result {
+	effect := d.Apply(e)
+	if e.Position < d.from {
+		return nil
+	}
+	for key := range d.Dirtied(effect) {
+		if d.focus.Picks(key) && !d.awaits(key, e.GetChange()) {
+			d.dirty[key] = true
+		}
+	}
+	return d.decideDirty()
+}
+
+// awaits reports whether a change is the echo of one of key's writes, with more to come.
+// To decide between them would only repeat the rest of the decision.
+func (d *decider) awaits(key object.Key, ch *event.Change) bool {
+	o, target := d.open[key], ch.GetMeta().Key()
+	if o == nil || !slices.Contains(o.unseen, target) || target == key && ch.GetMeta().GetDigest() != o.digest {
+		return false
+	}
+	o.unseen, o.echoed = slices.DeleteFunc(o.unseen, func(k object.Key) bool { return k == target }), true
+	return len(o.unseen) > 0
+}
+
+// finish decides the keys whose writes the log ends among.
+func (d *decider) finish() []Result {
+	for key, o := range d.open {
+		if o.echoed {
+			d.dirty[key] = true
+		}
+	}
+	return d.decideDirty()
+}
+
+func (d *decider) decideDirty() []Result {
+	if len(d.dirty) == 0 || d.Blocker() != "" {
+		return nil
+	}
+	var results []Result
+	keys := slices.SortedFunc(maps.Keys(d.dirty), object.Key.Compare)
+	d.dirty = map[object.Key]bool{} // A cleared map would cost its largest size at every event.
+	for _, key := range keys {
+		if r, news := d.decide(key); news {
+			results = append(results, r)
+		}
+	}
+	return results
+}
+
+func (d *decider) decide(key object.Key) (r Result, news bool) {
+	r = resultOf(d.Core, d.Core.Decide(key))
+	if r.Decision == nil && r.State != core.Pending && r.State != core.Failing {
+		delete(d.open, key)
+		return r, false
+	}
+	o := &open{summary: summarize(cmp.Or(r.Decision, &event.Decision{Reason: r.Reason})), digest: d.Index.Record(key).GetMeta().GetDigest()}
+	for _, w := range r.Decision.GetWrites() {
+		o.unseen = append(o.unseen, w.GetTarget().GetRef().Key())
+	}
+	last := d.open[key]
+	d.open[key] = o
+	return r, last == nil || last.summary != o.summary
+}
+
+// summarize covers all of a decision but its position, so that two can be compared without keeping either.
+func summarize(d *event.Decision) [sha256.Size]byte {
+	position := d.GetPosition()
+	d.Position = 0
+	// One that does not encode was never recorded, and so differs from all that were.
+	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(d)
+	d.Position = position
+	return sha256.Sum256(encoded)
+}

@@ -1,0 +1,203 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"math"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/eventlog"
+	"github.com/swell-io/swell/internal/index"
+	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/redact"
+)
+
+// An Excuse says why a decision cannot be verified.
+type Excuse string
+
+// The excuses. Each completes "skipped, as ...".
+const (
+	IsNotice       Excuse = "they only raise a Kubernetes Event"
+	BeforeBaseline Excuse = "they precede the log's first complete baseline"
+	NeedsTrimmed   Excuse = "they rest on events that the log no longer holds (lazy activation or a webhook's answer)"
+	NeedsRedacted  Excuse = "their kind has a Lua rule, which may read what was redacted"
+)
+
+// A Verification is the result of deciding again.
+type Verification struct {
+	Events, Agreed, Differing int
+	Skipped                   map[Excuse]int
+	// First is the differing decision that was recorded first; nil if all agree.
+	First *Difference
+}
+
+// A Difference is a recorded decision that the core does not repeat.
+type Difference struct {
+	Recorded event.Order
+	// Replayed is what the core says at that position.
+	Replayed Result
+}
+
+// A claim is a recorded decision, cut down so that those of a whole log fit in memory.
+type claim struct {
+	sequence, position uint64
+	key                object.Key
+	summary            [sha256.Size]byte
+}
+
+// A check is what became of one claim.
+type check struct {
+	sequence uint64
+	excuse   Excuse
+	// differs is nil where the core agrees.
+	differs *Result
+}
+
+// Verify decides again at the position of each recorded decision within a window, and compares.
+func (l *Log) Verify(ctx context.Context, w Window, focus Focus) (*Verification, error) {
+	partitions, err := l.Partitions(focus.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	v := &Verification{Skipped: map[Excuse]int{}}
+	claims, err := l.claims(ctx, w, focus, v)
+	if err != nil {
+		return nil, err
+	}
+	cores, err := scratch(partitions)
+	if err != nil {
+		return nil, err
+	}
+	var first check
+	newVerifier := func(c *core.Core) player[check] {
+		return &verifier{Core: c, log: l, claims: claims[c.Partition], whole: !l.Trimmed()}
+	}
+	v.Events, err = run(ctx, l, cores, w.Until, newVerifier, func(checks []check) error {
+		for _, c := range checks {
+			switch {
+			case c.excuse != "":
+				v.Skipped[c.excuse]++
+			case c.differs == nil:
+				v.Agreed++
+			default:
+				if v.Differing++; first.differs == nil || c.sequence < first.sequence {
+					first = c
+				}
+			}
+		}
+		return nil
+	})
+	if err == nil && first.differs != nil {
+		v.First = &Difference{Replayed: *first.differs}
+		v.First.Recorded, err = l.Decision(ctx, first.sequence)
+	}
+	return v, err
+}
+
+// claims returns each partition's in order of position, which after a crash is not that of the stream.
+func (l *Log) claims(ctx context.Context, w Window, focus Focus, v *Verification) (map[event.Partition][]claim, error) {
+	filter := eventlog.Filter{}
+	if focus.Namespace != "" {
+		filter = eventlog.OfShard(l.Layout.Shard(focus.Namespace))
+	}
+	claims := map[event.Partition][]claim{}
+	err := l.eachDecision(ctx, filter, "reading decisions", func(o event.Order) error {
+		switch key := o.Key(); {
+		case !focus.Picks(key) || !w.holds(o.GetPosition()):
+		case o.GetNotice() != nil:
+			v.Skipped[IsNotice]++
+		default:
+			p := l.Layout.Of(key.Namespace)
+			claims[p] = append(claims[p], claim{o.Sequence, o.GetPosition(), key, l.summarize(o.Decision)})
+		}
+		return nil
+	})
+	for _, some := range claims {
+		slices.SortStableFunc(some, func(a, b claim) int { return cmp.Compare(a.position, b.position) })
+	}
+	return claims, err
+}
+
+// summarize leaves out what this log cannot tell again.
+func (l *Log) summarize(d *event.Decision) [sha256.Size]byte {
+	if l.Trimmed() || l.Redacted {
+		d = proto.CloneOf(d)
+	}
+	if l.Redacted {
+		d.Reason = redact.Reason(d.GetReason())
+	}
+	if l.Trimmed() {
+		// A baseline has the resourceVersions of its list, and a matcher those of each object's last change.
+		assumptions := append([]*event.Assumption{d.GetSubject()}, d.GetCauses()...)
+		for _, w := range d.GetWrites() {
+			assumptions = append(assumptions, w.GetTarget())
+		}
+		for _, a := range assumptions {
+			if a != nil {
+				a.ResourceVersion = ""
+			}
+		}
+	}
+	return summarize(d)
+}
+
+type verifier struct {
+	*core.Core
+	log    *Log
+	claims []claim
+	// whole says that the index has held all that the matcher's did.
+	whole bool
+}
+
+func (v *verifier) play(e event.Entry) []check {
+	checks := v.checkBefore(e.Position)
+	if v.Apply(e); !v.whole && e.GetMarker() != nil {
+		v.whole = Complete(v.Core)
+	}
+	return checks
+}
+
+func (v *verifier) finish() []check { return v.checkBefore(math.MaxUint64) }
+
+func (v *verifier) checkBefore(position uint64) []check {
+	var checks []check
+	for ; len(v.claims) > 0 && v.claims[0].position < position; v.claims = v.claims[1:] {
+		checks = append(checks, v.check(v.claims[0]))
+	}
+	return checks
+}
+
+func (v *verifier) check(c claim) check {
+	if !v.whole {
+		return check{sequence: c.sequence, excuse: BeforeBaseline}
+	}
+	verdict := v.Core.Decide(c.key)
+	// The matcher's last event may be one that an export left out, or a stray message.
+	verdict.Position = c.position
+	r := resultOf(v.Core, verdict)
+	if r.Decision != nil && v.log.summarize(r.Decision) == c.summary {
+		return check{sequence: c.sequence}
+	}
+	policy := v.Policy(verdict.Policy)
+	switch {
+	case v.log.Trimmed() && (policy != nil && policy.Lazy() || len(r.Decision.GetQuestions()) > 0):
+		return check{sequence: c.sequence, excuse: NeedsTrimmed}
+	case v.log.Redacted && v.Scripted(c.key.Kind):
+		return check{sequence: c.sequence, excuse: NeedsRedacted}
+	}
+	return check{sequence: c.sequence, differs: &r}
+}
+
+// Complete reports whether a core has seen a baseline: a catalog, and then a list of every kind
+// or word that it cannot be listed.
+func Complete(c *core.Core) bool {
+	return c.Catalog() != nil && !slices.ContainsFunc(c.Catalog().GetResources(), func(r *event.Resource) bool {
+		phase := c.Index.Progress(r.Kind()).GetPhase()
+		return r.Watched() && phase != index.Progress_PHASE_KNOWN && phase != index.Progress_PHASE_REFUSED
+	})
+}
