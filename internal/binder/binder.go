@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
 	"github.com/swell-io/swell/internal/api"
@@ -60,14 +61,18 @@ type Binder struct {
 	joined   atomic.Bool
 	complain rate.Sometimes
 
+	// policies has when each was last seen at the hub, by fingerprint.
+	policies *lru.Cache[uint64, time.Time]
+
 	mu       sync.Mutex
 	outcomes *eventlog.Writer
 }
 
 // New returns a binder.
 func New(hub *kube.Client, log *eventlog.Log, webhooks *webhook.Client, config Config) *Binder {
+	policies, _ := lru.New[uint64, time.Time](1024) // Only a size below one fails.
 	return &Binder{
-		hub: hub, log: log, webhooks: webhooks, config: config,
+		hub: hub, log: log, webhooks: webhooks, config: config, policies: policies,
 		pools: map[string]*pool{}, outcomes: log.Writer(), complain: rate.Sometimes{Interval: time.Minute},
 	}
 }
@@ -122,13 +127,14 @@ func (b *Binder) Run(ctx context.Context) error {
 }
 
 func (b *Binder) enqueue(writing, reporting context.Context, order event.Order) {
+	received := time.Now()
 	b.queue.Add(keyqueue.Job[slot]{
 		Key: slot{order.Key(), order.GetNotice() != nil}, Pool: b.poolFor(order.Decision), Group: order.Key().Kind.String(), Bulk: order.Bulk,
 		Run: func() {
 			if order.GetNotice() != nil {
 				b.announce(writing, order.Decision)
 			} else {
-				b.report(reporting, b.carryOut(writing, order))
+				b.report(reporting, b.carryOut(writing, order, received))
 			}
 			b.measure()
 		},

@@ -27,15 +27,16 @@ var errStale = errors.New("changed since the decision")
 type attempt struct {
 	*Binder
 	decision *event.Decision
+	received time.Time
 	outcome  *event.Outcome
 	// version is the subject's resourceVersion, as last seen at the hub.
 	version string
 }
 
-func (b *Binder) carryOut(ctx context.Context, order event.Order) *event.Outcome {
+func (b *Binder) carryOut(ctx context.Context, order event.Order, received time.Time) *event.Outcome {
 	began := time.Now()
 	o := &event.Outcome{Ref: order.GetSubject().GetRef(), Position: order.GetPosition(), Decision: order.Sequence, Result: event.Outcome_RESULT_DONE}
-	a := attempt{Binder: b, decision: order.Decision, outcome: o}
+	a := attempt{Binder: b, decision: order.Decision, received: received, outcome: o}
 	if err := a.run(ctx); err != nil {
 		const longest = 2 << 10
 		o.Result, o.Error = event.Outcome_RESULT_FAILED, strings.ToValidUTF8(err.Error()[:min(len(err.Error()), longest)], "?")
@@ -66,6 +67,9 @@ func (a *attempt) run(ctx context.Context) error {
 		if _, err := a.check(ctx, cause); err != nil {
 			return err
 		}
+	}
+	if err := a.checkPolicy(ctx); err != nil {
+		return err
 	}
 	if err := a.checkVacancy(ctx); err != nil {
 		return err
@@ -121,6 +125,23 @@ func (a *attempt) read(ctx context.Context, ref *object.Ref, raw []byte) (meta *
 	}
 	meta, _, err = object.Read(ref, raw, key)
 	return meta, err
+}
+
+// checkPolicy takes another decision's word for the policy, if that is recent and newer than this one.
+// So a decision that was long under way, or is repeated, never follows a policy that has changed.
+func (a *attempt) checkPolicy(ctx context.Context) error {
+	policy, now := a.decision.GetPolicy(), time.Now()
+	if policy == nil {
+		return nil
+	}
+	if at, ok := a.policies.Get(policy.GetFingerprint()); ok && at.After(a.received) && now.Sub(at) < time.Second {
+		return nil
+	}
+	_, err := a.check(ctx, policy)
+	if err == nil {
+		a.policies.Add(policy.GetFingerprint(), now)
+	}
+	return err
 }
 
 func (a *attempt) checkVacancy(ctx context.Context) error {

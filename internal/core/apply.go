@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/index"
 	"github.com/swell-io/swell/internal/object"
@@ -24,6 +25,9 @@ type Effect struct {
 // Apply records the next event of the partition.
 func (c *Core) Apply(e event.Entry) Effect {
 	c.Index.Cursor().Position, c.Index.Cursor().Time = e.Position, e.Time.UnixNano()
+	if !c.Partition.Reads(e.Event) {
+		return Effect{}
+	}
 	a := applier{Core: c}
 	switch body := e.GetBody().(type) {
 	case *event.Event_Change:
@@ -101,10 +105,8 @@ func (a *applier) record(before *index.Record, ch *event.Change) {
 			a.replace(old, nil, nil)
 		}
 	case old.GetFingerprint() == meta.GetFingerprint() && old.GetRef().GetVersion() == meta.GetRef().GetVersion():
-		// The resourceVersion stays that of the last change, so that a list changes no verdict.
 		if ch.GetListed() {
-			before.Epoch = ch.GetEpoch()
-			a.Index.Touch(before)
+			a.relisted(before, ch)
 		}
 	default:
 		after := &index.Record{Meta: meta, Epoch: ch.GetEpoch(), ChangedAt: a.Position()}
@@ -118,6 +120,20 @@ func (a *applier) record(before *index.Record, ch *event.Change) {
 	}
 }
 
+// relisted takes a list's word for an object that has not changed, and drops what a list cannot tell.
+// So after a baseline an old index and one that was built from that baseline decide the same.
+func (a *applier) relisted(r *index.Record, ch *event.Change) {
+	key, moved := ch.GetMeta().Key(), r.GetMeta().GetResourceVersion() != ch.GetMeta().GetResourceVersion()
+	r.Meta, r.Epoch = ch.GetMeta(), ch.GetEpoch()
+	a.Index.Touch(r)
+	if api.IsPolicy(key.Kind) && moved {
+		a.policies.Remove(key)
+	}
+	if api.IsTemplate(key.Kind) && (a.Index.DropAnswers(key) || moved) {
+		a.dirty(key)
+	}
+}
+
 func (a *applier) marker(m *event.Marker) {
 	kind := m.GetRef().GroupKind()
 	if !a.Resource(kind).Watched() || !m.Begins() && m.GetEpoch() != a.Index.Progress(kind).GetEpoch() {
@@ -126,7 +142,7 @@ func (a *applier) marker(m *event.Marker) {
 	p := a.Index.EditProgress(kind)
 	if shard := int32(a.Partition.ShardOf(kind)); m.Begins() {
 		p.Epoch, p.Counts = a.Position(), nil
-	} else if sent, seen := m.GetCounts()[shard], p.GetCounts()[shard]; sent != seen {
+	} else if sent, seen := m.GetCounts()[shard], p.GetCounts()[shard]; sent != seen && a.Partition.Keeps(kind) {
 		breakOff(p, fmt.Sprintf("%d of %d arrived", seen, sent))
 	}
 	switch m.GetType() {

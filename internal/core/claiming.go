@@ -59,7 +59,7 @@ func (d *decider) keepOrPreempt(holder *selector.Policy) {
 	winner := holder
 	if rival := claim.Preemptor(d.template, holder, ranked); rival != nil && d.settings.GetPreemption() && !d.template.GetDeleting() {
 		winner = rival
-		d.causes = append(d.causes, event.Assume(holder.Meta), event.Assume(rival.Meta))
+		d.causes = append(d.causes, event.Assume(holder.Meta))
 		d.say(Bound, "%v preempts %v", rival, holder)
 		d.mark(rival, rival.Lazy())
 	} else {
@@ -91,9 +91,6 @@ func (d *decider) claimAfresh(lapse string) {
 	if missing := d.missingOverride(best.Policy); missing != "" {
 		d.say(Pending, "%s%v selects it and %s", preface, best, missing)
 		return
-	}
-	if lapse != "" {
-		d.causes = append(d.causes, event.Assume(best.Meta))
 	}
 	d.say(Bound, "%s%v selects it %v", preface, best, best.Closeness)
 	d.mark(best.Policy, best.Lazy() && lapse == "" && !d.newerThan(best.Policy))

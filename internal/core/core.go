@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/utils/lru"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
@@ -32,7 +32,7 @@ type Core struct {
 	resources map[object.Kind]*event.Resource
 	skipped   []*regexp.Regexp
 	rules     *rulebook // Nil until needed.
-	policies  *lru.Cache
+	policies  *lru.Cache[object.Key, *selector.Policy]
 }
 
 // policyCache bounds the compiled policies that a partition keeps.
@@ -44,7 +44,8 @@ func New(kv index.KV, partition event.Partition) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Core{Index: x, Partition: partition, policies: lru.New(policyCache)}
+	policies, _ := lru.New[object.Key, *selector.Policy](policyCache) // Only a size below one fails.
+	c := &Core{Index: x, Partition: partition, policies: policies}
 	c.adopt(x.Catalog())
 	return c, x.Err()
 }
@@ -112,7 +113,7 @@ func (c *Core) unknown(kind object.Kind) string {
 // Policy returns a policy of either scope, or nil.
 func (c *Core) Policy(key object.Key) *selector.Policy {
 	if p, ok := c.policies.Get(key); ok {
-		return p.(*selector.Policy) //nolint:forcetypeassert // The cache holds nothing else.
+		return p
 	}
 	record := c.Index.Record(key)
 	if record == nil {

@@ -72,6 +72,9 @@ func (d *decider) decideTemplate() {
 		}
 	}
 	d.decideClaim()
+	if d.policy != nil {
+		d.follows = event.Assume(d.policy.Meta)
+	}
 	d.decideBinding(bindings)
 }
 

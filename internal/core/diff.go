@@ -44,7 +44,7 @@ func Diff(v *Verdict) (*event.Decision, error) {
 	}
 	return &event.Decision{
 		Format: event.Format, Position: v.Position, Subject: v.subject, Reason: strings.ToValidUTF8(v.Reason, "?"),
-		Causes: v.causes, Vacancy: v.vacancy, Writes: writes, Questions: v.questions,
+		Causes: v.causes, Vacancy: v.vacancy, Writes: writes, Questions: v.questions, Policy: v.follows,
 	}, nil
 }
 

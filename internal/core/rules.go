@@ -154,7 +154,8 @@ func (d *decider) interpret(op api.Operation, in *interpreter) (result interpret
 	sum := sha256.Sum256(slices.Concat([]byte(d.template.GetDigest()+d.template.GetRef().GetVersion()), in.webhook))
 	id := hex.EncodeToString(sum[:16])
 	if answer := d.Index.Answer(d.Key, op); answer.GetId() == id {
-		return result, json.Unmarshal(answer.GetResult(), &result)
+		err := json.Unmarshal(answer.GetResult(), &result)
+		return result, err
 	}
 	d.questions = append(d.questions, &event.Question{Operation: string(op), Id: id, Webhook: in.webhook})
 	return result, errAsked

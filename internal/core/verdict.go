@@ -52,6 +52,7 @@ type Verdict struct {
 // want is what Diff compares.
 type want struct {
 	subject   *event.Assumption
+	follows   *event.Assumption // The policy.
 	causes    []*event.Assumption
 	vacancy   *event.Vacancy
 	own       *edit // Of the subject's own metadata.

@@ -89,7 +89,9 @@ type Decision struct {
 	Writes    []*Write      `protobuf:"bytes,7,rep,name=writes,proto3" json:"writes,omitempty"`
 	Questions []*Question   `protobuf:"bytes,8,rep,name=questions,proto3" json:"questions,omitempty"`
 	// A Kubernetes Event to raise. It comes alone, from the matcher's shell and not from the core.
-	Notice        *Notice `protobuf:"bytes,9,opt,name=notice,proto3" json:"notice,omitempty"`
+	Notice *Notice `protobuf:"bytes,9,opt,name=notice,proto3" json:"notice,omitempty"`
+	// The policy that the writes follow. It must be as assumed too, but one look at it serves many decisions.
+	Policy        *Assumption `protobuf:"bytes,10,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -183,6 +185,13 @@ func (x *Decision) GetQuestions() []*Question {
 func (x *Decision) GetNotice() *Notice {
 	if x != nil {
 		return x.Notice
+	}
+	return nil
+}
+
+func (x *Decision) GetPolicy() *Assumption {
+	if x != nil {
+		return x.Policy
 	}
 	return nil
 }
@@ -517,7 +526,7 @@ var File_swell_event_v1_decision_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	"\x1dswell/event/v1/decision.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\x8a\x03\n" +
+	"\x1dswell/event/v1/decision.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\xbe\x03\n" +
 	"\bDecision\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x124\n" +
@@ -527,7 +536,9 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\avacancy\x18\x06 \x01(\v2\x17.swell.event.v1.VacancyR\avacancy\x12-\n" +
 	"\x06writes\x18\a \x03(\v2\x15.swell.event.v1.WriteR\x06writes\x126\n" +
 	"\tquestions\x18\b \x03(\v2\x18.swell.event.v1.QuestionR\tquestions\x12.\n" +
-	"\x06notice\x18\t \x01(\v2\x16.swell.event.v1.NoticeR\x06notice\"\x93\x01\n" +
+	"\x06notice\x18\t \x01(\v2\x16.swell.event.v1.NoticeR\x06notice\x122\n" +
+	"\x06policy\x18\n" +
+	" \x01(\v2\x1a.swell.event.v1.AssumptionR\x06policy\"\x93\x01\n" +
 	"\n" +
 	"Assumption\x12&\n" +
 	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x10\n" +
@@ -589,15 +600,16 @@ var file_swell_event_v1_decision_proto_depIdxs = []int32{
 	4,  // 3: swell.event.v1.Decision.writes:type_name -> swell.event.v1.Write
 	5,  // 4: swell.event.v1.Decision.questions:type_name -> swell.event.v1.Question
 	6,  // 5: swell.event.v1.Decision.notice:type_name -> swell.event.v1.Notice
-	7,  // 6: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
-	7,  // 7: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
-	0,  // 8: swell.event.v1.Write.verb:type_name -> swell.event.v1.Write.Verb
-	2,  // 9: swell.event.v1.Write.target:type_name -> swell.event.v1.Assumption
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	2,  // 6: swell.event.v1.Decision.policy:type_name -> swell.event.v1.Assumption
+	7,  // 7: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
+	7,  // 8: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
+	0,  // 9: swell.event.v1.Write.verb:type_name -> swell.event.v1.Write.Verb
+	2,  // 10: swell.event.v1.Write.target:type_name -> swell.event.v1.Assumption
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_decision_proto_init() }

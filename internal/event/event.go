@@ -41,7 +41,10 @@ func (c *Catalog) Event() *Event { return &Event{Format: Format, Body: &Event_Ca
 // Event wraps o for the log.
 func (o *Outcome) Event() *Event { return &Event{Format: Format, Body: &Event_Outcome{o}} }
 
-// Ref returns the object or kind that e is about; nil for a catalog.
+// Event wraps b for the log.
+func (b *Baseline) Event() *Event { return &Event{Format: Format, Body: &Event_Baseline{b}} }
+
+// Ref returns the object or kind that e is about; nil for a catalog or a baseline.
 func (e *Event) Ref() *object.Ref {
 	switch body := e.GetBody().(type) {
 	case *Event_Change:

@@ -135,7 +135,7 @@ func (x Outcome_Result) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome_Result.Descriptor instead.
 func (Outcome_Result) EnumDescriptor() ([]byte, []int) {
-	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{7, 0}
+	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{8, 0}
 }
 
 // Event is one message of the events stream.
@@ -148,6 +148,7 @@ type Event struct {
 	//	*Event_Marker
 	//	*Event_Catalog
 	//	*Event_Outcome
+	//	*Event_Baseline
 	Body          isEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -233,6 +234,15 @@ func (x *Event) GetOutcome() *Outcome {
 	return nil
 }
 
+func (x *Event) GetBaseline() *Baseline {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Baseline); ok {
+			return x.Baseline
+		}
+	}
+	return nil
+}
+
 type isEvent_Body interface {
 	isEvent_Body()
 }
@@ -253,6 +263,10 @@ type Event_Outcome struct {
 	Outcome *Outcome `protobuf:"bytes,5,opt,name=outcome,proto3,oneof"`
 }
 
+type Event_Baseline struct {
+	Baseline *Baseline `protobuf:"bytes,6,opt,name=baseline,proto3,oneof"`
+}
+
 func (*Event_Change) isEvent_Body() {}
 
 func (*Event_Marker) isEvent_Body() {}
@@ -260,6 +274,8 @@ func (*Event_Marker) isEvent_Body() {}
 func (*Event_Catalog) isEvent_Body() {}
 
 func (*Event_Outcome) isEvent_Body() {}
+
+func (*Event_Baseline) isEvent_Body() {}
 
 // Change says what the hub holds of one object.
 type Change struct {
@@ -367,8 +383,10 @@ type Marker struct {
 	Epoch           uint64 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	ResourceVersion string `protobuf:"bytes,4,opt,name=resource_version,json=resourceVersion,proto3" json:"resource_version,omitempty"`
 	// The number of each shard's last event.
-	Counts        map[int32]uint64 `protobuf:"bytes,5,rep,name=counts,proto3" json:"counts,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Error         string           `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	Counts map[int32]uint64 `protobuf:"bytes,5,rep,name=counts,proto3" json:"counts,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Error  string           `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	// In a marker that begins an epoch: the newest baseline at the kind's last list.
+	Baseline      uint64 `protobuf:"varint,7,opt,name=baseline,proto3" json:"baseline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -445,6 +463,69 @@ func (x *Marker) GetError() string {
 	return ""
 }
 
+func (x *Marker) GetBaseline() uint64 {
+	if x != nil {
+		return x.Baseline
+	}
+	return 0
+}
+
+// Baseline says that a catalog has been followed by a list of each of its kinds,
+// so that nothing before that catalog is needed. No partition reads it.
+type Baseline struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The catalog's position.
+	Start uint64 `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	// The last sequence number of the decisions stream by then.
+	Decisions     uint64 `protobuf:"varint,2,opt,name=decisions,proto3" json:"decisions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Baseline) Reset() {
+	*x = Baseline{}
+	mi := &file_swell_event_v1_event_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Baseline) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Baseline) ProtoMessage() {}
+
+func (x *Baseline) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_event_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Baseline.ProtoReflect.Descriptor instead.
+func (*Baseline) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Baseline) GetStart() uint64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Baseline) GetDecisions() uint64 {
+	if x != nil {
+		return x.Decisions
+	}
+	return 0
+}
+
 // Catalog holds the kinds that the hub serves and the settings that affect decisions.
 type Catalog struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -453,14 +534,16 @@ type Catalog struct {
 	Settings  *Settings   `protobuf:"bytes,2,opt,name=settings,proto3" json:"settings,omitempty"`
 	Resources []*Resource `protobuf:"bytes,3,rep,name=resources,proto3" json:"resources,omitempty"`
 	// API groups whose discovery failed: nothing follows from their kinds' absence.
-	FailedGroups  []string `protobuf:"bytes,4,rep,name=failed_groups,json=failedGroups,proto3" json:"failed_groups,omitempty"`
+	FailedGroups []string `protobuf:"bytes,4,rep,name=failed_groups,json=failedGroups,proto3" json:"failed_groups,omitempty"`
+	// The position of the catalog that began the newest baseline; zero if this one does.
+	Baseline      uint64 `protobuf:"varint,5,opt,name=baseline,proto3" json:"baseline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Catalog) Reset() {
 	*x = Catalog{}
-	mi := &file_swell_event_v1_event_proto_msgTypes[3]
+	mi := &file_swell_event_v1_event_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +555,7 @@ func (x *Catalog) String() string {
 func (*Catalog) ProtoMessage() {}
 
 func (x *Catalog) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_event_proto_msgTypes[3]
+	mi := &file_swell_event_v1_event_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +568,7 @@ func (x *Catalog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Catalog.ProtoReflect.Descriptor instead.
 func (*Catalog) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{3}
+	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Catalog) GetHub() string {
@@ -516,6 +599,13 @@ func (x *Catalog) GetFailedGroups() []string {
 	return nil
 }
 
+func (x *Catalog) GetBaseline() uint64 {
+	if x != nil {
+		return x.Baseline
+	}
+	return 0
+}
+
 // Resource is one kind of the catalog.
 type Resource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -538,7 +628,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_swell_event_v1_event_proto_msgTypes[4]
+	mi := &file_swell_event_v1_event_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +640,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_event_proto_msgTypes[4]
+	mi := &file_swell_event_v1_event_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +653,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{4}
+	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Resource) GetRef() *object.Ref {
@@ -640,7 +730,7 @@ type Settings struct {
 
 func (x *Settings) Reset() {
 	*x = Settings{}
-	mi := &file_swell_event_v1_event_proto_msgTypes[5]
+	mi := &file_swell_event_v1_event_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -652,7 +742,7 @@ func (x *Settings) String() string {
 func (*Settings) ProtoMessage() {}
 
 func (x *Settings) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_event_proto_msgTypes[5]
+	mi := &file_swell_event_v1_event_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -665,7 +755,7 @@ func (x *Settings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Settings.ProtoReflect.Descriptor instead.
 func (*Settings) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{5}
+	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Settings) GetSkippedNamespaces() []string {
@@ -736,7 +826,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_swell_event_v1_event_proto_msgTypes[6]
+	mi := &file_swell_event_v1_event_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +838,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_event_proto_msgTypes[6]
+	mi := &file_swell_event_v1_event_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +851,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{6}
+	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Rule) GetName() string {
@@ -799,7 +889,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_swell_event_v1_event_proto_msgTypes[7]
+	mi := &file_swell_event_v1_event_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +901,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_event_proto_msgTypes[7]
+	mi := &file_swell_event_v1_event_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +914,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{7}
+	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Outcome) GetRef() *object.Ref {
@@ -897,7 +987,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_swell_event_v1_event_proto_msgTypes[8]
+	mi := &file_swell_event_v1_event_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +999,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_event_proto_msgTypes[8]
+	mi := &file_swell_event_v1_event_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1012,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{8}
+	return file_swell_event_v1_event_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Answer) GetOperation() string {
@@ -950,13 +1040,14 @@ var File_swell_event_v1_event_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x1aswell/event/v1/event.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\xf5\x01\n" +
+	"\x1aswell/event/v1/event.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\xad\x02\n" +
 	"\x05Event\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x120\n" +
 	"\x06change\x18\x02 \x01(\v2\x16.swell.event.v1.ChangeH\x00R\x06change\x120\n" +
 	"\x06marker\x18\x03 \x01(\v2\x16.swell.event.v1.MarkerH\x00R\x06marker\x123\n" +
 	"\acatalog\x18\x04 \x01(\v2\x17.swell.event.v1.CatalogH\x00R\acatalog\x123\n" +
-	"\aoutcome\x18\x05 \x01(\v2\x17.swell.event.v1.OutcomeH\x00R\aoutcomeB\x06\n" +
+	"\aoutcome\x18\x05 \x01(\v2\x17.swell.event.v1.OutcomeH\x00R\aoutcome\x126\n" +
+	"\bbaseline\x18\x06 \x01(\v2\x18.swell.event.v1.BaselineH\x00R\bbaselineB\x06\n" +
 	"\x04body\"\xbd\x01\n" +
 	"\x06Change\x12)\n" +
 	"\x04meta\x18\x01 \x01(\v2\x15.swell.object.v1.MetaR\x04meta\x12\x12\n" +
@@ -965,14 +1056,15 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x06listed\x18\x04 \x01(\bR\x06listed\x12\x14\n" +
 	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\x12\x14\n" +
 	"\x05shard\x18\x06 \x01(\x11R\x05shard\x12\x16\n" +
-	"\x06number\x18\a \x01(\x04R\x06number\"\xa3\x03\n" +
+	"\x06number\x18\a \x01(\x04R\x06number\"\xbf\x03\n" +
 	"\x06Marker\x12/\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x1b.swell.event.v1.Marker.TypeR\x04type\x12&\n" +
 	"\x03ref\x18\x02 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x14\n" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12)\n" +
 	"\x10resource_version\x18\x04 \x01(\tR\x0fresourceVersion\x12:\n" +
 	"\x06counts\x18\x05 \x03(\v2\".swell.event.v1.Marker.CountsEntryR\x06counts\x12\x14\n" +
-	"\x05error\x18\x06 \x01(\tR\x05error\x1a9\n" +
+	"\x05error\x18\x06 \x01(\tR\x05error\x12\x1a\n" +
+	"\bbaseline\x18\a \x01(\x04R\bbaseline\x1a9\n" +
 	"\vCountsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x11R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"r\n" +
@@ -982,12 +1074,16 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\vTYPE_RESUME\x10\x02\x12\x10\n" +
 	"\fTYPE_UNKNOWN\x10\x03\x12\x0f\n" +
 	"\vTYPE_LISTED\x10\x04\x12\x11\n" +
-	"\rTYPE_POSITION\x10\x05\"\xae\x01\n" +
+	"\rTYPE_POSITION\x10\x05\">\n" +
+	"\bBaseline\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\x04R\x05start\x12\x1c\n" +
+	"\tdecisions\x18\x02 \x01(\x04R\tdecisions\"\xca\x01\n" +
 	"\aCatalog\x12\x10\n" +
 	"\x03hub\x18\x01 \x01(\tR\x03hub\x124\n" +
 	"\bsettings\x18\x02 \x01(\v2\x18.swell.event.v1.SettingsR\bsettings\x126\n" +
 	"\tresources\x18\x03 \x03(\v2\x18.swell.event.v1.ResourceR\tresources\x12#\n" +
-	"\rfailed_groups\x18\x04 \x03(\tR\ffailedGroups\"\xed\x01\n" +
+	"\rfailed_groups\x18\x04 \x03(\tR\ffailedGroups\x12\x1a\n" +
+	"\bbaseline\x18\x05 \x01(\x04R\bbaseline\"\xed\x01\n" +
 	"\bResource\x12&\n" +
 	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x1a\n" +
 	"\bversions\x18\x02 \x03(\tR\bversions\x12\x1e\n" +
@@ -1046,44 +1142,46 @@ func file_swell_event_v1_event_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_event_v1_event_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_swell_event_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_swell_event_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_swell_event_v1_event_proto_goTypes = []any{
 	(Marker_Type)(0),    // 0: swell.event.v1.Marker.Type
 	(Outcome_Result)(0), // 1: swell.event.v1.Outcome.Result
 	(*Event)(nil),       // 2: swell.event.v1.Event
 	(*Change)(nil),      // 3: swell.event.v1.Change
 	(*Marker)(nil),      // 4: swell.event.v1.Marker
-	(*Catalog)(nil),     // 5: swell.event.v1.Catalog
-	(*Resource)(nil),    // 6: swell.event.v1.Resource
-	(*Settings)(nil),    // 7: swell.event.v1.Settings
-	(*Rule)(nil),        // 8: swell.event.v1.Rule
-	(*Outcome)(nil),     // 9: swell.event.v1.Outcome
-	(*Answer)(nil),      // 10: swell.event.v1.Answer
-	nil,                 // 11: swell.event.v1.Marker.CountsEntry
-	(*object.Meta)(nil), // 12: swell.object.v1.Meta
-	(*object.Ref)(nil),  // 13: swell.object.v1.Ref
+	(*Baseline)(nil),    // 5: swell.event.v1.Baseline
+	(*Catalog)(nil),     // 6: swell.event.v1.Catalog
+	(*Resource)(nil),    // 7: swell.event.v1.Resource
+	(*Settings)(nil),    // 8: swell.event.v1.Settings
+	(*Rule)(nil),        // 9: swell.event.v1.Rule
+	(*Outcome)(nil),     // 10: swell.event.v1.Outcome
+	(*Answer)(nil),      // 11: swell.event.v1.Answer
+	nil,                 // 12: swell.event.v1.Marker.CountsEntry
+	(*object.Meta)(nil), // 13: swell.object.v1.Meta
+	(*object.Ref)(nil),  // 14: swell.object.v1.Ref
 }
 var file_swell_event_v1_event_proto_depIdxs = []int32{
 	3,  // 0: swell.event.v1.Event.change:type_name -> swell.event.v1.Change
 	4,  // 1: swell.event.v1.Event.marker:type_name -> swell.event.v1.Marker
-	5,  // 2: swell.event.v1.Event.catalog:type_name -> swell.event.v1.Catalog
-	9,  // 3: swell.event.v1.Event.outcome:type_name -> swell.event.v1.Outcome
-	12, // 4: swell.event.v1.Change.meta:type_name -> swell.object.v1.Meta
-	0,  // 5: swell.event.v1.Marker.type:type_name -> swell.event.v1.Marker.Type
-	13, // 6: swell.event.v1.Marker.ref:type_name -> swell.object.v1.Ref
-	11, // 7: swell.event.v1.Marker.counts:type_name -> swell.event.v1.Marker.CountsEntry
-	7,  // 8: swell.event.v1.Catalog.settings:type_name -> swell.event.v1.Settings
-	6,  // 9: swell.event.v1.Catalog.resources:type_name -> swell.event.v1.Resource
-	13, // 10: swell.event.v1.Resource.ref:type_name -> swell.object.v1.Ref
-	8,  // 11: swell.event.v1.Settings.rules:type_name -> swell.event.v1.Rule
-	13, // 12: swell.event.v1.Outcome.ref:type_name -> swell.object.v1.Ref
-	1,  // 13: swell.event.v1.Outcome.result:type_name -> swell.event.v1.Outcome.Result
-	10, // 14: swell.event.v1.Outcome.answers:type_name -> swell.event.v1.Answer
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	6,  // 2: swell.event.v1.Event.catalog:type_name -> swell.event.v1.Catalog
+	10, // 3: swell.event.v1.Event.outcome:type_name -> swell.event.v1.Outcome
+	5,  // 4: swell.event.v1.Event.baseline:type_name -> swell.event.v1.Baseline
+	13, // 5: swell.event.v1.Change.meta:type_name -> swell.object.v1.Meta
+	0,  // 6: swell.event.v1.Marker.type:type_name -> swell.event.v1.Marker.Type
+	14, // 7: swell.event.v1.Marker.ref:type_name -> swell.object.v1.Ref
+	12, // 8: swell.event.v1.Marker.counts:type_name -> swell.event.v1.Marker.CountsEntry
+	8,  // 9: swell.event.v1.Catalog.settings:type_name -> swell.event.v1.Settings
+	7,  // 10: swell.event.v1.Catalog.resources:type_name -> swell.event.v1.Resource
+	14, // 11: swell.event.v1.Resource.ref:type_name -> swell.object.v1.Ref
+	9,  // 12: swell.event.v1.Settings.rules:type_name -> swell.event.v1.Rule
+	14, // 13: swell.event.v1.Outcome.ref:type_name -> swell.object.v1.Ref
+	1,  // 14: swell.event.v1.Outcome.result:type_name -> swell.event.v1.Outcome.Result
+	11, // 15: swell.event.v1.Outcome.answers:type_name -> swell.event.v1.Answer
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_event_proto_init() }
@@ -1096,6 +1194,7 @@ func file_swell_event_v1_event_proto_init() {
 		(*Event_Marker)(nil),
 		(*Event_Catalog)(nil),
 		(*Event_Outcome)(nil),
+		(*Event_Baseline)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1103,7 +1202,7 @@ func file_swell_event_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_event_v1_event_proto_rawDesc), len(file_swell_event_v1_event_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

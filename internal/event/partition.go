@@ -35,28 +35,84 @@ func (l Layout) Shard(namespace string) Shard {
 	return Shard(int64(h.Sum32()) % int64(l))
 }
 
-// Partitions returns every partition, the global one first.
-func (l Layout) Partitions() []Partition {
+// Partitions returns a partition of all kinds for each shard, the global one first.
+func (l Layout) Partitions() []Partition { return l.Split(nil) }
+
+// Split returns each shard's partitions: one for each dedicated kind, after one for the rest.
+func (l Layout) Split(dedicated []object.Kind) []Partition {
 	var all []Partition
 	for s := Global; s < Shard(l); s++ {
-		all = append(all, Partition{l, s})
+		for _, share := range Shares(dedicated) {
+			all = append(all, Partition{l, s, share})
+		}
 	}
 	return all
 }
 
-// Of returns the partition that decides about objects in namespace.
-func (l Layout) Of(namespace string) Partition { return Partition{l, l.Shard(namespace)} }
+// Of returns the partition of all kinds that decides about objects in namespace.
+func (l Layout) Of(namespace string) Partition {
+	return Partition{Layout: l, Shard: l.Shard(namespace)}
+}
+
+// A Share is a set of kinds: one that is dedicated, or all but those. The zero Share is all.
+type Share struct {
+	only   object.Kind
+	except *[]object.Kind // A pointer, so that shares can be compared.
+}
+
+// Rest names the share of the kinds that are not dedicated.
+const Rest = "rest"
+
+// Shares returns the rest, and then a share for each dedicated kind.
+func Shares(dedicated []object.Kind) []Share {
+	shares := []Share{{}}
+	for _, kind := range dedicated {
+		shares[0].except, shares = &dedicated, append(shares, Share{only: kind})
+	}
+	return shares
+}
+
+// Has reports whether kind is in the share.
+func (s Share) Has(kind object.Kind) bool {
+	if !s.only.Empty() {
+		return kind == s.only
+	}
+	return s.except == nil || !slices.Contains(*s.except, kind)
+}
+
+// Only returns the share's kind, if it is a dedicated one.
+func (s Share) Only() (object.Kind, bool) { return s.only, !s.only.Empty() }
+
+func (s Share) String() string {
+	if s.only.Empty() {
+		return Rest
+	}
+	return s.only.String()
+}
 
 // A Partition is the part of the hub that one index decides about. Partitions never talk.
+// How a shard's kinds are shared out changes no verdict, so a replay may take them all together.
 type Partition struct {
 	Layout Layout
 	Shard  Shard
+	Kinds  Share
 }
 
-func (p Partition) String() string { return p.Shard.String() }
+// String gives "2" or, for a dedicated kind, "2-Deployment.apps".
+func (p Partition) String() string {
+	if kind, ok := p.Kinds.Only(); ok {
+		return p.Shard.String() + "-" + kind.String()
+	}
+	return p.Shard.String()
+}
 
 // Owns reports whether p decides about key.
-func (p Partition) Owns(key object.Key) bool { return p.Layout.Shard(key.Namespace) == p.Shard }
+func (p Partition) Owns(key object.Key) bool {
+	return p.Layout.Shard(key.Namespace) == p.Shard && p.Kinds.Has(key.Kind)
+}
+
+// Keeps reports whether p's index holds objects of kind: its own, and those that all decisions read.
+func (p Partition) Keeps(kind object.Kind) bool { return p.Kinds.Has(kind) || api.IsInput(kind) }
 
 // ShardOf returns the shard in which p reads the objects of kind.
 func (p Partition) ShardOf(kind object.Kind) Shard {
@@ -72,5 +128,5 @@ func (p Partition) Reads(e *Event) bool {
 		return true
 	}
 	key := e.Ref().Key()
-	return p.Layout.Shard(key.Namespace) == p.ShardOf(key.Kind)
+	return e.Ref() != nil && p.Keeps(key.Kind) && p.Layout.Shard(key.Namespace) == p.ShardOf(key.Kind)
 }

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/swell-io/swell/internal/api"
@@ -32,11 +33,16 @@ func (x *Index) SetFailure(key object.Key, o *event.Outcome) {
 	x.save(tableFailure.key(key), o)
 }
 
-func (x *Index) dropNotes(key object.Key) {
-	x.SetFailure(key, nil)
-	for _, op := range []api.Operation{api.InterpretReplica, api.InterpretComponent, api.InterpretDependency} {
-		x.drop(tableAnswer.key(key).add(string(op)))
+// DropAnswers forgets what webhooks said of a template, and reports whether there was anything.
+func (x *Index) DropAnswers(key object.Key) bool {
+	var entries []path
+	for entry := range x.kv.Scan(tableAnswer.key(key), nil) {
+		entries = append(entries, bytes.Clone(entry))
 	}
+	for _, entry := range entries {
+		x.kv.Delete(entry)
+	}
+	return entries != nil
 }
 
 // Remember records that the event at position was about key.
@@ -55,4 +61,24 @@ func (x *Index) Positions(key object.Key) []uint64 {
 		}
 	}
 	return positions
+}
+
+// Forget drops the positions before first among the next few that are remembered, and returns where to go on.
+func (x *Index) Forget(first uint64, from Place) (next Place, done bool) {
+	const batch = 1024
+	var old []path
+	seen := 0
+	for entry := range x.kv.Scan(tableHistory.path(), []byte(max(from, Place(tableHistory.path())))) {
+		if len(entry) > 8 && binary.BigEndian.Uint64(entry[len(entry)-8:]) < first {
+			old = append(old, bytes.Clone(entry))
+		}
+		if seen++; seen == batch {
+			next = Place(path(entry).next())
+			break
+		}
+	}
+	for _, entry := range old {
+		x.kv.Delete(entry)
+	}
+	return next, seen < batch
 }

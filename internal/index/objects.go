@@ -48,7 +48,8 @@ func (x *Index) Remove(before *object.Meta) {
 	x.kv.Delete(tableRecord.key(key))
 	x.kv.Delete(tableBody.key(key))
 	x.relabel(key, before, nil)
-	x.dropNotes(key)
+	x.SetFailure(key, nil)
+	x.DropAnswers(key)
 }
 
 // relabel writes only the entries that differ.
