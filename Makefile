@@ -41,7 +41,7 @@ dist:
 
 demo dev: build
 	go build -o bin/demo ./scripts/demo
-	$(WITH_HUB) exec bin/demo $(if $(filter dev,$@),-stay)
+	@$(WITH_HUB) exec bin/demo $(if $(filter dev,$@),-stay)
 
 clean:
 	rm -rf bin dist

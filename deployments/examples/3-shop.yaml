@@ -21,7 +21,7 @@ spec:
           resources:
             requests: {cpu: 100m, memory: 64Mi}
 ---
-# No policy selects this. It follows the Deployment that reads it.
+# No policy selects this. It follows the Deployment that reads it, once a scheduler has placed that.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -13,30 +13,37 @@ import (
 	"github.com/swell-io/swell/internal/testhub"
 )
 
-// expected lists the bindings that the examples lead to, so that the demo fails where Swell does.
-var expected = []string{
-	"resourcebinding/web-deployment",
-	"resourcebinding/web-service",
-	"resourcebinding/basket-deployment",
-	"resourcebinding/web-settings-configmap",
-	"clusterresourcebinding/shop-viewer-clusterrole",
-}
-
 type demo struct{ kubectl, kubeconfig, dataDir, log string }
 
 func (d *demo) tour(ctx context.Context) error {
 	if err := d.show(ctx, d.kubectl, "apply", "-f", "deployments/examples"); err != nil {
 		return err
 	}
-	for _, binding := range expected {
-		if out, err := d.command(ctx, d.kubectl, "wait", "--for=create", "--timeout=1m", "-n", "shop", binding).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s did not appear: %w: %s", binding, err, out)
-		}
+	if err := d.await(ctx, "rb/web-deployment", "rb/web-service", "rb/basket-deployment", "crb/shop-viewer-clusterrole"); err != nil {
+		return err
+	}
+	fmt.Println("\nA workload's ConfigMap follows it once it is placed. This hub has no scheduler, so the demo places it.")
+	const placed = `{"spec":{"clusters":[{"name":"east","replicas":2},{"name":"west","replicas":2}]}}`
+	if err := d.show(ctx, d.kubectl, "patch", "rb/web-deployment", "-n", "shop", "--type=merge", "-p", placed); err != nil {
+		return err
+	}
+	if err := d.await(ctx, "rb/web-settings-configmap"); err != nil {
+		return err
 	}
 	if err := d.show(ctx, d.kubectl, "get", "resourcebindings,clusterresourcebindings", "-n", "shop"); err != nil {
 		return err
 	}
 	return d.show(ctx, swell, "get", "templates", "-A", "-l", "app.kubernetes.io/part-of=shop", "--data-dir", d.dataDir)
+}
+
+// await makes the demo fail where Swell does.
+func (d *demo) await(ctx context.Context, bindings ...string) error {
+	for _, binding := range bindings {
+		if out, err := d.command(ctx, d.kubectl, "wait", "--for=create", "--timeout=1m", "-n", "shop", binding).CombinedOutput(); err != nil {
+			return fmt.Errorf("%s did not appear: %w: %s", binding, err, out)
+		}
+	}
+	return nil
 }
 
 // withEngine calls do while `swell up` runs, and ends its context if Swell exits.
@@ -76,7 +83,13 @@ func (d *demo) withEngine(ctx context.Context, do func(context.Context) error) e
 
 // show runs a command as a user would type it.
 func (d *demo) show(ctx context.Context, program string, args ...string) error {
-	line := filepath.Base(program) + " " + strings.Join(args, " ")
+	line := filepath.Base(program)
+	for _, arg := range args {
+		if strings.ContainsAny(arg, `"{ `) {
+			arg = "'" + arg + "'"
+		}
+		line += " " + arg
+	}
 	fmt.Println("\n$", line)
 	cmd := d.command(ctx, program, args...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
