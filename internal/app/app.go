@@ -7,16 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/swell-io/swell/internal/binder"
-	"github.com/swell-io/swell/internal/bridge"
 	"github.com/swell-io/swell/internal/broker"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/matcher"
@@ -33,12 +29,6 @@ const (
 	Binder  Role = "binder"
 )
 
-type service interface {
-	Run(ctx context.Context) error
-	// Unready says why the service has not caught up; "" if it has.
-	Unready() string
-}
-
 // A process runs one service or all.
 type process struct {
 	*settings.Settings
@@ -48,9 +38,8 @@ type process struct {
 	// `swell up` does once it has started: until then someone is watching, and wants to be told.
 	patient bool
 
-	bridge bridge.Config
-	hub    *hub
-	conn   *nats.Conn
+	hub  *hub
+	conn *nats.Conn
 	// unready is replaced as the process moves on.
 	unready atomic.Pointer[func() string]
 }
@@ -84,8 +73,7 @@ func (p *process) has(role Role) bool { return slices.Contains(p.roles, role) }
 func (p *process) say(unready string) { p.unready.Store(new(func() string { return unready })) }
 
 func (p *process) run(ctx context.Context) (err error) {
-	p.bridge.Skipped = p.SkippedAPIs
-	if p.bridge.Settings, err = p.Decisions(); err != nil {
+	if p.Bridge.Settings, err = p.Decisions(); err != nil {
 		return err
 	}
 	if p.has(Bridge) || p.has(Binder) {
@@ -111,9 +99,13 @@ func (p *process) run(ctx context.Context) (err error) {
 		slog.Info("started", "service", p.roles[0], "http", web.url)
 	}
 	if p.hub != nil {
-		if err := p.await(ctx, func() error { return p.hub.check(ctx, p.Binder) }); err != nil {
+		if err := p.await(ctx, func() error { return p.hub.check(ctx, p.Settings) }); err != nil {
 			return err
 		}
+	}
+	if p.has(Binder) && !p.has(Bridge) {
+		// A bridge that may only read cannot create it, and says so if it stays missing.
+		_, _ = p.hub.writer.DigestKey(ctx)
 	}
 	dial := func() (*nats.Conn, error) { return broker.Dial(p.NATS, "swell "+p.name) }
 	if p.NATS.URL == "" {
@@ -154,63 +146,4 @@ func (p *process) await(ctx context.Context, try func() error) error {
 		case <-time.After(pause):
 		}
 	}
-}
-
-// supervise starts the services anew whenever the log is replaced or fails them.
-func (p *process) supervise(ctx context.Context, url string) error {
-	for {
-		var log *eventlog.Log
-		if err := p.await(ctx, func() (err error) { log, err = eventlog.Open(ctx, p.conn, p.Log); return err }); err != nil {
-			return err
-		}
-		if !p.patient {
-			slog.Info("started", "data", p.DataDir, "http", url)
-			p.patient = true
-		}
-		err := p.serve(ctx, log)
-		if ctx.Err() != nil || hopeless(err) {
-			return err
-		}
-		slog.Warn("starting again", "reason", err)
-		p.say(err.Error())
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
-	}
-}
-
-func (p *process) serve(ctx context.Context, log *eventlog.Log) error {
-	group, ctx := errgroup.WithContext(ctx)
-	var services []service
-	if p.has(Bridge) {
-		services = append(services, bridge.New(p.hub.reader, log, p.bridge))
-	}
-	if p.has(Binder) {
-		services = append(services, binder.New(p.hub.writer, log, p.hub.webhooks, p.Binder))
-	}
-	unready := func() string {
-		if !p.conn.IsConnected() {
-			return "NATS is away"
-		}
-		for _, s := range services {
-			if why := s.Unready(); why != "" {
-				return why
-			}
-		}
-		return ""
-	}
-	if p.has(Matcher) {
-		config := p.Matcher
-		config.Dir, config.Holder = filepath.Join(p.DataDir, "index"), p.name
-		m := matcher.New(log, config)
-		services = append(services, m)
-		group.Go(func() error { showProgress(ctx, unready, m.Total); return nil })
-	}
-	p.unready.Store(&unready)
-	for _, s := range services {
-		group.Go(func() error { return s.Run(ctx) })
-	}
-	group.Go(func() error { return log.Watch(ctx, 2*time.Second) })
-	return group.Wait()
 }

@@ -3,10 +3,10 @@ package app
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/swell-io/swell/internal/binder"
 	"github.com/swell-io/swell/internal/kube"
 	"github.com/swell-io/swell/internal/settings"
 	"github.com/swell-io/swell/internal/webhook"
@@ -16,6 +16,7 @@ import (
 type hub struct {
 	reader, writer *kube.Client
 	webhooks       *webhook.Client
+	id             string // Set by check.
 }
 
 func newHub(s *settings.Settings) (*hub, error) {
@@ -32,7 +33,7 @@ func newHub(s *settings.Settings) (*hub, error) {
 }
 
 // check says what to do if the hub cannot be used.
-func (h *hub) check(ctx context.Context, workers binder.Config) error {
+func (h *hub) check(ctx context.Context, s *settings.Settings) error {
 	served, err := h.reader.Discover(ctx)
 	if err != nil {
 		return err
@@ -40,10 +41,15 @@ func (h *hub) check(ctx context.Context, workers binder.Config) error {
 	if err := served.CheckCRDs(); err != nil {
 		return err
 	}
-	for name := range workers.Kinds {
+	names := slices.Collect(maps.Keys(s.Binder.Kinds))
+	for _, kind := range s.Log.Dedicated {
+		names = append(names, kind.String())
+	}
+	for _, name := range names {
 		if !slices.ContainsFunc(served.Kinds, func(k kube.Kind) bool { return strings.EqualFold(k.Collection.GroupKind().String(), name) }) {
-			slog.Warn("--concurrency names a kind that the hub does not serve now; a kind is written as Deployment.apps", "kind", name)
+			slog.Warn("a setting names a kind that the hub does not serve now; a kind is written as Deployment.apps", "kind", name)
 		}
 	}
-	return nil
+	h.id, err = h.reader.ID(ctx)
+	return err
 }

@@ -42,7 +42,7 @@ func (b *Binder) announce(ctx context.Context, d *event.Decision) {
 	}
 	body, err := json.Marshal(e)
 	if err == nil {
-		if _, err = b.hub.Get(ctx, ref); errors.Is(err, kube.ErrAbsent) {
+		if _, err = b.hub.Get(ctx, ref); errors.Is(err, kube.ErrAbsent) && b.log.Writable() {
 			_, err = b.hub.Create(ctx, ref, body)
 		}
 	}

@@ -24,12 +24,14 @@ import (
 	"github.com/swell-io/swell/internal/webhook"
 )
 
-// Config says how many decisions are carried out at once.
+// Config says which decisions are carried out, and how many at once.
 type Config struct {
 	// Namespaced and ClusterScoped are shared by the kinds of each scope.
 	Namespaced, ClusterScoped int
 	// Kinds gives a kind workers of its own. The keys are Kind.group in lower case.
 	Kinds map[string]int
+	// Shares are the kinds whose decisions this binder takes. There is at least one.
+	Shares []event.Share
 }
 
 // Workers that are set apart, so that a slow webhook or a flood of Events takes none from the bindings.
@@ -87,9 +89,13 @@ func (b *Binder) Unready() string {
 
 // Run works until ctx is done, and then finishes what it has begun and hands back the rest.
 func (b *Binder) Run(ctx context.Context) error {
-	feed, err := b.log.Work(ctx)
-	if err != nil {
-		return err
+	orders, failed := make(chan event.Order), make(chan error, len(b.config.Shares))
+	for _, share := range b.config.Shares {
+		feed, err := b.log.Work(ctx, share)
+		if err != nil {
+			return err
+		}
+		go func() { failed <- pass(ctx, feed, share, orders) }()
 	}
 	b.joined.Store(true)
 	defer b.joined.Store(false)
@@ -113,14 +119,30 @@ func (b *Binder) Run(ctx context.Context) error {
 	// The matcher bounds what is outstanding, so everything is taken at once and urgent work can pass the rest.
 	for {
 		select {
+		case err := <-failed:
+			return err
+		case order := <-orders:
+			b.enqueue(writing, reporting, order)
+		}
+	}
+}
+
+// pass hands on the decisions about a share's kinds, until ctx is done.
+func pass(ctx context.Context, feed *eventlog.Feed[event.Order], share event.Share, orders chan<- event.Order) error {
+	for {
+		var item eventlog.Item[event.Order]
+		select {
+		case item = <-feed.C:
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case item := <-feed.C:
-			if item.Err != nil {
-				return item.Err
-			}
-			if order := item.Value; order.GetSubject() != nil {
-				b.enqueue(writing, reporting, order)
+		}
+		if item.Err != nil {
+			return item.Err
+		}
+		if order := item.Value; order.GetSubject() != nil && share.Has(order.Key().Kind) {
+			select {
+			case orders <- order:
+			case <-ctx.Done():
 			}
 		}
 	}

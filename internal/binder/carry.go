@@ -23,6 +23,8 @@ import (
 // errStale says that the hub is not as a decision assumed.
 var errStale = errors.New("changed since the decision")
 
+var errPaused = errors.New("writing is paused, or NATS is away")
+
 // An attempt carries out one decision.
 type attempt struct {
 	*Binder
@@ -57,7 +59,8 @@ func (b *Binder) carryOut(ctx context.Context, order event.Order, received time.
 
 // passing reports whether err is a race, an outage or a plea for patience, which a later decision settles.
 func passing(err error) bool {
-	return errors.Is(err, errStale) || errors.Is(err, kube.ErrAbsent) || kube.Unreachable(err) || apierrors.IsNotFound(err) || apierrors.IsConflict(err) ||
+	return errors.Is(err, errStale) || errors.Is(err, errPaused) ||
+		errors.Is(err, kube.ErrAbsent) || kube.Unreachable(err) || apierrors.IsNotFound(err) || apierrors.IsConflict(err) ||
 		apierrors.IsAlreadyExists(err) || apierrors.IsTooManyRequests(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
@@ -186,6 +189,9 @@ func (a *attempt) write(ctx context.Context, w *event.Write) (err error) {
 
 // send makes one request, and returns the object's new resourceVersion.
 func (a *attempt) send(ctx context.Context, w *event.Write, version string, body []byte) (string, error) {
+	if !a.log.Writable() {
+		return "", errPaused
+	}
 	ref, began := w.GetTarget().GetRef(), time.Now()
 	verb := strings.ToLower(strings.TrimPrefix(w.GetVerb().String(), "VERB_"))
 	var written kube.Written

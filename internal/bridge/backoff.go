@@ -7,13 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
+const firstRetry, slowestRetry = 50 * time.Millisecond, 5 * time.Second
+
 // A backoff spaces out attempts that keep failing.
 type backoff struct{ failures int }
 
 func (b *backoff) wait(ctx context.Context) {
-	const first, doublings = 50 * time.Millisecond, 8 // Up to 13 s.
 	select {
-	case <-time.After(wait.Jitter(first<<min(b.failures, doublings), 0.2)):
+	case <-time.After(wait.Jitter(min(firstRetry<<min(b.failures, 16), slowestRetry), 0.2)):
 	case <-ctx.Done():
 	}
 	b.failures++

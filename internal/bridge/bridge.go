@@ -1,8 +1,11 @@
 // Package bridge logs what the hub holds: an informer for every kind, without the cache.
 //
+// Bridges share the kinds by lease. One of them is also the keeper, which logs the catalog and
+// trims the log; the others learn the kinds from the log.
+//
 // Policies and rules are listed on every start, before any template is logged, since a resumed
 // watch never says that it has caught up. Other kinds resume from their position in the log, and
-// are listed only where the hub no longer has that history or a matcher reports a gap.
+// are listed only for a baseline, where the hub no longer has that history, or to mend a gap.
 package bridge
 
 import (
@@ -10,100 +13,212 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/kube"
+	"github.com/swell-io/swell/internal/lease"
 	"github.com/swell-io/swell/internal/object"
 )
 
-// Config holds what the bridge logs beside the hub's objects.
+// Config says what a bridge logs.
 type Config struct {
-	Settings *event.Settings
-	Skipped  SkippedAPIs
+	// HubID is that of the bridge's own hub, if it could be read.
+	HubID string
+	// Shares are the kinds that this bridge may take. Only one that takes the rest may be the keeper.
+	Shares []event.Share
+
+	// The rest counts only while it is the keeper.
+	Settings  *event.Settings
+	Skipped   SkippedAPIs
+	Retention Retention
 }
+
+// keeperUnit is the keeper's lease. That of a kind is its name and version.
+const keeperUnit = "catalog"
+
+func unitOf(collection *object.Ref) string {
+	return collection.GroupKind().String() + "/" + collection.GetVersion()
+}
+
+// primary reports whether templates may be logged only once kind has been listed.
+func primary(kind object.Kind) bool { return api.IsInput(kind) && !api.IsBinding(kind) }
 
 // A Bridge runs once.
 type Bridge struct {
 	hub    *kube.Client
 	log    *eventlog.Log
+	leases *lease.Group
 	config Config
 
-	crds     *definitions
-	catalogs *cataloger
-	logged   event.Entry   // The newest catalog in the log.
-	poked    chan struct{} // The kinds may have changed.
+	poked    chan struct{} // The hub's kinds may have changed.
+	baseline atomic.Uint64 // The position of the newest.
+	complain rate.Sometimes
 
 	mu        sync.Mutex
-	followers map[object.Kind]*follower
-	problem   string
+	watched   map[string]*object.Ref // By unit. Nil until there is a catalog.
+	followers map[string]*follower
+	problem   string // The keeper's.
+	refusal   error  // The log's last.
+	refusedAt time.Time
 }
 
 // New returns a bridge from a hub to a log.
-func New(hub *kube.Client, log *eventlog.Log, config Config) *Bridge {
-	b := &Bridge{
-		hub: hub, log: log, config: config, poked: make(chan struct{}, 1),
-		followers: map[object.Kind]*follower{}, problem: "the hub's kinds have not been discovered yet",
+func New(hub *kube.Client, log *eventlog.Log, leases *lease.Group, config Config) *Bridge {
+	return &Bridge{
+		hub: hub, log: log, leases: leases, config: config,
+		poked: make(chan struct{}, 1), followers: map[string]*follower{}, complain: rate.Sometimes{Interval: time.Minute},
 	}
-	b.crds = newDefinitions(hub, b.poke)
-	return b
 }
 
-// Discovery lags behind a CRD's change, so it is repeated, ever more slowly. The slowest finds aggregated APIs.
-const (
-	firstDiscovery   = 20 * time.Millisecond
-	slowestDiscovery = 30 * time.Second
-)
-
-// Run logs until ctx is done. Any other error means that the log cannot be used.
+// Run logs until ctx is done or the log cannot be used.
 func (b *Bridge) Run(ctx context.Context) error {
-	var background sync.WaitGroup
-	defer background.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer b.stop(func(*follower) bool { return true })
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return b.listen(ctx) })
+	group.Go(func() error {
+		return b.leases.Run(ctx, func(ctx context.Context, unit string) error {
+			if unit == keeperUnit {
+				return b.keep(ctx)
+			}
+			b.follow(ctx, unit)
+			return nil
+		})
+	})
+	return group.Wait()
+}
 
+// listen learns the kinds from the log, and passes on to each follower what concerns it.
+func (b *Bridge) listen(ctx context.Context) error {
 	gaps, err := b.log.Gaps(ctx)
 	if err != nil {
 		return err
 	}
-	if b.logged, err = b.log.LastCatalog(ctx); err != nil && !errors.Is(err, eventlog.ErrNoEvent) {
+	feed, err := b.log.FollowEvents(ctx, eventlog.OfEpochs(), b.log.Status().Events.Last)
+	if err != nil {
 		return err
 	}
-	b.catalogs = newCataloger(b.config, b.logged.GetCatalog())
-	background.Go(func() { b.crds.follow(ctx) })
-	b.crds.await(ctx)
-
-	wait, timer := firstDiscovery, time.NewTimer(0)
-	for {
+	last, err := b.log.LastCatalog(ctx)
+	if err != nil && !errors.Is(err, eventlog.ErrNoEvent) {
+		return err
+	}
+	for err = b.adopt(last); err == nil; {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case gap := <-gaps:
-			b.mend(gap)
-		case <-b.poked:
-			if wait > firstDiscovery {
-				wait = firstDiscovery
-				timer.Reset(wait)
+			for _, kind := range gap.Kinds {
+				b.tell(kind, func(f *follower) { f.gap.Store(max(f.gap.Load(), gap.Position)) })
 			}
-		case <-timer.C:
-			err := b.refresh(ctx)
-			if errors.Is(err, eventlog.ErrUnfit) {
-				return err
+		case item := <-feed.C:
+			if e := item.Value; item.Err != nil {
+				err = item.Err
+			} else if e.GetCatalog() == nil {
+				b.tell(e.Ref().GroupKind(), func(f *follower) { f.newest.Store(e.Position) })
+			} else if e.Position > last.Position {
+				err = b.adopt(e)
 			}
-			if wait = min(wait*4, slowestDiscovery); err != nil {
-				wait = min(wait, time.Second)
-			}
-			b.report(ctx, err)
-			timer.Reset(wait)
 		}
 	}
+	return err
+}
+
+func (b *Bridge) tell(kind object.Kind, news func(*follower)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, f := range b.followers {
+		if f.collection.GroupKind() == kind {
+			news(f)
+			f.nudge()
+		}
+	}
+}
+
+// adopt asks for the kinds of a catalog, which may be none.
+func (b *Bridge) adopt(e event.Entry) error {
+	if err := e.GetCatalog().CheckHub(b.config.HubID); err != nil {
+		return fmt.Errorf("%w: %w", eventlog.ErrUnfit, err)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if e.GetCatalog() != nil {
+		b.watched = map[string]*object.Ref{}
+	}
+	b.baseline.Store(e.BaselineStart())
+	var units []string
+	for _, r := range e.GetCatalog().GetResources() {
+		if !r.Watched() {
+			continue
+		}
+		b.watched[unitOf(r.GetRef())] = r.GetRef()
+		if b.takes(r.Kind()) {
+			units = append(units, unitOf(r.GetRef()))
+		}
+	}
+	if b.takes(api.PropagationPolicy) {
+		units = append(units, keeperUnit)
+	}
+	b.leases.Want(units)
+	for _, f := range b.followers {
+		f.nudge()
+	}
+	return nil
+}
+
+func (b *Bridge) takes(kind object.Kind) bool {
+	return slices.ContainsFunc(b.config.Shares, func(s event.Share) bool { return s.Has(kind) })
+}
+
+// follow logs one kind for as long as the lease lasts.
+func (b *Bridge) follow(ctx context.Context, unit string) {
+	b.mu.Lock()
+	f := &follower{Bridge: b, collection: b.watched[unit], nudged: make(chan struct{}, 1), settle: sync.OnceFunc(func() { b.leases.SetReady(unit) })}
+	if f.collection == nil {
+		b.mu.Unlock()
+		return // It has just left the catalog.
+	}
+	b.followers[unit] = f
+	b.mu.Unlock()
+	defer func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.followers, unit)
+	}()
+
+	for waitsFor, news := b.prerequisite(f.collection.GroupKind()); waitsFor != ""; waitsFor, news = b.prerequisite(f.collection.GroupKind()) {
+		select {
+		case <-news:
+		case <-ctx.Done():
+			return
+		}
+	}
+	f.run(ctx)
+}
+
+// prerequisite returns a unit that has to be ready before kind is logged; "" if none is left.
+func (b *Bridge) prerequisite(kind object.Kind) (unit string, news <-chan struct{}) {
+	units := []string{keeperUnit}
+	b.mu.Lock()
+	for unit, collection := range b.watched {
+		if !primary(kind) && primary(collection.GroupKind()) {
+			units = append(units, unit)
+		}
+	}
+	b.mu.Unlock()
+	for _, unit := range units {
+		if ready, news := b.leases.Ready(unit); !ready {
+			return unit, news
+		}
+	}
+	return "", nil
 }
 
 func (b *Bridge) poke() {
@@ -113,132 +228,36 @@ func (b *Bridge) poke() {
 	}
 }
 
-// refresh logs the catalog if it has changed, and follows exactly the kinds that it names.
-func (b *Bridge) refresh(ctx context.Context) error {
-	served, err := b.hub.Discover(ctx)
-	if err != nil {
-		return err
-	}
-	before := b.logged.GetCatalog()
-	id, err := b.hub.ID(ctx)
-	if err != nil {
-		return err
-	}
-	if id != "" && before.GetHub() != "" && id != before.GetHub() {
-		return fmt.Errorf("%w: it belongs to another hub: give each hub its own --data-dir or --nats-prefix", eventlog.ErrUnfit)
-	}
-	catalog := b.catalogs.next(id, served, b.crds.snapshot())
-	watched := watchedBy(catalog)
-	b.stop(func(f *follower) bool { return !proto.Equal(f.collection, watched[f.collection.GroupKind()]) })
-	if !proto.Equal(before, catalog) {
-		position, err := b.log.Append(ctx, catalog.Event())
-		if err != nil {
-			return err
-		}
-		b.logged = event.Entry{Event: catalog.Event(), Position: position}
-	}
-	b.start(ctx, watched, watchedBy(before))
-	return served.CheckCRDs()
-}
-
-func watchedBy(c *event.Catalog) map[object.Kind]*object.Ref {
-	watched := map[object.Kind]*object.Ref{}
-	for _, r := range c.GetResources() {
-		if r.Watched() {
-			watched[r.Kind()] = r.GetRef()
-		}
-	}
-	return watched
-}
-
-// start follows the kinds that have no follower. Only those that the log already knew may resume.
-func (b *Bridge) start(ctx context.Context, watched, known map[object.Kind]*object.Ref) {
+// refused raises the alarm about a log that takes no events.
+func (b *Bridge) refused(err error) {
+	errorsTotal.WithLabelValues("append").Inc()
+	b.complain.Do(func() { slog.Error("the bridge waits for NATS, which is away or out of room", "error", err) })
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var first, rest []*follower
-	for kind, collection := range watched {
-		if b.followers[kind] != nil {
-			continue
-		}
-		f := newFollower(b.hub, b.log, collection, b.poke)
-		b.followers[kind] = f
-		if api.IsInput(kind) && !api.IsBinding(kind) {
-			first = append(first, f)
-		} else {
-			f.resume = proto.Equal(collection, known[kind])
-			rest = append(rest, f)
-		}
-	}
-	for _, f := range first {
-		f.start(ctx, nil)
-	}
-	for _, f := range rest {
-		f.start(ctx, first)
-	}
+	b.refusal, b.refusedAt = err, time.Now()
 }
 
-func (b *Bridge) stop(which func(*follower) bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	var stopping []*follower
-	for kind, f := range b.followers {
-		if which(f) {
-			f.cancel()
-			stopping = append(stopping, f)
-			delete(b.followers, kind)
-		}
-	}
-	for _, f := range stopping {
-		<-f.done
-	}
-}
-
-// mend logs again what a matcher should have read and has not.
-func (b *Bridge) mend(gap eventlog.Gap) {
-	if len(gap.Kinds) == 0 && b.logged.Event != nil && b.logged.Position <= gap.Position {
-		slog.Warn("a matcher lacks the start of the log; listing everything again")
-		b.stop(func(*follower) bool { return true })
-		b.logged = event.Entry{}
-		b.poke()
-		return
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, kind := range gap.Kinds {
-		if f := b.followers[kind]; f != nil {
-			f.reportGap(gap.Position)
-		}
-	}
-}
-
-// report says once what is wrong, and when it is over.
-func (b *Bridge) report(ctx context.Context, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch {
-	case ctx.Err() != nil:
-	case err == nil && b.problem != "":
-		slog.Info("the bridge follows the hub", "kinds", len(b.followers))
-		b.problem = ""
-	case err != nil && b.problem != err.Error():
-		slog.Warn("the bridge is waiting", "reason", err)
-		errorsTotal.WithLabelValues("discovery").Inc()
-		b.problem = err.Error()
-	}
-}
-
-// Unready says why the log is behind the hub; "" if every kind is followed or is known to be unreadable.
+// Unready says why the log is behind the hub; "" if each of this bridge's kinds is followed or is known to be unreadable.
 func (b *Bridge) Unready() string {
+	_, settled := b.leases.Share()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var listing []string
-	for kind, f := range b.followers {
-		if !f.hasSettled() {
-			listing = append(listing, kind.String())
-		}
-	}
-	if b.problem != "" || listing == nil {
+	listing := slices.DeleteFunc(slices.Collect(maps.Keys(b.followers)), func(unit string) bool {
+		ready, _ := b.leases.Ready(unit)
+		return ready
+	})
+	kept, _ := b.leases.Ready(keeperUnit)
+	switch {
+	case b.problem != "":
 		return b.problem
+	case time.Since(b.refusedAt) < slowestRetry+5*time.Second && b.log.Status().Events.Newest.Before(b.refusedAt):
+		return b.refusal.Error()
+	case b.watched == nil || !kept:
+		return "no bridge has logged the hub's kinds yet"
+	case !settled:
+		return "the kinds are being shared out"
+	case len(listing) > 0:
+		return fmt.Sprintf("kinds left to list: %d, among them %s", len(listing), slices.Min(listing))
 	}
-	return fmt.Sprintf("kinds left to list: %d, among them %s", len(listing), slices.Min(listing))
+	return ""
 }

@@ -3,75 +3,58 @@ package bridge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/kube"
 	"github.com/swell-io/swell/internal/object"
 )
 
 // A follower keeps the log up to date with one kind.
 type follower struct {
-	hub        *kube.Client
+	*Bridge
 	collection *object.Ref
-	journal    *journal
-	rediscover func()
-	resume     bool // It may go on from its position in the log.
+	journal    *journal // Nil when it has to be begun anew.
+	// settle says that the log has the kind, or knows that it cannot be read.
+	settle func()
 
-	cancel  context.CancelFunc
-	done    chan struct{}
-	gaps    chan uint64
-	settled chan struct{} // Closed once the log has the kind, or knows that it cannot be read.
-	settle  func()
+	// What the bridge has heard, as log positions: of the kind's newest epoch, and of the last report of a gap.
+	newest, gap atomic.Uint64
+	nudged      chan struct{}
 }
 
-func newFollower(hub *kube.Client, log *eventlog.Log, collection *object.Ref, rediscover func()) *follower {
-	f := &follower{
-		hub: hub, collection: collection, journal: newJournal(log, collection), rediscover: rediscover,
-		done: make(chan struct{}), gaps: make(chan uint64, 1), settled: make(chan struct{}),
-	}
-	f.settle = sync.OnceFunc(func() { close(f.settled) })
-	return f
-}
-
-// start runs the follower in the background, once the others have settled.
-func (f *follower) start(ctx context.Context, others []*follower) {
-	ctx, f.cancel = context.WithCancel(ctx)
-	go func() {
-		defer close(f.done)
-		defer f.settle()
-		for _, other := range others {
-			select {
-			case <-other.settled:
-			case <-ctx.Done():
-			}
-		}
-		f.run(ctx)
-	}()
-}
-
-func (f *follower) hasSettled() bool {
+// nudge makes the follower call review.
+func (f *follower) nudge() {
 	select {
-	case <-f.settled:
-		return true
-	default:
-		return false
-	}
-}
-
-// reportGap says that the events up to a position do not give a matcher the whole kind.
-func (f *follower) reportGap(position uint64) {
-	select {
-	case f.gaps <- position:
+	case f.nudged <- struct{}{}:
 	default:
 	}
 }
+
+// review returns errRelist or errFenced if the follower's epoch must end.
+func (f *follower) review() error {
+	switch j := f.journal; {
+	case j.epoch != 0 && f.newest.Load() > j.epoch:
+		return errFenced
+	case j.version == "":
+		return nil
+	case j.baseline < f.baseline.Load():
+		return fmt.Errorf("%w for a baseline", errRelist)
+	case j.epoch != 0 && f.gap.Load() >= j.epoch:
+		slog.Warn("a matcher reports a gap; listing again", "kind", f.collection.GroupKind())
+		return errRelist
+	}
+	return nil
+}
+
+// errFenced says that another bridge has begun an epoch, which voids this one's events.
+var errFenced = errors.New("another bridge has written the kind")
 
 // errRelist ends a watch whose events cannot be built on.
 var errRelist = errors.New("the kind must be listed again")
@@ -80,9 +63,6 @@ var errRelist = errors.New("the kind must be listed again")
 const patience = 4
 
 func (f *follower) run(ctx context.Context) {
-	if f.resume {
-		f.journal.recall(ctx)
-	}
 	var pause backoff
 	for said := ""; ctx.Err() == nil; {
 		began := time.Now()
@@ -91,6 +71,12 @@ func (f *follower) run(ctx context.Context) {
 		switch refused := apierrors.IsForbidden(err); {
 		case err == nil, ctx.Err() != nil:
 			said = ""
+		case errors.Is(err, errFenced):
+			f.journal = nil
+		case errors.Is(err, errAppend):
+			// The hub keeps the changes meanwhile, so a log that is full or away only slows the bridge.
+			f.refused(err)
+			f.journal = nil
 		case errors.Is(err, errRelist), kube.Expired(err):
 			slog.Debug("listing again", "kind", f.collection.GroupKind(), "reason", err)
 			f.journal.forget()
@@ -101,11 +87,11 @@ func (f *follower) run(ctx context.Context) {
 				said = err.Error()
 				slog.Warn("a kind cannot be read; its bindings are left alone", "kind", f.collection.GroupKind(), "error", err)
 			}
-			if (refused || f.journal.version == "") && f.journal.unknown(ctx, err) == nil {
+			if (refused || f.journal.version == "" && !kube.Unreachable(err)) && f.journal.unknown(ctx, f.baseline.Load(), err) == nil {
 				f.settle()
 			}
 		case pause.failures == 0 && !apierrors.IsTooManyRequests(err):
-			f.rediscover()
+			f.poke()
 		}
 		pause.after(ctx, began)
 	}
@@ -113,6 +99,16 @@ func (f *follower) run(ctx context.Context) {
 
 // attempt brings the log up to date and keeps it so, for as long as one watch lasts.
 func (f *follower) attempt(ctx context.Context) (err error) {
+	if f.journal == nil {
+		if f.journal = newJournal(f.log, f.collection); !primary(f.collection.GroupKind()) {
+			if err := f.journal.recall(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if err := f.review(); err != nil {
+		return err
+	}
 	if f.collection.GroupKind() == object.Secret && f.journal.key == nil {
 		if f.journal.key, err = f.hub.DigestKey(ctx); err != nil {
 			return err
@@ -132,7 +128,7 @@ func (f *follower) attempt(ctx context.Context) (err error) {
 
 func (f *follower) list(ctx context.Context) error {
 	listsTotal.WithLabelValues(f.collection.GroupKind().String()).Inc()
-	return f.journal.list(ctx, func(visit func([]byte) error) (string, error) {
+	return f.journal.list(ctx, f.baseline.Load(), func(visit func([]byte) error) (string, error) {
 		return f.hub.List(ctx, kube.Query{Collection: f.collection}, visit)
 	})
 }
@@ -192,10 +188,9 @@ func (f *follower) record(ctx context.Context, changes <-chan kube.Change) error
 			if err := f.journal.position(ctx); err != nil {
 				return err
 			}
-		case position := <-f.gaps:
-			if f.journal.epoch <= position {
-				slog.Warn("a matcher reports a gap; listing again", "kind", f.collection.GroupKind())
-				return errRelist
+		case <-f.nudged:
+			if err := f.review(); err != nil {
+				return err
 			}
 		}
 	}

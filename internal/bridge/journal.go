@@ -2,12 +2,14 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"log/slog"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/swell-io/swell/internal/event"
@@ -17,7 +19,6 @@ import (
 )
 
 // A journal writes one kind's events: framed by markers, numbered, and without changes of status.
-// After any failure to write, it asks for a list, as it cannot know which events were stored.
 type journal struct {
 	log        *eventlog.Log
 	writer     *eventlog.Writer
@@ -29,7 +30,8 @@ type journal struct {
 	counts map[int32]uint64
 	// version is where a watch goes on, and is empty if a list is needed. Marked is the last one logged.
 	version, marked string
-	refusal         string // What the epoch's marker says, if that is that the kind is unknown.
+	baseline        uint64 // The newest when the kind was last listed.
+	refused         bool   // The epoch says that the kind cannot be read.
 
 	// The last fingerprint of each object, by the hash of its key. A fingerprint covers the key,
 	// so two keys that collide cost a needless event and never a missed one.
@@ -44,33 +46,41 @@ func newJournal(log *eventlog.Log, collection *object.Ref) *journal {
 	}
 }
 
-// recall finds where the log left off. If that cannot be had, a list does as well.
-func (j *journal) recall(ctx context.Context) {
-	begun, err := j.log.LastEpoch(ctx, j.collection)
-	if err != nil {
-		return
+// recall finds where the log left off, if anywhere.
+func (j *journal) recall(ctx context.Context) error {
+	begun, err := j.log.LastEpoch(ctx, j.collection.GroupKind())
+	if errors.Is(err, eventlog.ErrNoEvent) {
+		return nil
 	}
-	if last, err := j.log.LastPosition(ctx, j.collection); err == nil && last.GetMarker().GetEpoch() == begun.Position {
-		j.version = last.GetMarker().GetResourceVersion()
-	} else {
-		j.version = begun.GetMarker().GetResourceVersion() // Only a marker that resumes has one.
+	if err == nil && proto.Equal(begun.GetMarker().GetRef(), j.collection) {
+		j.version, j.baseline = reached(ctx, j.log, begun), begun.GetMarker().GetBaseline()
 	}
+	return j.failed(err)
+}
+
+// reached returns the resourceVersion up to which an epoch is in the log; "" if its list is not complete.
+func reached(ctx context.Context, log *eventlog.Log, begun event.Entry) string {
+	if last, err := log.LastPosition(ctx, begun.Ref()); err == nil && last.GetMarker().GetEpoch() == begun.Position {
+		return last.GetMarker().GetResourceVersion()
+	}
+	return begun.GetMarker().GetResourceVersion() // Only a marker that resumes has one.
 }
 
 func (j *journal) forget() { j.version = "" }
+
+// errAppend ends a journal, which cannot know which of its events were stored.
+var errAppend = errors.New("the log does not take events")
 
 func (j *journal) failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	errorsTotal.WithLabelValues("append").Inc()
-	j.forget()
-	return fmt.Errorf("%w: %w", errRelist, err)
+	return fmt.Errorf("%w: %w", errAppend, err)
 }
 
 func (j *journal) begin(ctx context.Context, m *event.Marker) (err error) {
-	m.Ref = j.collection
-	j.writer, j.counts, j.seen, j.refusal = j.log.Writer(), map[int32]uint64{}, map[uint64]uint64{}, ""
+	m.Ref, j.baseline = j.collection, m.GetBaseline()
+	j.writer, j.counts, j.seen, j.refused = j.log.Writer(), map[int32]uint64{}, map[uint64]uint64{}, false
 	j.epoch, err = j.log.Append(ctx, m.Event())
 	return j.failed(err)
 }
@@ -81,33 +91,30 @@ func (j *journal) resume(ctx context.Context) error {
 		return nil
 	}
 	j.marked = j.version
-	return j.begin(ctx, &event.Marker{Type: event.Marker_TYPE_RESUME, ResourceVersion: j.version})
+	return j.begin(ctx, &event.Marker{Type: event.Marker_TYPE_RESUME, ResourceVersion: j.version, Baseline: j.baseline})
 }
 
 // unknown logs that the kind cannot be read, unless that is the last that the log heard of it.
-func (j *journal) unknown(ctx context.Context, cause error) error {
+func (j *journal) unknown(ctx context.Context, baseline uint64, cause error) error {
 	j.forget()
-	why := strings.ToValidUTF8(cause.Error(), "?")
-	if j.refusal != "" {
+	if j.refused && j.baseline >= baseline {
 		return nil
 	}
-	err := j.begin(ctx, &event.Marker{Type: event.Marker_TYPE_UNKNOWN, Error: why})
-	if err == nil {
-		j.refusal = why
-	}
+	err := j.begin(ctx, &event.Marker{Type: event.Marker_TYPE_UNKNOWN, Baseline: baseline, Error: strings.ToValidUTF8(cause.Error(), "?")})
+	j.refused = err == nil
 	return err
 }
 
 // list logs every object that read visits. The epoch begins only once the hub answers,
 // so that a hub which is down or refuses does not fill the log with markers.
-func (j *journal) list(ctx context.Context, read func(visit func(raw []byte) error) (version string, err error)) error {
+func (j *journal) list(ctx context.Context, baseline uint64, read func(visit func(raw []byte) error) (version string, err error)) error {
 	begun := false
 	begin := func() error {
 		if begun {
 			return nil
 		}
 		begun = true
-		return j.begin(ctx, &event.Marker{Type: event.Marker_TYPE_LIST})
+		return j.begin(ctx, &event.Marker{Type: event.Marker_TYPE_LIST, Baseline: baseline})
 	}
 	version, err := read(func(raw []byte) error {
 		if err := begin(); err != nil {

@@ -1,8 +1,12 @@
 package bridge
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/swell-io/swell/internal/eventlog"
 )
 
 var (
@@ -13,6 +17,31 @@ var (
 		Name: "swell_bridge_lists_total", Help: "Lists that were begun.",
 	}, []string{"kind"})
 	errorsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
-		Name: "swell_bridge_errors_total", Help: "Failures to discover kinds, read a kind or an object, or append to the log.",
+		Name: "swell_bridge_errors_total", Help: "Failures, by step: discovery, read (of a kind), object, append or trim.",
 	}, []string{"step"})
 )
+
+// The keeper's. A vector without labels shows only while it is set.
+var (
+	logBytes      = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "swell_log_bytes", Help: "The size of both streams."}, nil)
+	logLimitBytes = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "swell_log_limit_bytes", Help: "The size that retention keeps them under; 0 for none."}, nil)
+	logReach      = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "swell_log_reach_seconds", Help: "The age of the oldest event."}, nil)
+	paused        = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "swell_paused", Help: "1 while writing to the hub is paused."}, nil)
+)
+
+func setLogMetrics(s eventlog.Status, r Retention, now time.Time) {
+	logBytes.WithLabelValues().Set(float64(s.Events.Bytes + s.Decisions.Bytes))
+	logLimitBytes.WithLabelValues().Set(float64(r.Bytes))
+	if s.Events.Messages > 0 {
+		logReach.WithLabelValues().Set(now.Sub(s.Events.Oldest).Seconds())
+	}
+	if paused.WithLabelValues().Set(0); s.Paused {
+		paused.WithLabelValues().Set(1)
+	}
+}
+
+func forgetLogMetrics() {
+	for _, vec := range []*prometheus.GaugeVec{logBytes, logLimitBytes, logReach, paused} {
+		vec.Reset()
+	}
+}

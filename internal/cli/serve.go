@@ -44,7 +44,7 @@ func service(role app.Role, short string, s *settings.Settings, groups ...func(*
 	cmd := newRoot("swell-"+string(role), short, s)
 	cmd.Args, cmd.CompletionOptions.DisableDefaultCmd, cmd.Flags().SortFlags = cobra.NoArgs, true, false
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return app.Serve(cmd.Context(), s, role) }
-	for _, define := range append(groups, s.NATSFlags, s.ServiceFlags) {
+	for _, define := range append(groups, s.NATSFlags, s.ShapeFlags, s.ServiceFlags) {
 		define(cmd.Flags())
 	}
 	return cmd

@@ -3,6 +3,8 @@
 package event
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -60,6 +62,17 @@ func (e *Event) Ref() *object.Ref {
 // Begins reports whether m begins an epoch.
 func (m *Marker) Begins() bool {
 	return m.GetType() == Marker_TYPE_LIST || m.GetType() == Marker_TYPE_RESUME || m.GetType() == Marker_TYPE_UNKNOWN
+}
+
+// BaselineStart returns, for a catalog, the position at which the newest baseline began.
+func (e Entry) BaselineStart() uint64 { return cmp.Or(e.GetCatalog().GetBaseline(), e.Position) }
+
+// CheckHub refuses a catalog of another hub than the one with this ID. One that is not known proves nothing.
+func (c *Catalog) CheckHub(id string) error {
+	if id != "" && c.GetHub() != "" && id != c.GetHub() {
+		return errors.New("it belongs to another hub: give each hub its own --data-dir and --nats-prefix")
+	}
+	return nil
 }
 
 // Kind returns the resource's kind.

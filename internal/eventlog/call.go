@@ -17,7 +17,7 @@ import (
 // A Gap tells the bridge what a partition cannot make sense of, having read the log up to Position.
 type Gap struct {
 	Position uint64 `json:"position"`
-	// Kinds need a new list. With none, the partition lacks the catalog and so needs everything.
+	// Kinds need a new list.
 	Kinds []object.Kind `json:"kinds"`
 }
 
@@ -74,7 +74,10 @@ func (l *Log) Answer(ctx context.Context, p event.Partition, answer func(query [
 	})
 }
 
-func (l *Log) querySubject(p event.Partition) string { return l.prefix + ".query." + p.String() }
+func (l *Log) querySubject(p event.Partition) string { return l.prefix + ".query." + token(p.String()) }
+
+// LeaseSubject is where the processes of one service share out their work.
+func (l *Log) LeaseSubject(service string) string { return l.prefix + ".lease." + service }
 
 func (l *Log) subscribe(ctx context.Context, subject string, handle nats.MsgHandler) error {
 	sub, err := l.conn.Subscribe(subject, handle)

@@ -6,14 +6,12 @@
 package eventlog
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
-	"time"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -30,13 +28,6 @@ const (
 	DefaultShards event.Layout = 4
 )
 
-// The keys of a stream's metadata.
-const (
-	keyID     = "swell.io/log"
-	keyFormat = "swell.io/format"
-	keyShards = "swell.io/shards"
-)
-
 // Errors that waiting does not mend.
 var (
 	// ErrUnfit says that NATS or the log cannot be used as it is set up.
@@ -49,9 +40,11 @@ var (
 type Config struct {
 	// Prefix starts every subject and stream name, so that hubs can share a NATS.
 	Prefix string
-	// Shards is zero to take the log's own, or the default for a new one.
-	Shards   event.Layout
+	// Shape may leave things open, to take the log's own. What it says, the log must agree with.
+	Shape
 	Replicas int
+	// Former is the log that this process last had open, if any. A log that was lost is made again like it.
+	Former *Log
 }
 
 var validPrefix = regexp.MustCompile(`^[A-Za-z0-9-]{1,64}$`)
@@ -67,13 +60,14 @@ func CheckPrefix(prefix string) error {
 // A Log is safe for concurrent use.
 type Log struct {
 	// ID differs between a log and one that was created in its place.
-	ID     string
-	Layout event.Layout
+	ID string
+	Shape
 
 	conn   *nats.Conn
 	js     jetstream.JetStream
 	prefix string
 	events jetstream.Stream // Only for reading single messages: its Info is not safe to share.
+	status atomic.Pointer[Status]
 }
 
 // Open returns the log, and creates what is missing of it.
@@ -85,16 +79,19 @@ func Open(ctx context.Context, conn *nats.Conn, c Config) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{decisionsStream, eventsStream} {
-		if err := l.create(ctx, name, c); err != nil {
-			return nil, explain(err)
-		}
+	shape, paused := Shape{Layout: DefaultShards}, false
+	if c.Former != nil {
+		shape, paused = c.Former.Shape, c.Former.Status().Paused
+	}
+	if err := l.create(ctx, c.Or(shape), c.Replicas, paused); err != nil {
+		return nil, err
 	}
 	if err := l.load(ctx); err != nil {
 		return nil, err
 	}
-	if c.Shards != 0 && c.Shards != l.Layout {
-		return nil, fmt.Errorf("%w: it has %d shards and --shard-count is %d: leave the setting out, or start a new log under another --nats-prefix", ErrUnfit, l.Layout, c.Shards)
+	if want := c.Or(l.Shape); !want.Equal(l.Shape) {
+		return nil, fmt.Errorf("%w: it has %s, and this process is set to %s: leave out --shard-count and --dedicated-kinds, or change the log with `swell layout`",
+			ErrUnfit, l.Describe(), want.Describe())
 	}
 	return l, nil
 }
@@ -117,22 +114,6 @@ func connect(conn *nats.Conn, prefix string) (*Log, error) {
 	return &Log{conn: conn, js: js, prefix: prefix}, err
 }
 
-func (l *Log) create(ctx context.Context, name string, c Config) error {
-	if _, err := l.js.Stream(ctx, l.stream(name)); !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return err
-	}
-	_, err := l.js.CreateStream(ctx, jetstream.StreamConfig{
-		Name: l.stream(name), Subjects: []string{l.prefix + "." + name + ".>"}, Storage: jetstream.FileStorage, Replicas: c.Replicas,
-		// A full stream refuses what is new. Dropping what is old would leave half a picture.
-		Discard: jetstream.DiscardNew, MaxConsumers: 10_000,
-		Metadata: map[string]string{keyID: rand.Text(), keyFormat: strconv.Itoa(event.Format), keyShards: strconv.Itoa(int(cmp.Or(c.Shards, DefaultShards)))},
-	})
-	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-		return nil // Another service was quicker.
-	}
-	return err
-}
-
 func (l *Log) load(ctx context.Context) error {
 	stream, err := l.js.Stream(ctx, l.stream(eventsStream))
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -145,12 +126,12 @@ func (l *Log) load(ctx context.Context) error {
 	if err := event.CheckFormat(uint32(format)); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnfit, err)
 	}
-	shards, shardsErr := strconv.ParseInt(meta[keyShards], 10, 32)
-	if formatErr != nil || shardsErr != nil || shards < 1 {
+	shape, ok := shapeOf(meta)
+	if formatErr != nil || !ok {
 		return fmt.Errorf("%w: the stream %s is not Swell's: choose another --nats-prefix", ErrUnfit, l.stream(eventsStream))
 	}
-	l.ID, l.Layout, l.events = meta[keyID], event.Layout(shards), stream
-	return nil
+	l.ID, l.Shape, l.events = meta[keyID], shape, stream
+	return l.refresh(ctx)
 }
 
 func explain(err error) error {
@@ -158,56 +139,4 @@ func explain(err error) error {
 		return fmt.Errorf("NATS has no JetStream: start it with --jetstream (%w)", err)
 	}
 	return fmt.Errorf("opening the log: %w", err)
-}
-
-// A Span says what a stream holds. First is above Last where that is nothing.
-type Span struct {
-	First, Last    uint64
-	Oldest, Newest time.Time
-	Messages       uint64
-	Bytes          uint64
-}
-
-// Span says what the events stream holds.
-func (l *Log) Span(ctx context.Context) (Span, error) {
-	span, _, err := l.span(ctx, eventsStream)
-	return span, err
-}
-
-// DecisionSpan says what the decisions stream holds.
-func (l *Log) DecisionSpan(ctx context.Context) (Span, error) {
-	span, _, err := l.span(ctx, decisionsStream)
-	return span, err
-}
-
-func (l *Log) span(ctx context.Context, name string) (span Span, id string, err error) {
-	stream, err := l.js.Stream(ctx, l.stream(name))
-	if err != nil {
-		return Span{}, "", fmt.Errorf("asking NATS about %s: %w", l.stream(name), err)
-	}
-	s := stream.CachedInfo().State
-	return Span{max(s.FirstSeq, 1), s.LastSeq, s.FirstTime, s.LastTime, s.Msgs, s.Bytes}, stream.CachedInfo().Config.Metadata[keyID], nil
-}
-
-// ErrReplaced says that the log is no longer the one that was opened.
-var ErrReplaced = errors.New("the log was lost, recreated or rolled back")
-
-// Watch returns ErrReplaced once that is so. NATS tells no reader or writer of it.
-func (l *Log) Watch(ctx context.Context, every time.Duration) error {
-	var last uint64
-	for tick := time.Tick(every); ; {
-		span, id, err := l.span(ctx, eventsStream)
-		if err == nil {
-			_, _, err = l.span(ctx, decisionsStream)
-		}
-		if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && (id != l.ID || span.Last < last) {
-			return ErrReplaced
-		}
-		last = max(last, span.Last)
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-tick:
-		}
-	}
 }

@@ -138,9 +138,9 @@ func (l *Log) LastCatalog(ctx context.Context) (event.Entry, error) {
 	return entry(l.events.GetLastMsgForSubject(ctx, l.subject(eventsStream, catalogRef, laneAll)))
 }
 
-// LastEpoch returns the marker that began a kind's newest epoch.
-func (l *Log) LastEpoch(ctx context.Context, collection *object.Ref) (event.Entry, error) {
-	return entry(l.events.GetLastMsgForSubject(ctx, l.subject(eventsStream, collection, laneEpoch)))
+// LastEpoch returns the marker that began a kind's newest epoch, in whichever version.
+func (l *Log) LastEpoch(ctx context.Context, kind object.Kind) (event.Entry, error) {
+	return entry(l.events.GetLastMsgForSubject(ctx, l.prefix+"."+eventsStream+"."+pattern(kind, laneEpoch)))
 }
 
 // LastPosition returns a kind's newest marker that closes a list or gives a position.

@@ -3,6 +3,7 @@ package eventlog
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/swell-io/swell/internal/api"
@@ -18,9 +19,14 @@ const (
 
 	laneEpoch = "epoch" // Markers that begin an epoch.
 	laneAll   = "all"   // Other markers, and the catalog.
+
+	laneBaseline = "baseline" // No partition reads this one.
 )
 
-var catalogRef = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Catalog"}
+var (
+	catalogRef  = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Catalog"}
+	baselineRef = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Baseline"}
+)
 
 func (l *Log) stream(name string) string { return l.prefix + "_" + name }
 
@@ -32,6 +38,8 @@ func (l *Log) eventSubject(e *event.Event) string {
 	switch {
 	case e.GetCatalog() != nil:
 		return l.subject(eventsStream, catalogRef, laneAll)
+	case e.GetBaseline() != nil:
+		return l.subject(eventsStream, baselineRef, laneBaseline)
 	case e.GetMarker().Begins():
 		return l.subject(eventsStream, e.Ref(), laneEpoch)
 	case e.GetMarker() != nil:
@@ -64,14 +72,31 @@ func token(text string) string {
 type Filter struct{ patterns []string }
 
 // OfPartition picks the events that a partition reads, or the decisions that it makes.
+// A filter cannot leave a kind out, so that of the rest also picks the dedicated kinds.
 func OfPartition(p event.Partition) Filter {
-	f := Filter{[]string{"*.*.*." + p.String(), "*.*.*." + laneEpoch, "*.*.*." + laneAll}}
-	if p.Shard != event.Global {
-		for _, kind := range api.Global {
-			f.patterns = append(f.patterns, pattern(kind, event.Global.String()))
+	f := Filter{[]string{"*.*.*." + laneEpoch, "*.*.*." + laneAll}}
+	only, dedicated := p.Kinds.Only()
+	if dedicated {
+		f.patterns = append(f.patterns, pattern(only, p.Shard.String()))
+	} else {
+		f.patterns = append(f.patterns, "*.*.*."+p.Shard.String())
+	}
+	scope := api.Scopes[0]
+	if p.Shard == event.Global {
+		scope = api.Scopes[1]
+	}
+	for _, kind := range slices.Concat(api.Global, []object.Kind{scope.Policy, scope.Override, scope.Binding}) {
+		// NATS refuses patterns that overlap.
+		if next := pattern(kind, p.ShardOf(kind).String()); (dedicated || p.ShardOf(kind) != p.Shard) && !slices.Contains(f.patterns, next) {
+			f.patterns = append(f.patterns, next)
 		}
 	}
 	return f
+}
+
+// OfEpochs picks the catalogs and the markers that begin an epoch.
+func OfEpochs() Filter {
+	return Filter{[]string{pattern(catalogRef.GroupKind(), laneAll), "*.*.*." + laneEpoch}}
 }
 
 // OfShard picks what is about the objects of one shard: no markers and no catalog.

@@ -10,12 +10,16 @@ import (
 	"github.com/swell-io/swell/internal/event"
 )
 
-// Work feeds this binder's share of the decisions. Each goes to one binder, once, and is not
-// acknowledged: the matcher decides again about whatever gets no outcome.
-func (l *Log) Work(ctx context.Context) (*Feed[event.Order], error) {
-	consumer, err := l.js.CreateOrUpdateConsumer(ctx, l.stream(decisionsStream), jetstream.ConsumerConfig{
-		Durable: "binders", AckPolicy: jetstream.AckNonePolicy,
-	})
+// Work feeds this binder's part of the decisions about some kinds; for the rest, with the dedicated
+// kinds' among them. Each goes to one binder, once, and is not acknowledged: the matcher decides
+// again about whatever gets no outcome.
+func (l *Log) Work(ctx context.Context, kinds event.Share) (*Feed[event.Order], error) {
+	config := jetstream.ConsumerConfig{Durable: "binders", AckPolicy: jetstream.AckNonePolicy}
+	if only, ok := kinds.Only(); ok {
+		config.Durable += "-" + token(only.String())
+		config.FilterSubjects = l.subjects(decisionsStream, OfKind(only))
+	}
+	consumer, err := l.js.CreateOrUpdateConsumer(ctx, l.stream(decisionsStream), config)
 	if err != nil {
 		return nil, fmt.Errorf("joining the binders: %w", err)
 	}

@@ -6,21 +6,24 @@
 package matcher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/index"
 	"github.com/swell-io/swell/internal/inspect"
+	"github.com/swell-io/swell/internal/lease"
 	"github.com/swell-io/swell/internal/store"
 )
 
@@ -28,6 +31,8 @@ import (
 type Config struct {
 	// Dir holds a folder for each partition's index.
 	Dir string
+	// Partitions are those that this matcher may take.
+	Partitions []event.Partition
 	// Holder names this process in answers.
 	Holder string
 	// Parallel is how many partitions are stepped at once.
@@ -42,35 +47,34 @@ type Config struct {
 // A Matcher runs once.
 type Matcher struct {
 	log    *eventlog.Log
+	leases *lease.Group
 	config Config
 	turns  *semaphore.Weighted
 
 	mu     sync.Mutex
-	states map[event.Partition]inspect.Live
+	states map[string]inspect.Live // Of the partitions that it holds.
 }
 
-// New returns a matcher for every partition of the log.
-func New(log *eventlog.Log, config Config) *Matcher {
-	m := &Matcher{log: log, config: config, turns: semaphore.NewWeighted(int64(config.Parallel)), states: map[event.Partition]inspect.Live{}}
-	for _, p := range log.Layout.Partitions() {
-		m.states[p] = inspect.Live{Unready: "its index is being opened"}
-	}
-	return m
+// New returns a matcher that shares the log's partitions with the others of its lease group.
+func New(log *eventlog.Log, leases *lease.Group, config Config) *Matcher {
+	return &Matcher{log: log, leases: leases, config: config, turns: semaphore.NewWeighted(int64(config.Parallel)), states: map[string]inspect.Live{}}
 }
 
 // Run decides until ctx is done or a partition cannot go on.
 func (m *Matcher) Run(ctx context.Context) error {
+	if err := m.prepareFolder(ctx); err != nil {
+		return err
+	}
 	cache := store.NewCache(int64(m.config.CacheMiB) << 20)
 	defer cache.Unref()
-	group, ctx := errgroup.WithContext(ctx)
-	for _, p := range m.log.Layout.Partitions() {
-		group.Go(func() error { return m.hold(ctx, p, cache) })
+	partitions := map[string]event.Partition{}
+	for _, p := range m.config.Partitions {
+		partitions[p.String()] = p
 	}
-	return group.Wait()
+	m.leases.Want(slices.Collect(maps.Keys(partitions)))
+	defer countUnheld(m.leases, m.log.Partitions())()
+	return m.leases.Run(ctx, func(ctx context.Context, unit string) error { return m.hold(ctx, partitions[unit], cache) })
 }
-
-// ErrFolder says that an index's folder cannot be used, and that rebuilding it would be no cure.
-var ErrFolder = errors.New("cannot use the data folder")
 
 // errOutdated says that an index was not built from this log.
 var errOutdated = errors.New("the index does not fit the log")
@@ -80,6 +84,7 @@ func (m *Matcher) hold(ctx context.Context, p event.Partition, cache *store.Cach
 	dir := filepath.Join(m.config.Dir, p.String())
 	for {
 		err := m.runPartition(ctx, p, dir, cache)
+		m.publish(p, inspect.Live{Unready: opening})
 		if !errors.Is(err, errOutdated) && !errors.Is(err, index.ErrDamaged) {
 			return fmt.Errorf("partition %v: %w", p, err)
 		}
@@ -93,27 +98,34 @@ func (m *Matcher) hold(ctx context.Context, p event.Partition, cache *store.Cach
 func (m *Matcher) publish(p event.Partition, state inspect.Live) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.states[p] = state
+	m.states[p.String()] = state
 }
 
-// Total adds up the partitions. Its Unready is that of the first which is not ready.
+// Total adds up the partitions that the matcher holds. Its Unready is that of one which is not ready.
 func (m *Matcher) Total() inspect.Live {
+	held, settled := m.leases.Share()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var total inspect.Live
-	for _, p := range m.log.Layout.Partitions() {
-		s := m.states[p]
+	if !settled {
+		total.Unready = "it waits for the bridge's catalog, or for its share of the partitions"
+	}
+	for _, unit := range held {
+		s, ok := m.states[unit]
+		if !ok {
+			s.Unready = opening
+		}
 		total.Lag += s.Lag
 		total.Backlog += s.Backlog
 		total.Waiting += s.Waiting
 		total.Pending += s.Pending
 		total.Failing += s.Failing
-		if total.Unready == "" {
-			total.Unready = s.Unready
-		}
+		total.Unready = cmp.Or(total.Unready, s.Unready)
 	}
 	return total
 }
+
+const opening = "an index is being opened"
 
 // Unready says why the matcher has not caught up; "" if it has.
 func (m *Matcher) Unready() string { return m.Total().Unready }

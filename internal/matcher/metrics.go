@@ -1,11 +1,14 @@
 package matcher
 
 import (
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/inspect"
+	"github.com/swell-io/swell/internal/lease"
 )
 
 var (
@@ -53,4 +56,17 @@ func (g gauges) remove() {
 	for _, vec := range []*prometheus.GaugeVec{lagEvents, backlogKeys, waitingObjects, pendingObjects, failingObjects} {
 		vec.DeleteLabelValues(g.label)
 	}
+}
+
+// countUnheld adds a metric of the partitions that no matcher holds, and returns a function that removes it.
+func countUnheld(leases *lease.Group, all []event.Partition) (remove func()) {
+	unheld := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "swell_matcher_unheld_partitions", Help: "Partitions that no matcher holds, as far as this one has heard.",
+	}, func() float64 {
+		return float64(len(slices.DeleteFunc(slices.Clone(all), func(p event.Partition) bool { return leases.Held(p.String()) })))
+	})
+	if prometheus.Register(unheld) != nil {
+		return func() {} // Another matcher of this process reports it.
+	}
+	return func() { prometheus.Unregister(unheld) }
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/swell-io/swell/internal/core"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
+	"github.com/swell-io/swell/internal/index"
 	"github.com/swell-io/swell/internal/inspect"
 	"github.com/swell-io/swell/internal/store"
 )
@@ -36,8 +38,10 @@ type partition struct {
 	lag uint64
 	// Until the log was first read to its end, deciding would be about the past.
 	caughtUp bool
-	// The log before floor was trimmed before the partition could read it.
-	floor            uint64
+	// The log began at first when its start was last looked at. Forgetting is how far the index has dropped what came before.
+	first      uint64
+	forgetting *index.Place
+
 	commitAt, nagged time.Time
 }
 
@@ -82,8 +86,11 @@ func (p *partition) checkCursor(ctx context.Context) error {
 	cursor := p.core.Index.Cursor()
 	switch {
 	case cursor.GetPosition() == 0:
-		cursor.Log, p.floor = p.log.ID, span.First-1
-		return nil
+		origin, err := p.log.Origin(ctx)
+		if err == nil {
+			cursor.Log, cursor.Position = p.log.ID, origin-1
+		}
+		return err
 	case cursor.GetLog() != p.log.ID:
 		return fmt.Errorf("%w: it was built from another log", errOutdated)
 	case cursor.GetPosition() < span.First-1:
@@ -99,6 +106,7 @@ func (p *partition) checkCursor(ctx context.Context) error {
 }
 
 func (p *partition) loop(ctx context.Context) error {
+	slog.Debug("holding a partition", "partition", p.core.Partition, "position", p.core.Position())
 	timer := time.NewTimer(0)
 	for {
 		var first *eventlog.Item[event.Entry]
@@ -133,8 +141,16 @@ func (p *partition) step(first *eventlog.Item[event.Entry]) (next time.Time, err
 	if err := p.read(first, now); err != nil {
 		return next, err
 	}
-	if p.caughtUp && p.core.Blocker() == "" {
+	switch status := p.log.Status(); {
+	case status.Events.First > p.core.Position()+1 && p.lag > 0:
+		return next, fmt.Errorf("%w: the log was trimmed past it", errOutdated)
+	case status.Paused:
+		next = now.Add(time.Second / 2)
+	case p.caughtUp && p.core.Blocker() == "":
 		next = p.agenda.advance(now)
+	}
+	if p.forget() {
+		next = now
 	}
 	if err := p.health(); err != nil {
 		return next, err
@@ -173,13 +189,30 @@ func (p *partition) read(item *eventlog.Item[event.Entry], now time.Time) error 
 	return nil
 }
 
+// forget drops a few of the positions that have been trimmed from the log, and reports whether there are more.
+func (p *partition) forget() bool {
+	if first := p.log.Status().Events.First; first > max(p.first, 1) {
+		p.first, p.forgetting = first, new(index.Place)
+	}
+	if p.forgetting == nil {
+		return false
+	}
+	next, done := p.core.Index.Forget(p.first, *p.forgetting)
+	if p.forgetting = &next; done {
+		p.forgetting = nil
+	}
+	return !done
+}
+
 // health returns the error that makes what was read from the index worthless.
 func (p *partition) health() error {
 	return cmp.Or(p.store.Err(), p.core.Index.Err())
 }
 
 func (p *partition) commit() error {
-	p.commitAt = time.Time{}
+	if p.commitAt = (time.Time{}); p.core.Index.Cursor().GetTime() == 0 {
+		return nil // The cursor is at no event yet, and could not be checked.
+	}
 	p.agenda.save()
 	p.core.Index.Flush()
 	if err := p.health(); err != nil {

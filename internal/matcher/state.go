@@ -44,12 +44,12 @@ func (p *partition) reportGaps(now time.Time) time.Time {
 			kinds = append(kinds, r.Kind())
 		}
 	}
-	if kinds == nil && p.core.Catalog() != nil {
+	if kinds == nil {
 		return time.Time{}
 	}
 	if now.Sub(p.nagged) >= nagEvery {
 		p.nagged = now
-		if err := p.log.ReportGap(eventlog.Gap{Position: max(p.core.Position(), p.floor), Kinds: kinds}); err != nil {
+		if err := p.log.ReportGap(eventlog.Gap{Position: p.core.Position(), Kinds: kinds}); err != nil {
 			slog.Debug("a gap could not be reported", "error", err)
 		}
 	}

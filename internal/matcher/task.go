@@ -218,6 +218,7 @@ func checksumOf(d *event.Decision) checksum {
 	var writes, grounds []byte
 	assume := func(a *event.Assumption) { grounds = binary.BigEndian.AppendUint64(grounds, a.GetFingerprint()) }
 	assume(d.GetSubject())
+	assume(d.GetPolicy())
 	for _, cause := range d.GetCauses() {
 		assume(cause)
 	}

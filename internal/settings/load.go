@@ -132,10 +132,10 @@ func texts(v *viper.Viper, f *pflag.Flag) ([]string, error) {
 	case nil:
 		return nil, fmt.Errorf("%s has no value", f.Name)
 	case []any:
-		if kind != kindPatterns && kind != kindAPIs && kind != kindWorkers {
+		if !slices.Contains([]string{kindPatterns, kindAPIs, kindWorkers, kindNames}, kind) {
 			return nil, fmt.Errorf("%s takes one value, not a list", f.Name)
 		}
-		if len(value) == 0 && kind == kindPatterns {
+		if len(value) == 0 && kind != kindWorkers {
 			return []string{""}, nil // It replaces the default.
 		}
 		items := make([]string, len(value))

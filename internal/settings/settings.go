@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -31,9 +32,12 @@ type Settings struct {
 	NATS    broker.Address
 	Log     eventlog.Config
 
-	SkippedAPIs bridge.SkippedAPIs
-	Matcher     matcher.Config
-	Binder      binder.Config
+	// Kinds and Shards pin a process. Empty is all.
+	Kinds, Shards []string
+
+	Bridge  bridge.Config
+	Matcher matcher.Config
+	Binder  binder.Config
 
 	HTTPAddress string
 	Profiling   bool
@@ -48,6 +52,7 @@ type Settings struct {
 func New() *Settings {
 	s := &Settings{
 		Log:         eventlog.Config{Prefix: eventlog.DefaultPrefix, Replicas: 1},
+		Bridge:      bridge.Config{Retention: bridge.Retention{Age: 72 * time.Hour, Bytes: 8 << 30}},
 		Matcher:     matcher.Config{Parallel: runtime.GOMAXPROCS(0), Window: 128, CacheMiB: 32},
 		Binder:      binder.Config{Namespaced: 32, ClusterScoped: 8, Kinds: map[string]int{}},
 		HTTPAddress: "127.0.0.1:0",
@@ -88,9 +93,15 @@ func (s *Settings) NATSFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.NATS.Key, "nats-key", "", "the key `file` of that certificate")
 }
 
+// ShapeFlags say how the log's work is divided.
+func (s *Settings) ShapeFlags(f *pflag.FlagSet) {
+	f.Var(between(&s.Log.Layout, 0, 256), "shard-count", fmt.Sprintf("shards that namespaces are spread over (default: the log's own, or %d for a new log)", eventlog.DefaultShards))
+	f.Var(dedicated(&s.Log.Dedicated), "dedicated-kinds", "kinds with partitions of their own, such as Deployment.apps (default: the log's own, or none for a new log)")
+}
+
 // ServiceFlags are those of every process that stays up.
 func (s *Settings) ServiceFlags(f *pflag.FlagSet) {
-	f.Var(between(&s.Log.Shards, 0, 256), "shard-count", fmt.Sprintf("shards that namespaces are spread over (default: the log's own, or %d for a new log)", eventlog.DefaultShards))
+	f.Var(names(&s.Kinds), "kinds", "work only on these dedicated kinds, or on the \"rest\"")
 	f.Var(between(&s.Log.Replicas, 1, 5), "nats-replicas", "copies that NATS keeps of a new log")
 	f.Var(checked(&s.HTTPAddress, checkAddress), "http-address", "where /healthz, /readyz and /metrics are served; port 0 takes a free one")
 	f.BoolVar(&s.Profiling, "enable-pprof", false, "also serve /debug/pprof/")
@@ -113,12 +124,15 @@ func (s *Settings) DecisionFlags(f *pflag.FlagSet) {
 
 // BridgeFlags are the bridge's own, beside DecisionFlags.
 func (s *Settings) BridgeFlags(f *pflag.FlagSet) {
-	f.Var(skipped(&s.SkippedAPIs), "skipped-propagating-apis", "kinds that are not watched: GROUP, GROUP/VERSION, GROUP/VERSION/KIND,KIND or v1/KIND,KIND, joined by semicolons")
+	f.Var(skipped(&s.Bridge.Skipped), "skipped-propagating-apis", "kinds that are not watched: GROUP, GROUP/VERSION, GROUP/VERSION/KIND,KIND or v1/KIND,KIND, joined by semicolons")
+	f.Var(duration(&s.Bridge.Retention.Age), "retention-age", "how far back the log reaches at least, size allowing; 0 for no limit")
+	f.Var(size(&s.Bridge.Retention.Bytes), "retention-size", "what the log is kept under; 0 for no limit")
 }
 
 // MatcherFlags are the matcher's own.
 func (s *Settings) MatcherFlags(f *pflag.FlagSet) {
 	m := &s.Matcher
+	f.Var(names(&s.Shards), "shards", "take only the partitions of these shards: numbers, or global")
 	f.Var(between(&m.Parallel, 1, maxWorkers), "concurrent-resource-template-syncs", "partitions that are stepped at once")
 	f.Var(between(&m.Window, 1, maxWorkers), "decision-window", "decisions outstanding for one kind in one partition; keep it above the binders' workers")
 	f.Var(between(&m.CacheMiB, 1, 1<<20), "index-cache-mib", "memory for reading the indexes")
@@ -136,7 +150,7 @@ func (s *Settings) BinderFlags(f *pflag.FlagSet) {
 // AllFlags defines every setting.
 func (s *Settings) AllFlags(f *pflag.FlagSet) {
 	for _, group := range []func(*pflag.FlagSet){
-		s.HubFlags, s.DirFlags, s.NATSFlags, s.DecisionFlags, s.BridgeFlags, s.MatcherFlags, s.BinderFlags, s.RateFlags, s.ServiceFlags,
+		s.HubFlags, s.DirFlags, s.NATSFlags, s.DecisionFlags, s.BridgeFlags, s.MatcherFlags, s.BinderFlags, s.RateFlags, s.ShapeFlags, s.ServiceFlags,
 	} {
 		group(f)
 	}

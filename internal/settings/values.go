@@ -9,10 +9,16 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
+	"unicode"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/bridge"
+	"github.com/swell-io/swell/internal/object"
 )
 
 const maxWorkers = 10_000
@@ -48,6 +54,28 @@ func rate(qps *float32) pflag.Value {
 			return errors.New("want a number")
 		}
 		*qps = float32(max(parsed, 0)) // To client-go, too, a negative rate is no cap.
+		return nil
+	}}
+}
+
+func duration(d *time.Duration) pflag.Value {
+	return &value{"duration", d.String(), func(text string) (err error) {
+		if *d, err = time.ParseDuration(text); err != nil || *d < 0 {
+			return errors.New("want a duration such as 90m or 72h")
+		}
+		return nil
+	}}
+}
+
+func size(bytes *uint64) pflag.Value {
+	return &value{"size", resource.NewQuantity(int64(min(*bytes, math.MaxInt64)), resource.BinarySI).String(), func(text string) error {
+		const least = 1 << 20
+		q, err := resource.ParseQuantity(text)
+		n := q.Value()
+		if err != nil || n < 0 || n > 0 && n < least {
+			return errors.New("want 0, or a size from 1Mi up, such as 500Mi or 8Gi")
+		}
+		*bytes = uint64(n)
 		return nil
 	}}
 }
@@ -89,7 +117,35 @@ const (
 	kindPatterns = "patterns"
 	kindAPIs     = "apis"
 	kindWorkers  = "KIND=N"
+	kindNames    = "names"
 )
+
+func names(all *[]string) pflag.Value {
+	return &value{kindNames, "", func(text string) error {
+		*all = append(*all, strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })...)
+		return nil
+	}}
+}
+
+// dedicated leaves the list empty, and not nil, if it is given as empty.
+func dedicated(kinds *[]object.Kind) pflag.Value {
+	return &value{kindNames, "", func(text string) error {
+		var given []string
+		_ = names(&given).Set(text) // It takes anything.
+		*kinds = append([]object.Kind{}, *kinds...)
+		for _, name := range given {
+			kind := schema.ParseGroupKind(name)
+			if !validKind.MatchString(strings.ToLower(kind.Kind)+strings.TrimPrefix(name, kind.Kind)) || !unicode.IsUpper(rune(name[0])) {
+				return errors.New("want Kind.group, with the kind spelt as in manifests, such as Deployment.apps or ConfigMap")
+			}
+			if api.IsInput(kind) {
+				return fmt.Errorf("every partition reads %v, so it cannot be dedicated", kind)
+			}
+			*kinds = append(*kinds, kind)
+		}
+		return nil
+	}}
+}
 
 // patterns replaces the default at its first use, and adds to the list after that.
 func patterns(all *[]string) pflag.Value {

@@ -1,0 +1,123 @@
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// A Span says what a stream holds. First is above Last where that is nothing.
+type Span struct {
+	First, Last    uint64
+	Oldest, Newest time.Time
+	Messages       uint64
+	Bytes          uint64
+	// Limit is the stream's max_bytes, if its operator has set one.
+	Limit uint64
+}
+
+// Span says what the events stream holds.
+func (l *Log) Span(ctx context.Context) (Span, error) {
+	info, err := l.info(ctx, eventsStream)
+	return spanOf(info), err
+}
+
+// DecisionSpan says what the decisions stream holds.
+func (l *Log) DecisionSpan(ctx context.Context) (Span, error) {
+	info, err := l.info(ctx, decisionsStream)
+	return spanOf(info), err
+}
+
+func spanOf(info jetstream.StreamInfo) Span {
+	s := info.State
+	return Span{max(s.FirstSeq, 1), s.LastSeq, s.FirstTime, s.LastTime, s.Msgs, s.Bytes, uint64(max(info.Config.MaxBytes, 0))}
+}
+
+func (l *Log) info(ctx context.Context, name string) (jetstream.StreamInfo, error) {
+	stream, err := l.js.Stream(ctx, l.stream(name))
+	if err != nil {
+		return jetstream.StreamInfo{}, fmt.Errorf("asking NATS about %s: %w", l.stream(name), err)
+	}
+	return *stream.CachedInfo(), nil
+}
+
+// A Status is what NATS last said of the log.
+type Status struct {
+	Events, Decisions Span
+	Paused            bool
+	// At is when it was asked.
+	At time.Time
+}
+
+// Status returns what NATS said when the log was opened or, under Watch, within the last second.
+func (l *Log) Status() Status { return *l.status.Load() }
+
+// ErrReplaced says that the log is no longer the one that was opened.
+var ErrReplaced = errors.New("the log was lost, recreated or rolled back")
+
+func (l *Log) refresh(ctx context.Context) error {
+	at := time.Now()
+	events, err := l.info(ctx, eventsStream)
+	if err != nil {
+		return err
+	}
+	decisions, err := l.info(ctx, decisionsStream)
+	if err != nil {
+		return err
+	}
+	if before := l.status.Load(); events.Config.Metadata[keyID] != l.ID || before != nil && events.State.LastSeq < before.Events.Last {
+		return ErrReplaced
+	}
+	l.status.Store(&Status{spanOf(events), spanOf(decisions), decisions.Config.Metadata[keyPaused] != "", at})
+	return nil
+}
+
+const (
+	watchEvery = time.Second
+	// PauseDelay is how long after Pause a write may still begin.
+	PauseDelay = 3 * watchEvery
+)
+
+// Watch keeps the status fresh, and returns ErrReplaced once that is so. NATS tells no reader or writer of it.
+func (l *Log) Watch(ctx context.Context) error {
+	for tick := time.Tick(watchEvery); ; {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-tick:
+		}
+		asking, cancel := context.WithTimeout(ctx, PauseDelay)
+		err := l.refresh(asking)
+		cancel()
+		if errors.Is(err, ErrReplaced) || errors.Is(err, jetstream.ErrStreamNotFound) {
+			return ErrReplaced
+		}
+	}
+}
+
+// Writable reports whether the hub may be written to. A process that cannot tell, as NATS is away, must not write.
+func (l *Log) Writable() bool {
+	s := l.Status()
+	return !s.Paused && time.Since(s.At) < PauseDelay
+}
+
+// Pause stops or restarts all writing to the hub. It outlasts restarts, since it is kept with the decisions stream.
+func (l *Log) Pause(ctx context.Context, paused bool) error {
+	info, err := l.info(ctx, decisionsStream)
+	if err != nil {
+		return err
+	}
+	config := info.Config
+	config.Metadata = maps.Clone(config.Metadata)
+	if delete(config.Metadata, keyPaused); paused {
+		config.Metadata[keyPaused] = "true"
+	}
+	if _, err := l.js.UpdateStream(ctx, config); err != nil {
+		return fmt.Errorf("updating %s: %w", config.Name, err)
+	}
+	return nil
+}
