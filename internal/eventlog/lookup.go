@@ -10,12 +10,24 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/object"
 )
 
-// OfMarkers picks the catalogs and the markers, which are what every partition reads.
-func OfMarkers() Filter { return Filter{[]string{"*.*.*." + laneEpoch, "*.*.*." + laneAll}} }
+// OfBaselines picks the records of complete baselines.
+func OfBaselines() Filter { return Filter{[]string{pattern(baselineRef.GroupKind(), laneBaseline)}} }
+
+// WithPolicies adds to a partition's events those of the policies in every other.
+func WithPolicies(p event.Partition) Filter {
+	f := OfPartition(p)
+	for _, other := range p.Layout.Partitions() {
+		if other != p {
+			f.patterns = append(f.patterns, pattern(api.PropagationPolicy, other.String()))
+		}
+	}
+	return f
+}
 
 // ErrNoDecision is returned for a decision that is not, or no longer, in the log.
 var ErrNoDecision = errors.New("the log does not hold that decision")

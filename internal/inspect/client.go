@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/core"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/object"
@@ -37,20 +37,34 @@ func Local(cores []*core.Core) *Client {
 	return c
 }
 
-// Of returns a client of the one partition that decides about a namespace.
+// Of returns a client of the partitions that decide about a namespace, which is empty for the cluster scope.
 func (c *Client) Of(namespace string) *Client {
-	return &Client{slices.DeleteFunc(slices.Clone(c.Partitions), func(p event.Partition) bool { return p != p.Layout.Of(namespace) }), c.Ask}
+	return &Client{slices.DeleteFunc(slices.Clone(c.Partitions), func(p event.Partition) bool { return p.Shard != p.Layout.Shard(namespace) }), c.Ask}
 }
 
-// A Gap says that a partition's part of an answer is missing.
-type Gap struct {
-	Partition event.Partition
-	Err       error
+// A GapError says, for each partition whose part of an answer is missing, why.
+type GapError map[event.Partition]error
+
+func (g GapError) Error() string {
+	// Partitions that fail alike are told together.
+	var causes []string
+	names := map[string][]string{}
+	for _, p := range slices.SortedFunc(maps.Keys(g), func(a, b event.Partition) int {
+		return cmp.Or(cmp.Compare(a.Shard, b.Shard), cmp.Compare(a.String(), b.String()))
+	}) {
+		cause := g[p].Error()
+		if names[cause] == nil {
+			causes = append(causes, cause)
+		}
+		names[cause] = append(names[cause], p.String())
+	}
+	for i, cause := range causes {
+		causes[i] = "partition " + strings.Join(names[cause], ", ") + ": " + cause
+	}
+	return strings.Join(causes, "; ")
 }
 
-func (g *Gap) Error() string { return fmt.Sprintf("partition %v: %v", g.Partition, g.Err) }
-
-func (g *Gap) Unwrap() error { return g.Err }
+func (g GapError) Unwrap() []error { return slices.Collect(maps.Values(g)) }
 
 func (c *Client) ask(ctx context.Context, p event.Partition, q query) (r reply, err error) {
 	q.Format = Format
@@ -76,32 +90,40 @@ func (c *Client) ask(ctx context.Context, p event.Partition, q query) (r reply, 
 
 // askOwner asks the partition that decides about key.
 func (c *Client) askOwner(ctx context.Context, key object.Key, q query) (reply, error) {
-	for _, p := range c.Of(key.Namespace).Partitions {
+	for _, p := range c.Partitions {
+		if !p.Owns(key) {
+			continue
+		}
 		r, err := c.ask(ctx, p, q)
 		if err != nil {
-			err = &Gap{p, err}
+			err = GapError{p: err}
 		}
 		return r, err
 	}
 	return reply{}, fmt.Errorf("no partition at hand decides about %v", key)
 }
 
-// gather asks every partition at once. It returns an answer for each, and a Gap for each that failed.
+// gather asks every partition at once. It returns an answer for each, and a GapError if any failed.
 func gather[T any](c *Client, ask func(event.Partition) (T, error)) ([]T, error) {
-	answers, gaps := make([]T, len(c.Partitions)), make([]error, len(c.Partitions))
+	answers, errs := make([]T, len(c.Partitions)), make([]error, len(c.Partitions))
 	var wg sync.WaitGroup
 	for i, p := range c.Partitions {
-		wg.Go(func() {
-			if answers[i], gaps[i] = ask(p); gaps[i] != nil {
-				gaps[i] = &Gap{p, gaps[i]}
-			}
-		})
+		wg.Go(func() { answers[i], errs[i] = ask(p) })
 	}
 	wg.Wait()
-	return answers, errors.Join(gaps...)
+	gaps := GapError{}
+	for i, err := range errs {
+		if err != nil {
+			gaps[c.Partitions[i]] = err
+		}
+	}
+	if len(gaps) > 0 {
+		return answers, gaps
+	}
+	return answers, nil
 }
 
-// Status returns each partition's, which is nil where the error holds a Gap.
+// Status returns each partition's, which is nil where the GapError has an entry.
 func (c *Client) Status(ctx context.Context, troubles int) ([]*Status, error) {
 	return gather(c, func(p event.Partition) (*Status, error) {
 		r, err := c.ask(ctx, p, query{Status: &statusQuery{troubles}})
@@ -144,7 +166,7 @@ func (c *Client) List(ctx context.Context, s Selection, limit int) (List, error)
 		for _, item := range slices.CompactFunc(list.Items, func(a, b Item) bool { return a.Object == b.Object }) {
 			if i, ok := at[item.Object]; !ok {
 				at[item.Object], all.Items = len(all.Items), append(all.Items, item)
-			} else if item.Object.Key().Kind == api.ClusterPropagationPolicy && item.Holds != nil && all.Items[i].Holds != nil {
+			} else if item.Holds != nil && all.Items[i].Holds != nil {
 				*all.Items[i].Holds += *item.Holds
 			}
 		}
@@ -156,7 +178,16 @@ func (c *Client) List(ctx context.Context, s Selection, limit int) (List, error)
 // Explain asks the partition that decides about an object.
 func (c *Client) Explain(ctx context.Context, key object.Key) (*Explanation, error) {
 	r, err := c.askOwner(ctx, key, query{Explain: new(NameOf(key))})
-	return r.Explanation, err
+	if err != nil {
+		return nil, err
+	}
+	// Another partition may have a dependency's kind. If it does not answer, nothing is known to be missing.
+	for i, need := range r.Explanation.Needs {
+		if answer, err := c.askOwner(ctx, need.Object.Key(), query{Missing: &need}); err == nil {
+			r.Explanation.Needs[i].Missing = answer.Missing
+		}
+	}
+	return r.Explanation, nil
 }
 
 // Misses returns what it could get even with an error.
@@ -175,9 +206,6 @@ func (c *Client) Misses(ctx context.Context, e *Explanation) (Misses, error) {
 	slices.SortFunc(all.Namesakes, func(a, b Name) int { return a.Key().Compare(b.Key()) })
 	return all, err
 }
-
-// End stands for the newest position.
-const End = math.MaxUint64
 
 // Positions returns, in order, the last places up to until at which the log speaks of any of some
 // objects; with a limit of 0, all. It asks the partition that decides about subject.

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/core"
 	"github.com/swell-io/swell/internal/depend"
@@ -80,9 +82,7 @@ func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
 	for _, rival := range first(v.Rivals) {
 		e.Rivals = append(e.Rivals, Rival{NameOf(rival.Policy), rival.Lost})
 	}
-	if m := awaited.FindStringSubmatch(v.Reason); m != nil && v.State != core.Failing {
-		e.WaitsFor = m[1]
-	}
+	e.WaitsFor = WaitsFor(v)
 	if f := c.Index.Failure(key); f != nil {
 		e.LastError = &Failure{f.GetReason(), f.GetError(), f.GetDecision()}
 	}
@@ -100,8 +100,19 @@ func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
 	return e, nil
 }
 
-// awaited picks out of a verdict's reason what has to come.
-var awaited = regexp.MustCompile(`(?:waits for|waits, as|nothing is decided while) (.*)`)
+var awaited = regexp.MustCompile(`waits for (.*)|(?:waits, as|nothing is decided while) (.*)`)
+
+// WaitsFor picks out of a verdict's reason what has to come; "" if nothing has.
+func WaitsFor(v *core.Verdict) string {
+	switch m := awaited.FindStringSubmatch(v.Reason); {
+	case m == nil || v.State == core.Failing:
+		return ""
+	case m[1] == "":
+		return "the bridge: " + m[2]
+	default:
+		return m[1]
+	}
+}
 
 func first[T any](all []T) []T { return all[:min(len(all), maxItems)] }
 
@@ -119,7 +130,7 @@ func (e *Explanation) addDependencies(c *core.Core, v *core.Verdict) {
 	}
 	e.Replicas, e.Clusters = b.Spec.Replicas, clustersOf(b)
 	for _, t := range first(depend.Terms(b)) {
-		need := Need{Object: NameOf(object.Key{Kind: t.Kind, Namespace: t.Namespace, Name: t.Name}), Missing: c.Known(t.Kind) && !selectsAny(c, t)}
+		need := Need{Object: NameOf(object.Key{Kind: t.Kind, Namespace: t.Namespace, Name: t.Name})}
 		if t.Labels != nil {
 			need.Labels = t.Labels.String()
 		}
@@ -127,15 +138,23 @@ func (e *Explanation) addDependencies(c *core.Core, v *core.Verdict) {
 	}
 }
 
-// selectsAny reports true too where there are more candidates than it may look at.
-func selectsAny(c *core.Core, t selector.Term) bool {
-	visits := 0
+// missing reports false too where there are more candidates than it may look at.
+func missing(c *core.Core, need *Need) (bool, error) {
+	key := need.Object.Key()
+	if key.Name != "" || !c.Known(key.Kind) {
+		return c.Known(key.Kind) && !c.Index.Has(key), nil
+	}
+	matcher, err := labels.Parse(need.Labels)
+	if err != nil {
+		return false, err
+	}
+	t, visits := selector.Term{Kind: key.Kind, Namespace: key.Namespace, Labels: matcher}, 0
 	for key := range c.Index.Find(index.Search{Kind: t.Kind, Namespace: t.Namespace, Anchors: t.Anchors()}, index.Bookmark{}) {
-		if visits++; visits > maxItems || t.Match(c.Index.Record(key).GetMeta()) != selector.Mismatch {
-			return true
+		if visits++; visits > maxVisits || t.Match(c.Index.Record(key).GetMeta()) != selector.Mismatch {
+			return false, nil
 		}
 	}
-	return false
+	return true, nil
 }
 
 func (e *Explanation) addInputs(c *core.Core, v *core.Verdict) {

@@ -196,8 +196,9 @@ func (l *lister) selections(kind object.Kind) []index.Search {
 
 // visit adds an object if it belongs to the list.
 func (l *lister) visit(key object.Key) {
-	everywhere := key.Kind == api.ClusterPropagationPolicy
-	if !everywhere && (!l.Partition.Owns(key) || l.Namespace != "" && key.Namespace != l.Namespace) {
+	// Policies and bindings are in every partition that reads them. Standing picks the one that speaks for a binding.
+	elsewhere := l.Namespace != "" && key.Namespace != l.Namespace && key.Kind != api.ClusterPropagationPolicy
+	if elsewhere || api.IsTemplate(key.Kind) && !l.Partition.Owns(key) {
 		return
 	}
 	meta := l.Index.Record(key).GetMeta()

@@ -58,6 +58,9 @@ func misses(c *core.Core, q *missesQuery) *Misses {
 		m.Namesakes = namesakes(c, key)
 		return m
 	}
+	if !c.Partition.Kinds.Has(key.Kind) {
+		return m // The shard's partition for that kind has the same policies.
+	}
 	ranges := []index.Range{index.Objects(api.PropagationPolicy, "")}
 	if c.Partition.Owns(key) {
 		ranges = append(ranges, index.Objects(api.PropagationPolicy, key.Namespace), index.Objects(api.ClusterPropagationPolicy, ""))

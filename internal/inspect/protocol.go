@@ -29,6 +29,7 @@ type query struct {
 	Status    *statusQuery    `json:"status,omitzero"`
 	List      *listQuery      `json:"list,omitzero"`
 	Explain   *Name           `json:"explain,omitzero"`
+	Missing   *Need           `json:"missing,omitzero"`
 	Misses    *missesQuery    `json:"misses,omitzero"`
 	Positions *positionsQuery `json:"positions,omitzero"`
 }
@@ -41,6 +42,7 @@ type reply struct {
 	Status      *Status      `json:"status,omitzero"`
 	List        *page        `json:"list,omitzero"`
 	Explanation *Explanation `json:"explanation,omitzero"`
+	Missing     bool         `json:"missing,omitzero"`
 	Misses      *Misses      `json:"misses,omitzero"`
 	Positions   []uint64     `json:"positions,omitzero"`
 }
@@ -87,6 +89,8 @@ func answer(c *core.Core, live Live, encoded []byte) (r reply, err error) {
 		r.List, err = list(c, live, q.List)
 	case q.Explain != nil:
 		r.Explanation, err = explain(c, live, q.Explain.Key())
+	case q.Missing != nil:
+		r.Missing, err = missing(c, q.Missing)
 	case q.Misses != nil:
 		r.Misses = misses(c, q.Misses)
 	case q.Positions != nil:

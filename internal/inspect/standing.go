@@ -95,9 +95,9 @@ func (l *lister) passedOver(key object.Key) (Standing, bool) {
 func (l *lister) binding(key object.Key) (Standing, bool) {
 	b, err := l.Core.Binding(key)
 	if err != nil {
-		return Standing{State: core.Failing, Reason: err.Error()}, l.Kind.IsZero()
+		return Standing{State: core.Failing, Reason: err.Error()}, l.Kind.IsZero() && l.Partition.Owns(key)
 	}
-	if !l.wantsKind(b.Template().Kind) {
+	if !l.wantsKind(b.Template().Kind) || !l.Partition.Owns(b.Template()) {
 		return Standing{}, false
 	}
 	s := l.verdict(b.Template())

@@ -31,7 +31,10 @@ func appendSafe(to, text []byte, layout bool) []byte {
 // Line makes text safe, and keeps it to one line and one column.
 func Line(text string) string { return string(appendSafe(nil, []byte(text), false)) }
 
-// NewWriter returns a writer that makes everything safe but newlines and tabs.
+// Text makes everything safe but newlines and tabs.
+func Text(text string) string { return string(appendSafe(nil, []byte(text), true)) }
+
+// NewWriter returns a writer that does as Text.
 func NewWriter(to io.Writer) io.Writer { return &writer{to: to} }
 
 type writer struct {

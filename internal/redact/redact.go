@@ -63,7 +63,7 @@ func (r *Redactor) Event(e *event.Event) {
 // Decision redacts a decision.
 func (r *Redactor) Decision(d *event.Decision) {
 	d.Reason = Reason(d.GetReason())
-	assumptions := append([]*event.Assumption{d.GetSubject()}, d.GetCauses()...)
+	assumptions := append([]*event.Assumption{d.GetSubject(), d.GetPolicy()}, d.GetCauses()...)
 	for _, w := range d.GetWrites() {
 		w.Body, assumptions = r.document(w.GetBody()), append(assumptions, w.GetTarget())
 	}

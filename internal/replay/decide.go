@@ -52,7 +52,7 @@ func (l *Log) Decide(ctx context.Context, w Window, focus Focus, report func(Res
 	newDecider := func(c *core.Core) player[Result] {
 		return &decider{Core: c, from: w.From, focus: focus, dirty: map[object.Key]bool{}, open: map[object.Key]*open{}}
 	}
-	return run(ctx, l, cores, w.Until, newDecider, func(results []Result) error {
+	return run(ctx, l, cores, filterFor(partitions), w.Until, newDecider, func(results []Result) error {
 		slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(a.Position, b.Position) })
 		for _, r := range results {
 			if err := report(r); err != nil {

@@ -60,42 +60,19 @@ func (l *Log) Export(ctx context.Context, to io.Writer, s Slice) (contents archi
 	return w.Close()
 }
 
-// baseline returns the position of the last catalog after which every kind was listed by a position;
-// the log's start if there is none.
+// baseline returns where the last baseline began that was complete by a position; the log's start if none was.
 func (l *Log) baseline(ctx context.Context, by uint64) (uint64, error) {
-	type candidate struct {
-		position uint64
-		unlisted map[object.Kind]bool
+	start := l.Start
+	if by <= start {
+		return start, nil
 	}
-	best := l.Start
-	if by <= best {
-		return best, nil
-	}
-	var candidates []candidate
-	for e, err := range l.Events(ctx, eventlog.OfMarkers(), 0) {
+	for e, err := range l.Events(ctx, eventlog.OfBaselines(), 0) {
 		if err != nil || e.Position > by {
-			return best, err
+			return start, err
 		}
-		if catalog := e.GetCatalog(); catalog != nil {
-			c := candidate{e.Position, map[object.Kind]bool{}}
-			for _, r := range catalog.GetResources() {
-				if r.Watched() {
-					c.unlisted[r.Kind()] = true
-				}
-			}
-			candidates = append(candidates, c)
-		}
-		m := e.GetMarker()
-		for _, c := range candidates {
-			if m.GetType() == event.Marker_TYPE_UNKNOWN || m.GetType() == event.Marker_TYPE_LISTED && m.GetEpoch() > c.position {
-				if delete(c.unlisted, m.GetRef().GroupKind()); len(c.unlisted) == 0 {
-					best = max(best, c.position)
-				}
-			}
-		}
-		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.position <= best })
+		start = max(start, e.GetBaseline().GetStart())
 	}
-	return best, nil
+	return start, nil
 }
 
 type exporter struct {

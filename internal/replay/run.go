@@ -39,9 +39,17 @@ func scratch(partitions []event.Partition) ([]*core.Core, error) {
 	return cores, nil
 }
 
+// filterFor picks at least what the partitions read.
+func filterFor(partitions []event.Partition) eventlog.Filter {
+	if len(partitions) == 1 {
+		return eventlog.OfPartition(partitions[0])
+	}
+	return eventlog.Filter{}
+}
+
 // run reads the log once, up to a position, and plays the partitions side by side.
 // Report gets the findings of one batch at a time, partition by partition, so their order is the log's own.
-func run[T any](ctx context.Context, l *Log, cores []*core.Core, until uint64, newPlayer func(*core.Core) player[T], report func([]T) error) (events int, err error) {
+func run[T any](ctx context.Context, l *Log, cores []*core.Core, filter eventlog.Filter, until uint64, newPlayer func(*core.Core) player[T], report func([]T) error) (events int, err error) {
 	g, ctx := errgroup.WithContext(ctx)
 	batches, findings := make([]chan []event.Entry, len(cores)), make([]chan []T, len(cores))
 	for i, c := range cores {
@@ -52,10 +60,6 @@ func run[T any](ctx context.Context, l *Log, cores []*core.Core, until uint64, n
 		})
 	}
 	g.Go(func() (err error) {
-		filter := eventlog.Filter{}
-		if len(cores) == 1 {
-			filter = eventlog.OfPartition(cores[0].Partition)
-		}
 		if events, err = l.deal(ctx, filter, until, batches); err == nil {
 			for _, to := range batches {
 				close(to)
@@ -146,22 +150,3 @@ func send[T any](ctx context.Context, to chan<- T, value T) error {
 		return context.Cause(ctx)
 	}
 }
-
-// Rebuild returns the partitions' cores as they were at a position.
-func (l *Log) Rebuild(ctx context.Context, partitions []event.Partition, until uint64) ([]*core.Core, error) {
-	cores, err := scratch(partitions)
-	if err == nil {
-		_, err = run(ctx, l, cores, until, func(c *core.Core) player[struct{}] { return applier{c} }, func([]struct{}) error { return nil })
-	}
-	return cores, err
-}
-
-// An applier only applies.
-type applier struct{ *core.Core }
-
-func (a applier) play(e event.Entry) []struct{} {
-	a.Apply(e)
-	return nil
-}
-
-func (applier) finish() []struct{} { return nil }

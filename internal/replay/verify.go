@@ -20,12 +20,12 @@ import (
 // An Excuse says why a decision cannot be verified.
 type Excuse string
 
-// The excuses. Each completes "skipped, as ...".
+// The excuses.
 const (
-	IsNotice       Excuse = "they only raise a Kubernetes Event"
-	BeforeBaseline Excuse = "they precede the log's first complete baseline"
-	NeedsTrimmed   Excuse = "they rest on events that the log no longer holds (lazy activation or a webhook's answer)"
-	NeedsRedacted  Excuse = "their kind has a Lua rule, which may read what was redacted"
+	IsNotice       Excuse = "a Kubernetes Event is raised by the matcher, not decided by the core"
+	BeforeBaseline Excuse = "the log holds no complete baseline before that position"
+	NeedsTrimmed   Excuse = "the log no longer holds what a lazy policy, a webhook or an unreadable kind was decided on"
+	NeedsRedacted  Excuse = "the kind has a Lua rule, which may read what was redacted"
 )
 
 // A Verification is the result of deciding again.
@@ -34,13 +34,6 @@ type Verification struct {
 	Skipped                   map[Excuse]int
 	// First is the differing decision that was recorded first; nil if all agree.
 	First *Difference
-}
-
-// A Difference is a recorded decision that the core does not repeat.
-type Difference struct {
-	Recorded event.Order
-	// Replayed is what the core says at that position.
-	Replayed Result
 }
 
 // A claim is a recorded decision, cut down so that those of a whole log fit in memory.
@@ -77,7 +70,7 @@ func (l *Log) Verify(ctx context.Context, w Window, focus Focus) (*Verification,
 	newVerifier := func(c *core.Core) player[check] {
 		return &verifier{Core: c, log: l, claims: claims[c.Partition], whole: !l.Trimmed()}
 	}
-	v.Events, err = run(ctx, l, cores, w.Until, newVerifier, func(checks []check) error {
+	v.Events, err = run(ctx, l, cores, filterFor(partitions), w.Until, newVerifier, func(checks []check) error {
 		for _, c := range checks {
 			switch {
 			case c.excuse != "":
@@ -123,25 +116,11 @@ func (l *Log) claims(ctx context.Context, w Window, focus Focus, v *Verification
 	return claims, err
 }
 
-// summarize leaves out what this log cannot tell again.
+// summarize leaves out what a redacted log does not tell.
 func (l *Log) summarize(d *event.Decision) [sha256.Size]byte {
-	if l.Trimmed() || l.Redacted {
-		d = proto.CloneOf(d)
-	}
 	if l.Redacted {
+		d = proto.CloneOf(d)
 		d.Reason = redact.Reason(d.GetReason())
-	}
-	if l.Trimmed() {
-		// A baseline has the resourceVersions of its list, and a matcher those of each object's last change.
-		assumptions := append([]*event.Assumption{d.GetSubject()}, d.GetCauses()...)
-		for _, w := range d.GetWrites() {
-			assumptions = append(assumptions, w.GetTarget())
-		}
-		for _, a := range assumptions {
-			if a != nil {
-				a.ResourceVersion = ""
-			}
-		}
 	}
 	return summarize(d)
 }
@@ -157,7 +136,7 @@ type verifier struct {
 func (v *verifier) play(e event.Entry) []check {
 	checks := v.checkBefore(e.Position)
 	if v.Apply(e); !v.whole && e.GetMarker() != nil {
-		v.whole = Complete(v.Core)
+		v.whole = complete(v.Core)
 	}
 	return checks
 }
@@ -185,7 +164,7 @@ func (v *verifier) check(c claim) check {
 	}
 	policy := v.Policy(verdict.Policy)
 	switch {
-	case v.log.Trimmed() && (policy != nil && policy.Lazy() || len(r.Decision.GetQuestions()) > 0):
+	case v.log.Trimmed() && (policy != nil && policy.Lazy() || len(r.Decision.GetQuestions()) > 0 || !v.Known(c.key.Kind)):
 		return check{sequence: c.sequence, excuse: NeedsTrimmed}
 	case v.log.Redacted && v.Scripted(c.key.Kind):
 		return check{sequence: c.sequence, excuse: NeedsRedacted}
@@ -193,9 +172,9 @@ func (v *verifier) check(c claim) check {
 	return check{sequence: c.sequence, differs: &r}
 }
 
-// Complete reports whether a core has seen a baseline: a catalog, and then a list of every kind
+// complete reports whether a core has seen a baseline: a catalog, and then a list of every kind
 // or word that it cannot be listed.
-func Complete(c *core.Core) bool {
+func complete(c *core.Core) bool {
 	return c.Catalog() != nil && !slices.ContainsFunc(c.Catalog().GetResources(), func(r *event.Resource) bool {
 		phase := c.Index.Progress(r.Kind()).GetPhase()
 		return r.Watched() && phase != index.Progress_PHASE_KNOWN && phase != index.Progress_PHASE_REFUSED

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/core"
 	"github.com/swell-io/swell/internal/event"
@@ -98,23 +96,12 @@ func (r *Reader) echoes(ctx context.Context, order event.Order) ([]uint64, error
 	return echoes, nil
 }
 
-// policiesIn returns those that a decision takes its subject from, or gives it to.
+// policiesIn returns those that a decision takes its subject from, or follows.
 func policiesIn(d *event.Decision) []inspect.Name {
 	var names []inspect.Name
-	for _, cause := range d.GetCauses() {
-		if key := cause.GetRef().Key(); api.IsPolicy(key.Kind) {
+	for _, a := range append([]*event.Assumption{d.GetPolicy()}, d.GetCauses()...) {
+		if key := a.GetRef().Key(); api.IsPolicy(key.Kind) {
 			names = append(names, inspect.NameOf(key))
-		}
-	}
-	for _, w := range d.GetWrites() {
-		for _, scope := range api.Scopes {
-			key := object.Key{Kind: scope.Policy, Name: gjson.GetBytes(w.GetBody(), "metadata.annotations."+gjson.Escape(scope.NameAnnotation)).Str}
-			if scope.NamespaceAnnotation != "" {
-				key.Namespace = d.Key().Namespace
-			}
-			if key.Name != "" {
-				names = append(names, inspect.NameOf(key))
-			}
 		}
 	}
 	return names

@@ -66,6 +66,8 @@ func OfEvent(e event.Entry, before *event.Change) Entry {
 		entry.Summary = describeMarker(body.Marker)
 	case *event.Event_Catalog:
 		entry.Summary = fmt.Sprintf("the hub's %d kinds and the settings were logged", len(body.Catalog.GetResources()))
+	case *event.Event_Baseline:
+		entry.Summary = fmt.Sprintf("the baseline that began at position %d is complete", body.Baseline.GetStart())
 	case *event.Event_Outcome:
 		o := body.Outcome
 		entry.Type, entry.Decision = Outcome, o.GetDecision()

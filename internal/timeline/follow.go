@@ -2,9 +2,8 @@ package timeline
 
 import (
 	"context"
-	"time"
 
-	"k8s.io/utils/lru"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
@@ -28,6 +27,8 @@ type Tail struct {
 // remembered bounds the objects whose last state is kept to show what changed.
 const remembered = 2048
 
+type memory = lru.Cache[object.Key, *event.Change]
+
 // Follow reports what is logged, as it comes, until ctx is done.
 func (t Tail) Follow(ctx context.Context, log *eventlog.Log, report func(Entry) error) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -41,9 +42,9 @@ func (t Tail) Follow(ctx context.Context, log *eventlog.Log, report func(Entry) 
 		return err
 	}
 	replaced := make(chan error, 1)
-	go func() { replaced <- log.Watch(ctx, time.Second) }()
+	go func() { replaced <- log.Watch(ctx) }()
 
-	last := lru.New(remembered)
+	last, _ := lru.New[object.Key, *event.Change](remembered) // Only a size below one fails.
 	for _, ch := range t.Known {
 		last.Add(ch.GetMeta().Key(), ch)
 	}
@@ -57,6 +58,7 @@ func (t Tail) Follow(ctx context.Context, log *eventlog.Log, report func(Entry) 
 			}
 		case d.item != nil && (e.item != nil || e.dry()):
 			if o := d.take(); o.GetSubject() != nil && t.Picks(o.Key()) {
+				expect(o, last)
 				err = report(OfDecision(o))
 			}
 		default:
@@ -97,16 +99,28 @@ func (h *head[T]) next() <-chan eventlog.Item[T] {
 	return h.feed.C
 }
 
-func (t Tail) describe(e event.Entry, last *lru.Cache) (Entry, bool) {
+// expect notes a decision's targets, since a deleted binding no longer says whose it was.
+func expect(o event.Order, last *memory) {
+	for _, w := range o.GetWrites() {
+		key := w.GetTarget().GetRef().Key()
+		if w.GetVerb() == event.Write_VERB_CREATE {
+			last.Add(key, nil)
+		} else if _, ok := last.Get(key); !ok {
+			last.Add(key, Unknown)
+		}
+	}
+}
+
+func (t Tail) describe(e event.Entry, last *memory) (Entry, bool) {
 	key, ch := e.Ref().Key(), e.GetChange()
 	if e.GetBody() == nil || e.GetMarker().GetType() == event.Marker_TYPE_POSITION {
 		return Entry{}, false
 	}
-	before := Unknown
-	if known, ok := last.Get(key); ok {
-		before = known.(*event.Change) //nolint:forcetypeassert // The cache holds nothing else.
+	before, followed := last.Get(key)
+	if !followed {
+		before = Unknown
 	}
-	if !t.Picks(key) && !t.picksTemplate(ch) && !(ch.GetDeleted() && before != Unknown) {
+	if !followed && !t.Picks(key) && !t.picksTemplate(ch) {
 		return Entry{}, false
 	}
 	if ch != nil {

@@ -68,11 +68,8 @@ func (r *Reader) describe(ctx context.Context, e event.Entry, of inspect.Name) (
 	if e.GetChange() == nil {
 		return r.describeAfter(e, nil, of), nil
 	}
-	key := e.Ref().Key()
-	before, err := r.last(ctx, []inspect.Name{inspect.NameOf(key)}, e.Position-1, func(earlier event.Entry) bool {
-		return earlier.GetChange() != nil && earlier.Ref().Key() == key
-	})
-	return r.describeAfter(e, before.GetChange(), of), err
+	before, err := r.lastChange(ctx, e.Ref().Key(), e.Position-1)
+	return r.describeAfter(e, before, of), err
 }
 
 // describeAfter is OfEvent, but knows why a marker or a catalog is in an object's history.
@@ -88,4 +85,24 @@ func (r *Reader) describeAfter(e event.Entry, before *event.Change, of inspect.N
 		entry.Summary += ", and lacked one that bore on " + of.String()
 	}
 	return entry
+}
+
+// Latest returns the last changes, up to a position, of the object and of its binding.
+func (r *Reader) Latest(ctx context.Context, until uint64) ([]*event.Change, error) {
+	var changes []*event.Change
+	for _, name := range []inspect.Name{r.about.Object, r.about.Binding} {
+		ch, err := r.lastChange(ctx, name.Key(), until)
+		if err != nil {
+			return nil, err
+		}
+		if ch != nil {
+			changes = append(changes, ch)
+		}
+	}
+	return changes, nil
+}
+
+func (r *Reader) lastChange(ctx context.Context, key object.Key, until uint64) (*event.Change, error) {
+	e, err := r.last(ctx, []inspect.Name{inspect.NameOf(key)}, until, func(e event.Entry) bool { return e.GetChange() != nil && e.Ref().Key() == key })
+	return e.GetChange(), err
 }

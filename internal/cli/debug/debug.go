@@ -24,5 +24,23 @@ type Env struct {
 
 // Commands returns the commands.
 func Commands(env Env) []*cobra.Command {
-	return nil
+	return []*cobra.Command{get(env), why(env), history(env), tail(env), replayLog(env), export(env), planFiles(env), status(env)}
 }
+
+// An exitError ends the program with a status. Without a cause, the command has said all there is to say.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+func (e exitError) Unwrap() error { return e.cause }
+
+// ExitCode returns the status.
+func (e exitError) ExitCode() int { return e.code }

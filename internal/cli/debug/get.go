@@ -1,0 +1,204 @@
+package debug
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/inspect"
+	"github.com/swell-io/swell/internal/object"
+)
+
+var sets = map[string]inspect.Set{
+	"templates": inspect.Templates, "template": inspect.Templates, "waiting": inspect.Waiting,
+	"bindings": inspect.Bindings, "binding": inspect.Bindings, "policies": inspect.Policies, "policy": inspect.Policies,
+}
+
+type getCommand struct {
+	*session
+	printer                         listPrinter
+	namespace, labels, policy, kind string
+	everywhere                      bool
+	at                              moment
+}
+
+func get(env Env) *cobra.Command {
+	c := &getCommand{}
+	cmd := &cobra.Command{
+		Use:   "get templates|waiting|bindings|policies",
+		Short: "List objects from the index, with where each stands",
+		Long: `List objects from the matchers' indexes, with where each stands.
+
+Waiting are the templates that have no claim, are not skipped and follow no workload.
+Policies come with the number of templates that each holds, and with any selector that can never match.
+An answer that lacks a partition says so, and the exit status is 1.`,
+		Example: `  swell get waiting -A
+  swell get templates -n shop -l 'tier in (web,api),!canary'
+  swell get bindings --policy cpp/everywhere -o name`,
+		Args: cobra.MaximumNArgs(1), ValidArgs: []string{"templates", "waiting", "bindings", "policies"},
+	}
+	c.session = newSession(env, cmd, c.run)
+	c.allowFile()
+	c.addNamespace(&c.namespace, "the `namespace` to list (default: default)")
+	f := cmd.Flags()
+	f.BoolVarP(&c.everywhere, "all-namespaces", "A", false, "list every namespace, and what is cluster-scoped")
+	f.StringVarP(&c.labels, "selector", "l", "", "a label `selector`: =, ==, !=, in, notin, KEY, !KEY, < and >")
+	f.StringVar(&c.policy, "policy", "", "only what a `policy` holds: NAME, NAMESPACE/NAME, pp/NAME or cpp/NAME")
+	f.StringVar(&c.kind, "kind", "", "only templates of a `kind`, or their bindings")
+	c.at.add(f, "at", "list as it was")
+	c.printer.addFlags(c.session)
+	c.completeFlag("kind", c.complete(kindNames))
+	c.completeFlag("policy", c.complete(c.policyNames))
+	return cmd
+}
+
+func (c *getCommand) run(ctx context.Context, args []string) error {
+	selection := inspect.Selection{Set: sets[strings.Join(args, "")], Labels: c.labels}
+	if selection.Set == "" {
+		return errors.New("say what to list: templates, waiting, bindings or policies (--kind narrows templates)")
+	}
+	if _, err := labels.Parse(c.labels); err != nil {
+		return fmt.Errorf("--selector: %w", err)
+	}
+	switch {
+	case selection.Set == inspect.Waiting && c.policy != "":
+		return errors.New("no policy holds what is waiting: `swell why pp/NAME` shows what a policy selects and does not hold")
+	case selection.Set == inspect.Policies && c.kind != "":
+		return errors.New("--kind narrows templates and bindings, not policies")
+	}
+	show, err := c.printer.prepare(&selection)
+	if err != nil {
+		return err
+	}
+	if err := c.open(ctx); err != nil {
+		return err
+	}
+	client, err := c.narrow(ctx, &selection)
+	if err != nil {
+		return err
+	}
+
+	list, gaps := client.List(ctx, selection, 0)
+	if err := show(c.out, table{selection, list.Items, c.log.Exported}); err != nil {
+		return err
+	}
+	for _, behind := range list.Behind {
+		c.note("Note: %s.", behind)
+	}
+	switch {
+	case gaps != nil:
+		return incomplete(gaps)
+	case len(list.Items) > 0 || selection.Bodies:
+	case selection.Namespace == "":
+		c.note("None found.")
+	default:
+		c.note("None found in namespace %s.", selection.Namespace)
+	}
+	return nil
+}
+
+func incomplete(gaps error) error { return fmt.Errorf("the answer is incomplete: %w", gaps) }
+
+// narrow fills in what the flags say, and returns a client of the partitions that the selection needs.
+func (c *getCommand) narrow(ctx context.Context, selection *inspect.Selection) (*inspect.Client, error) {
+	if !c.everywhere {
+		selection.Namespace = c.home(c.namespace)
+	}
+	if c.kind != "" {
+		k, err := c.kinds(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r, err := k.find(c.kind)
+		if err != nil {
+			return nil, err
+		}
+		if selection.Kind = selectionOf(r).Kind; selection.Kind.IsZero() {
+			return nil, fmt.Errorf("a %s is no template: use `swell get policies` or `swell get bindings`", r.Kind().Kind)
+		}
+		if !r.GetNamespaced() {
+			selection.Namespace = ""
+		}
+	}
+	// A cluster policy's claims are in every partition.
+	needed := selection.Namespace
+	if selection.Set == inspect.Policies || c.policy != "" {
+		needed = ""
+	}
+	client, err := c.lister(ctx, needed, c.at)
+	if err == nil && selection.Namespace != "" {
+		err = c.log.Covers(selection.Namespace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.policy != "" {
+		policy, err := c.findPolicy(ctx, client)
+		if err != nil {
+			return nil, err
+		}
+		if selection.Policy = inspect.NameOf(policy); policy.Namespace != "" || c.namespace == "" {
+			selection.Namespace = policy.Namespace
+		}
+	}
+	if selection.Namespace != "" && selection.Set != inspect.Policies {
+		client = client.Of(selection.Namespace)
+	}
+	return client, nil
+}
+
+// lister returns a client that can list a namespace or, given none, all.
+func (s *session) lister(ctx context.Context, namespace string, at moment) (*inspect.Client, error) {
+	if s.present(at) {
+		return s.matchers(), nil
+	}
+	cores, err := s.rebuild(ctx, namespace, at)
+	return inspect.Local(cores), err
+}
+
+// findPolicy takes a bare name for a PropagationPolicy's before a ClusterPropagationPolicy's.
+func (c *getCommand) findPolicy(ctx context.Context, client *inspect.Client) (object.Key, error) {
+	qualifier, name, qualified := strings.Cut(c.policy, "/")
+	if !qualified {
+		name = qualifier
+	}
+	local := object.Key{Kind: api.PropagationPolicy, Namespace: c.home(c.namespace), Name: name}
+	candidates := []object.Key{local, {Kind: api.ClusterPropagationPolicy, Name: name}}
+	if qualified {
+		k, err := c.kinds(ctx)
+		if err != nil {
+			return object.Key{}, err
+		}
+		if r, _ := k.find(qualifier); api.IsPolicy(r.Kind()) {
+			candidates = slices.DeleteFunc(candidates, func(key object.Key) bool { return key.Kind != r.Kind() })
+		} else {
+			candidates = []object.Key{{Kind: api.PropagationPolicy, Namespace: qualifier, Name: name}}
+		}
+	}
+	var missing []string
+	for _, key := range candidates {
+		if c.log.Covers(key.Namespace) != nil {
+			return key, nil // An export of one namespace has the cluster policies, and no partition that decides about them.
+		}
+		if e, err := client.Explain(ctx, key); err != nil || e.Exists {
+			return key, err
+		}
+		missing = append(missing, api.Title(key))
+	}
+	return object.Key{}, fmt.Errorf("there is no %s: name one in another namespace as NAMESPACE/NAME", strings.Join(missing, " and no "))
+}
+
+func (c *getCommand) policyNames(ctx context.Context, k kinds, _ []string, _ string) ([]string, error) {
+	local, err := c.names(ctx, k, api.PropagationPolicy.String(), c.namespace, "")
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := c.names(ctx, k, api.ClusterPropagationPolicy.String(), "", "")
+	return append(local, cluster...), err
+}

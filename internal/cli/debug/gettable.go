@@ -1,0 +1,107 @@
+package debug
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/inspect"
+	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/plaintext"
+)
+
+const none = "<none>"
+
+// A table is the answer of get.
+type table struct {
+	inspect.Selection
+	items []inspect.Item
+	now   time.Time
+}
+
+type column struct {
+	header string
+	wide   bool
+	cell   func(inspect.Item) string
+}
+
+func (t table) columns() []column {
+	name := column{"Name", false, func(i inspect.Item) string { return shortName(i.Object) }}
+	state := column{"State", false, func(i inspect.Item) string { return string(i.State) }}
+	policy := column{"Policy", false, func(i inspect.Item) string { return shortName(i.Policy) }}
+	age := column{"Age", false, func(i inspect.Item) string { return duration.HumanDuration(t.now.Sub(i.Created)) }}
+	reason := column{"Reason", t.Set != inspect.Waiting, func(i inspect.Item) string { return i.Reason }}
+	switch t.Set {
+	case inspect.Waiting:
+		return []column{name, state, age, reason}
+	case inspect.Bindings:
+		return []column{
+			name, {"Template", false, func(i inspect.Item) string { return shortName(i.Template) }}, state, policy,
+			{"Replicas", false, func(i inspect.Item) string { return strconv.Itoa(int(i.Replicas)) }},
+			{"Clusters", false, func(i inspect.Item) string { return strings.Join(i.Clusters, ",") }}, age, reason,
+		}
+	case inspect.Policies:
+		return []column{
+			name, state, {"Priority", false, func(i inspect.Item) string { return number(i.Priority) }},
+			{"Holds", false, func(i inspect.Item) string { return number(i.Holds) }}, age, {"Problems", false, problems},
+		}
+	default:
+		return []column{name, state, policy, age, {"Binding", true, func(i inspect.Item) string { return i.Binding.Name }}, reason}
+	}
+}
+
+func number[N int | int32](n *N) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.Itoa(int(*n))
+}
+
+func problems(policy inspect.Item) string {
+	if policy.State == core.Active {
+		return strings.Join(policy.Flaws, "; ")
+	}
+	return strings.Join(slices.Concat([]string{policy.Reason}, policy.Flaws), "; ")
+}
+
+var shortKinds = map[object.Kind]string{
+	api.PropagationPolicy: "pp", api.ClusterPropagationPolicy: "cpp", api.ResourceBinding: "rb", api.ClusterResourceBinding: "crb",
+}
+
+// shortName gives an object as why and kubectl take it.
+func shortName(n inspect.Name) string {
+	if n.IsZero() {
+		return ""
+	}
+	return cmp.Or(shortKinds[n.Key().Kind], strings.ToLower(n.Key().Kind.String())) + "/" + n.Name
+}
+
+func (t table) print(w io.Writer, options printers.PrintOptions) error {
+	options.WithNamespace = t.Namespace == ""
+	columns, printed := t.columns(), &metav1.Table{}
+	for _, c := range columns {
+		definition := metav1.TableColumnDefinition{Name: c.header}
+		if c.wide {
+			definition.Priority = 1
+		}
+		printed.ColumnDefinitions = append(printed.ColumnDefinitions, definition)
+	}
+	for _, item := range t.items {
+		row := metav1.TableRow{Object: runtime.RawExtension{Object: outline(item)}}
+		for _, c := range columns {
+			row.Cells = append(row.Cells, cmp.Or(plaintext.Line(c.cell(item)), none))
+		}
+		printed.Rows = append(printed.Rows, row)
+	}
+	return printers.NewTablePrinter(options).PrintObj(printed, w)
+}

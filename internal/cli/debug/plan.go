@@ -1,0 +1,230 @@
+package debug
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/swell-io/swell/internal/bridge"
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/manifest"
+	"github.com/swell-io/swell/internal/plan"
+)
+
+type planCommand struct {
+	*session
+	paths, base                            []string
+	recursive, offline, deleting, exitCode bool
+	namespace, skippedAPIs                 string
+	at                                     moment
+	output                                 output
+}
+
+func planFiles(env Env) *cobra.Command {
+	c := &planCommand{}
+	cmd := &cobra.Command{
+		Use:   "plan -f FILE|DIR|-",
+		Short: "Show what applying or deleting manifests would do",
+		Long: `Show what applying or deleting manifests would do: which templates are claimed, moved, released
+or left waiting, and how each binding changes. Nothing is written anywhere.
+
+It plans against the engine, or an export. With --offline it needs nothing at all: the hub is taken to be
+empty, or to hold --base, and CRDs among the files give their kinds' scope. The settings that affect
+decisions are then taken from the flags, and otherwise from the log.`,
+		Example: `  swell plan -f policy.yaml
+  swell plan -f policy.yaml --delete
+  swell plan --offline --base main/manifests -f manifests -R --exit-code`,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	c.session = newSession(env, cmd, c.run)
+	c.allowFile()
+	c.addNamespace(&c.namespace, "the `namespace` of objects that name none (default: default)")
+	c.addOutput(&c.output)
+	f := cmd.Flags()
+	f.StringSliceVarP(&c.paths, "filename", "f", nil, "`files` or folders of manifests, or - for standard input")
+	f.StringSliceVar(&c.base, "base", nil, "`files` or folders of manifests to take as applied already")
+	f.BoolVarP(&c.recursive, "recursive", "R", false, "read folders within folders too")
+	f.BoolVar(&c.offline, "offline", false, "use no engine and no log")
+	f.BoolVar(&c.deleting, "delete", false, "plan the objects' deletion")
+	f.BoolVar(&c.exitCode, "exit-code", false, "exit with 1 if a claim or a binding would change, and with 2 on an error")
+	c.at.add(f, "at", "plan against the past")
+	decisions := pflag.NewFlagSet("", pflag.ContinueOnError)
+	env.DecisionFlags(decisions)
+	decisions.StringVar(&c.skippedAPIs, "skipped-propagating-apis", "", "`kinds` that are never propagated, as for swell up")
+	decisions.VisitAll(func(flag *pflag.Flag) { flag.Usage = offlineOnly + flag.Usage })
+	f.AddFlagSet(decisions)
+	for _, name := range []string{"filename", "base"} {
+		_ = cmd.MarkFlagFilename(name, "yaml", "yml", "json") // The flags were just defined.
+	}
+	return cmd
+}
+
+func (c *planCommand) run(ctx context.Context, _ []string) error {
+	p, err := c.plan(ctx)
+	if err == nil && c.output != "" {
+		err = emit(c.out, c.output, "Plan", p)
+	} else if err == nil {
+		c.print(p)
+	}
+	switch {
+	case c.exitCode && err != nil:
+		return exitError{2, err}
+	case c.exitCode && p.Changes():
+		return exitError{code: 1}
+	}
+	return err
+}
+
+func (c *planCommand) check() error {
+	switch {
+	case len(c.paths) == 0:
+		return errors.New("name the manifests: swell plan -f FILE, -f DIR or -f -")
+	case c.offline && (c.file != "" || c.at.set()):
+		return errors.New("--offline reads no log, so it takes neither --log nor --at")
+	case c.offline && c.deleting && c.base == nil:
+		return errors.New("offline there is nothing to delete: give --base the manifests that the hub holds")
+	}
+	return nil
+}
+
+func (c *planCommand) plan(ctx context.Context) (*plan.Plan, error) {
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	// A bad file is told before a long replay.
+	manifests, err := manifest.Read(c.paths, c.recursive, c.cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	base, err := manifest.Read(c.base, c.recursive, c.cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	hub, err := c.hub(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := hub.Apply(ctx, base); err != nil {
+		return nil, err
+	}
+	if c.deleting {
+		return hub.Delete(ctx, manifests)
+	}
+	return hub.Apply(ctx, manifests)
+}
+
+func (c *planCommand) hub(ctx context.Context) (*plan.Hub, error) {
+	skipped, err := bridge.ParseSkippedAPIs(c.skippedAPIs)
+	if err != nil {
+		return nil, fmt.Errorf("--skipped-propagating-apis: %w", err)
+	}
+	options := plan.Options{Namespace: cmp.Or(c.namespace, metav1.NamespaceDefault), Enforce: c.namespace != "", Skips: skipped.Skips, Now: time.Now()}
+	if c.offline {
+		settings, err := c.env.Settings(c.cmd)
+		if err != nil {
+			return nil, err
+		}
+		return plan.Offline(settings, options)
+	}
+	if err := c.open(ctx); err != nil {
+		return nil, fmt.Errorf("%w (--offline plans without a log)", err)
+	}
+	c.noteIgnored()
+	cores, err := c.rebuild(ctx, "", c.at)
+	if err != nil {
+		return nil, err
+	}
+	if c.log.Redacted {
+		c.note("The export is redacted, so a manifest with data or environment values counts as changed.")
+	}
+	options.Namespace, options.Covers = c.home(c.namespace), c.log.Covers
+	return plan.New(cores, options)
+}
+
+// noteIgnored is no error, since a config file that serves the engine sets the same flags.
+func (c *planCommand) noteIgnored() {
+	var ignored []string
+	c.cmd.Flags().Visit(func(f *pflag.Flag) {
+		if strings.HasPrefix(f.Usage, offlineOnly) {
+			ignored = append(ignored, "--"+f.Name)
+		}
+	})
+	if ignored != nil {
+		c.note("The log's own settings count, and not %s.", strings.Join(ignored, " or "))
+	}
+}
+
+const offlineOnly = "with --offline: "
+
+var signs = map[plan.Action]string{
+	plan.Claimed: "+", plan.Attached: "+", plan.Moved: "~", plan.Updated: "~", plan.Released: "-", plan.Detached: "-", plan.Deleted: "-", plan.Unchanged: " ",
+}
+
+func (c *planCommand) print(p *plan.Plan) {
+	actions, states := map[plan.Action]int{}, map[core.State]int{}
+	for _, t := range p.Templates {
+		actions[t.Action]++
+		states[t.State]++
+		c.printf("%s %v %s: %s\n", signs[t.Action], t.Object, fate(t), t.Reason)
+		for _, m := range t.NearMisses {
+			c.printf("    near miss: %s\n", missLine(m))
+		}
+		if b := t.Binding; b != nil && b.Verb == "update" && b.Changes == nil {
+			c.printf("    %s %v (%s)\n", b.Verb, b.Object, refreshed(t))
+		} else if b != nil {
+			c.printf("    %s %v\n", b.Verb, b.Object)
+			for _, line := range changeLines(b.Changes) {
+				c.printf("      %s\n", line)
+			}
+		}
+	}
+	var summary []string
+	for _, action := range plan.Actions {
+		if n := actions[action]; n > 0 {
+			summary = append(summary, fmt.Sprintf("%d %s", n, action))
+		}
+	}
+	if summary == nil {
+		summary = []string{"no claim or binding changes"}
+	}
+	for _, state := range unbound {
+		if n := states[state]; n > 0 {
+			summary = append(summary, fmt.Sprintf("%d left %s", n, state))
+		}
+	}
+	if len(p.Templates) > 0 {
+		c.printf("\n")
+	}
+	c.printf("Plan: %s.\n", strings.Join(summary, ", "))
+	for _, warning := range p.Warnings {
+		c.note("Warning: %s.", warning)
+	}
+}
+
+var unbound = []core.State{core.Waiting, core.Pending, core.Failing, core.Skipped}
+
+func fate(t plan.Template) string {
+	switch {
+	case t.Action == plan.Unchanged:
+		return "is left " + string(t.State)
+	case slices.Contains(unbound, t.State):
+		return fmt.Sprintf("is %s and left %s", t.Action, t.State)
+	}
+	return "is " + string(t.Action)
+}
+
+// refreshed says why a binding is written whose spec stays.
+func refreshed(t plan.Template) string {
+	if t.From != t.Policy {
+		return "its claim"
+	}
+	return "the template's new version"
+}

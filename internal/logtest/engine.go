@@ -1,0 +1,116 @@
+package logtest
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/object"
+)
+
+func (h *Hub) tick() time.Time {
+	h.Now = h.Now.Add(time.Millisecond)
+	return h.Now
+}
+
+func (h *Hub) append(e *event.Event) uint64 {
+	entry := event.Entry{Event: e, Position: h.Position() + 1, Time: h.tick()}
+	h.Events = append(h.Events, entry)
+	for _, c := range h.Cores {
+		if c.Partition.Reads(e) {
+			for key := range c.Dirtied(c.Apply(entry)) {
+				h.dirty[key] = true
+			}
+		}
+	}
+	return entry.Position
+}
+
+func (h *Hub) log(key object.Key, raw []byte, ch *event.Change) {
+	epoch := h.epochs[key.Kind]
+	if epoch == nil {
+		h.tb.Fatalf("the hub does not serve %v", key)
+	}
+	var err error
+	ch.Meta, ch.Body, err = object.Read(epoch.GetRef(), raw, []byte("digest key"))
+	h.must(err)
+	if ch.GetDeleted() {
+		ch.Body = nil
+	}
+	ch.Epoch, ch.Shard = epoch.GetEpoch(), int32(Layout.Shard(key.Namespace))
+	epoch.Counts[ch.GetShard()]++
+	ch.Number = epoch.GetCounts()[ch.GetShard()]
+	h.append(ch.Event())
+}
+
+// Relist logs a baseline, and returns the position at which it begins.
+func (h *Hub) Relist() uint64 {
+	start, keys := h.append(h.catalog.Event()), slices.SortedFunc(maps.Keys(h.objects), object.Key.Compare)
+	for _, r := range h.catalog.GetResources() {
+		epoch := &event.Marker{Type: event.Marker_TYPE_LISTED, Ref: r.GetRef(), Counts: map[int32]uint64{}}
+		epoch.Epoch, h.epochs[r.Kind()] = h.append((&event.Marker{Type: event.Marker_TYPE_LIST, Ref: r.GetRef()}).Event()), epoch
+		for _, key := range keys {
+			if key.Kind == r.Kind() {
+				h.log(key, h.objects[key], &event.Change{Listed: true})
+			}
+		}
+		h.append(proto.CloneOf(epoch).Event())
+	}
+	baseline := &event.Baseline{Start: start, Decisions: uint64(len(h.Decisions))}
+	h.append(&event.Event{Format: event.Format, Body: &event.Event_Baseline{Baseline: baseline}})
+	return start
+}
+
+// Settle decides and writes until nothing is dirty. What the hub refuses is not tried again.
+func (h *Hub) Settle() {
+	for len(h.dirty) > 0 {
+		for _, key := range slices.SortedFunc(maps.Keys(h.dirty), object.Key.Compare) {
+			delete(h.dirty, key)
+			d, err := core.Diff(h.Cores[1+Layout.Shard(key.Namespace)].Decide(key))
+			if h.must(err); d != nil {
+				h.carryOut(d)
+			}
+		}
+	}
+}
+
+func (h *Hub) carryOut(d *event.Decision) {
+	order := event.Order{Decision: d, Sequence: uint64(len(h.Decisions) + 1), Time: h.tick()}
+	h.Decisions = append(h.Decisions, order)
+	o := &event.Outcome{Ref: d.GetSubject().GetRef(), Position: d.GetPosition(), Decision: order.Sequence, Result: event.Outcome_RESULT_DONE}
+	for _, w := range d.GetWrites() {
+		if h.Refuse != nil {
+			if o.Error = h.Refuse(w); o.GetError() != "" {
+				o.Result, o.Reason = event.Outcome_RESULT_FAILED, event.ReasonApplyFailed
+				delete(h.dirty, d.Key())
+				break
+			}
+		}
+		h.write(d.Key(), w)
+		o.Written++
+	}
+	for _, q := range d.GetQuestions() {
+		o.Answers = append(o.Answers, &event.Answer{Operation: q.GetOperation(), Id: q.GetId(), Result: []byte(h.Answer)})
+	}
+	h.append(o.Event())
+}
+
+func (h *Hub) write(subject object.Key, w *event.Write) {
+	key, body := w.GetTarget().GetRef().Key(), w.GetBody()
+	if w.GetStamp() {
+		body = h.set(body, "spec.resource.resourceVersion", gjson.GetBytes(h.objects[subject], "metadata.resourceVersion").Raw)
+	}
+	switch w.GetVerb() {
+	case event.Write_VERB_CREATE:
+		h.store(key, body)
+	case event.Write_VERB_DELETE:
+		h.Delete(key)
+	default:
+		h.Patch(key, string(body))
+	}
+}

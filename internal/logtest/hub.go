@@ -1,0 +1,168 @@
+// Package logtest makes logs for tests and benchmarks: the real core decides, against a hub in memory.
+// The same steps always give the same log, times included.
+package logtest
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/index"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// Layout is that of every log made here.
+const Layout event.Layout = 4
+
+// Start is when a log begins. Each message takes a millisecond.
+var Start = time.Date(2026, 1, 31, 9, 0, 0, 0, time.UTC)
+
+// A Hub stands in for an API server, a bridge, a matcher and a binder.
+type Hub struct {
+	Events    []event.Entry
+	Decisions []event.Order
+	Now       time.Time
+	// Cores have applied every event.
+	Cores []*core.Core
+	// Refuse, if set, gives the hub's error for a write; "" to take it.
+	Refuse func(*event.Write) string
+	// Answer is every webhook's result, as JSON.
+	Answer string
+
+	tb      testing.TB
+	catalog *event.Catalog
+	objects map[object.Key][]byte
+	version int
+	epochs  map[object.Kind]*event.Marker
+	dirty   map[object.Key]bool
+}
+
+// New returns an empty hub whose log holds a baseline.
+func New(tb testing.TB) *Hub {
+	tb.Helper()
+	h := &Hub{
+		Now: Start, tb: tb, catalog: &event.Catalog{Hub: "hub", Settings: event.DefaultSettings(), Resources: resources()},
+		objects: map[object.Key][]byte{}, epochs: map[object.Kind]*event.Marker{}, dirty: map[object.Key]bool{},
+	}
+	for _, p := range Layout.Partitions() {
+		c, err := core.New(index.NewMemory(), p)
+		h.must(err)
+		h.Cores = append(h.Cores, c)
+	}
+	h.Relist()
+	return h
+}
+
+func resources() []*event.Resource {
+	var all []*event.Resource
+	add := func(kind, version, plural string, namespaced bool, short ...string) {
+		k := schema.ParseGroupKind(kind)
+		all = append(all, &event.Resource{
+			Ref: &object.Ref{Group: k.Group, Version: version, Kind: k.Kind, Resource: plural}, Versions: []string{version},
+			Namespaced: namespaced, ShortNames: short, Skipped: strings.HasSuffix(k.Group, ".karmada.io"), Own: api.IsBinding(k),
+			Custom: strings.HasSuffix(k.Group, ".karmada.io") || k.Group == "example.com",
+		})
+	}
+	add("ConfigMap", "v1", "configmaps", true, "cm")
+	add("Namespace", "v1", "namespaces", false, "ns")
+	add("Secret", "v1", "secrets", true)
+	add("Deployment.apps", "v1", "deployments", true, "deploy")
+	add("ClusterRole.rbac.authorization.k8s.io", "v1", "clusterroles", false)
+	add("Widget.example.com", "v1", "widgets", true)
+	add(event.CRDs.GroupKind().String(), "v1", event.CRDs.GetResource(), false, "crd")
+	add(api.PriorityClass.String(), "v1", "priorityclasses", false, "pc")
+	add(api.PropagationPolicy.String(), "v1alpha1", "propagationpolicies", true, "pp")
+	add(api.ClusterPropagationPolicy.String(), "v1alpha1", "clusterpropagationpolicies", false, "cpp")
+	add(api.OverridePolicy.String(), "v1alpha1", "overridepolicies", true, "op")
+	add(api.ResourceBinding.String(), "v1alpha2", "resourcebindings", true, "rb")
+	add(api.ClusterResourceBinding.String(), "v1alpha2", "clusterresourcebindings", false, "crb")
+	add(api.Customization.String(), "v1alpha1", "resourceinterpretercustomizations", false, "ric")
+	add(api.WebhookConfiguration.String(), "v1alpha1", "resourceinterpreterwebhookconfigurations", false)
+	return all
+}
+
+func (h *Hub) must(err error) {
+	if err != nil {
+		h.tb.Helper()
+		h.tb.Fatal(err)
+	}
+}
+
+// Position returns that of the last event.
+func (h *Hub) Position() uint64 { return uint64(len(h.Events)) }
+
+// Apply creates or replaces the objects of a YAML stream, without deciding. An object keeps Karmada's and Swell's marks.
+func (h *Hub) Apply(documents string) {
+	for document := range strings.SplitSeq(documents, "\n---\n") {
+		raw, err := yaml.YAMLToJSON([]byte(document))
+		h.must(err)
+		h.ApplyJSON(raw)
+	}
+}
+
+// ApplyJSON is Apply for one object.
+func (h *Hub) ApplyJSON(raw []byte) {
+	fields := gjson.GetManyBytes(raw, "apiVersion", "kind", "metadata.namespace", "metadata.name")
+	key := object.Key{Kind: schema.FromAPIVersionAndKind(fields[0].Str, fields[1].Str).GroupKind(), Namespace: fields[2].Str, Name: fields[3].Str}
+	if old := h.objects[key]; old != nil {
+		for _, set := range []string{"metadata.labels", "metadata.annotations"} {
+			for name, value := range gjson.GetBytes(old, set).Map() {
+				if object.IsMark(name) {
+					raw = h.set(raw, set+"."+gjson.Escape(name), value.Raw)
+				}
+			}
+		}
+	}
+	h.store(key, raw)
+}
+
+// Patch makes a JSON merge patch, without deciding.
+func (h *Hub) Patch(key object.Key, patch string) {
+	raw, err := jsonpatch.MergePatch(h.objects[key], []byte(patch))
+	h.must(err)
+	h.store(key, raw)
+}
+
+// Delete removes an object at once, without deciding.
+func (h *Hub) Delete(key object.Key) {
+	h.version++
+	h.log(key, h.set(h.objects[key], "metadata.resourceVersion", strconv.Quote(strconv.Itoa(h.version))), &event.Change{Deleted: true})
+	h.Lose(key)
+}
+
+// Lose removes an object behind the log's back, as if Swell were down.
+func (h *Hub) Lose(key object.Key) { delete(h.objects, key) }
+
+func (h *Hub) store(key object.Key, raw []byte) {
+	h.version++
+	uid, created, generation := fmt.Sprintf(`"uid-%d"`, h.version), strconv.Quote(h.Now.Format(time.RFC3339)), int64(1)
+	if old := h.objects[key]; old != nil {
+		was := gjson.GetManyBytes(old, "metadata.uid", "metadata.creationTimestamp", "metadata.generation")
+		if uid, created, generation = was[0].Raw, was[1].Raw, was[2].Int(); !jsonpatch.Equal(spec(old), spec(raw)) {
+			generation++
+		}
+	}
+	raw = h.set(h.set(raw, "metadata.uid", uid), "metadata.creationTimestamp", created)
+	raw = h.set(h.set(raw, "metadata.generation", strconv.FormatInt(generation, 10)), "metadata.resourceVersion", strconv.Quote(strconv.Itoa(h.version)))
+	h.objects[key] = raw
+	h.log(key, raw, &event.Change{})
+}
+
+func spec(raw []byte) []byte { return []byte(gjson.GetBytes(raw, "{spec}").Raw) }
+
+func (h *Hub) set(raw []byte, path, value string) []byte {
+	raw, err := sjson.SetRawBytes(raw, path, []byte(value))
+	h.must(err)
+	return raw
+}

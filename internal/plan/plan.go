@@ -1,0 +1,124 @@
+// Package plan says what applying or deleting manifests would do.
+//
+// It supposes the manifests in scratch indexes, and then stands in for the hub: it carries out each
+// decision of the core there, until none is left. All manifests arrive before the first decision,
+// and every binding counts as scheduled, so that dependencies follow.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/manifest"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// Options say how manifests are to be taken.
+type Options struct {
+	// Namespace is for objects that name none. With Enforce, to name another is an error.
+	Namespace string
+	Enforce   bool
+	// Skips reports whether a kind that the manifests define is never propagated.
+	Skips func(schema.GroupVersionKind) bool
+	// Covers, if set, refuses a namespace of which the cores know nothing.
+	Covers func(namespace string) error
+	// Now is when new objects are created.
+	Now time.Time
+}
+
+// A Hub is a scratch copy of a hub, or an empty one.
+type Hub struct {
+	Options
+	cores []*core.Core
+	// offline says that the catalog is only what every hub has.
+	offline bool
+	// version counts as a hub's resourceVersion does.
+	version int
+
+	dirty    map[object.Key]bool
+	touched  map[object.Key]*prior
+	warnings []string
+}
+
+// New returns a hub that holds what scratch cores do, and changes them.
+func New(cores []*core.Core, o Options) (*Hub, error) {
+	for _, c := range cores {
+		if blocker := c.Blocker(); blocker != "" {
+			return nil, fmt.Errorf("nothing can be planned while %s", blocker)
+		}
+	}
+	return &Hub{Options: o, cores: cores}, nil
+}
+
+// Apply plans `kubectl apply`. A later plan starts from its result.
+func (h *Hub) Apply(ctx context.Context, manifests []manifest.Manifest) (*Plan, error) {
+	return h.plan(ctx, manifests, h.applyAll)
+}
+
+// Delete plans `kubectl delete`.
+func (h *Hub) Delete(ctx context.Context, manifests []manifest.Manifest) (*Plan, error) {
+	return h.plan(ctx, manifests, h.deleteAll)
+}
+
+func (h *Hub) plan(ctx context.Context, manifests []manifest.Manifest, suppose func([]document) error) (*Plan, error) {
+	h.dirty, h.touched, h.warnings = map[object.Key]bool{}, map[object.Key]*prior{}, nil
+	if err := h.learnKinds(manifests); err != nil {
+		return nil, err
+	}
+	documents, err := h.admit(manifests)
+	if err == nil {
+		err = suppose(documents)
+	}
+	if err == nil {
+		err = h.settle(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return h.report(ctx)
+}
+
+func (h *Hub) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(h.warnings, text) {
+		h.warnings = append(h.warnings, text)
+	}
+}
+
+// owner returns the core that decides about key; nil if an export left it out.
+func (h *Hub) owner(key object.Key) *core.Core {
+	for _, c := range h.cores {
+		if c.Partition.Owns(key) {
+			return c
+		}
+	}
+	return nil
+}
+
+// reader returns a core that holds key, or nil.
+func (h *Hub) reader(key object.Key) *core.Core {
+	if slices.Contains(api.Global, key.Kind) {
+		return h.cores[0]
+	}
+	return h.owner(key)
+}
+
+// put records an object's new state in every core that reads it.
+func (h *Hub) put(meta *object.Meta, body []byte, deleted bool) {
+	for _, c := range h.cores {
+		if key := meta.Key(); c.Partition.Owns(key) || slices.Contains(api.Global, key.Kind) {
+			h.note(c, c.Suppose(meta, body, deleted))
+		}
+	}
+}
+
+func (h *Hub) note(c *core.Core, effect core.Effect) {
+	for key := range c.Dirtied(effect) {
+		h.dirty[key] = true
+	}
+}
