@@ -67,7 +67,8 @@ const Rest = "rest"
 func Shares(dedicated []object.Kind) []Share {
 	shares := []Share{{}}
 	for _, kind := range dedicated {
-		shares[0].except, shares = &dedicated, append(shares, Share{only: kind})
+		shares[0].except = &dedicated
+		shares = append(shares, Share{only: kind})
 	}
 	return shares
 }
