@@ -31,7 +31,9 @@ func IsPolicy(kind object.Kind) bool {
 }
 
 // IsBinding reports whether kind is a binding of either scope.
-func IsBinding(kind object.Kind) bool { return kind == ResourceBinding || kind == ClusterResourceBinding }
+func IsBinding(kind object.Kind) bool {
+	return kind == ResourceBinding || kind == ClusterResourceBinding
+}
 
 // IsRule reports whether objects of kind say how to interpret templates.
 func IsRule(kind object.Kind) bool { return kind == Customization || kind == WebhookConfiguration }
