@@ -1,0 +1,88 @@
+package rig
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"k8s.io/client-go/rest"
+)
+
+// A Filter stands between Swell and the hub. It answers a request itself or passes it on.
+type Filter func(w http.ResponseWriter, r *http.Request, hub http.Handler)
+
+// A Front is a proxy of the hub, through which a test sees, delays or fails Swell's requests.
+type Front struct {
+	// Kubeconfig names a file that leads through the front, with an administrator's rights.
+	Kubeconfig string
+
+	server *httptest.Server
+	filter atomic.Pointer[Filter]
+	writes atomic.Int64
+}
+
+// Front starts a proxy that passes everything on.
+func (h *Hub) Front() *Front {
+	h.tb.Helper()
+	target, err := url.Parse(h.Config.Host)
+	Must(h.tb, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
+	// A hub that is away must look like one, and not like a gateway's error.
+	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	proxy.Transport, err = rest.TransportFor(h.Config)
+	Must(h.tb, err)
+
+	f := &Front{Kubeconfig: filepath.Join(h.tb.TempDir(), "kubeconfig")}
+	f.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if IsWrite(r) {
+			f.writes.Add(1)
+		}
+		if filter := f.filter.Load(); filter != nil && *filter != nil {
+			(*filter)(w, r, proxy)
+		} else {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	h.tb.Cleanup(func() {
+		_ = f.server.Config.Close() // It ends the watches, for which the next would wait.
+		f.server.Close()
+	})
+	Must(h.tb, os.WriteFile(f.Kubeconfig, []byte(Kubeconfig(f.server.URL)), 0o600))
+	return f
+}
+
+// Kubeconfig returns the text of a kubeconfig for a server that asks for no credentials.
+func Kubeconfig(server string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: hub, contexts: [{name: hub, context: {cluster: hub}}],
+  clusters: [{name: hub, cluster: {server: %q}}]}`, server)
+}
+
+// Use filters the requests from now on; nil passes all on.
+func (f *Front) Use(filter Filter) { f.filter.Store(&filter) }
+
+// Drop cuts every open request, so that watches have to be made again.
+func (f *Front) Drop() { f.server.CloseClientConnections() }
+
+// Writes returns how many requests IsWrite has been true of.
+func (f *Front) Writes() int { return int(f.writes.Load()) }
+
+// IsWrite reports whether a request asks for a change of a template, a policy or a binding.
+func IsWrite(r *http.Request) bool {
+	return r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/events") && !strings.HasSuffix(r.URL.Path, "/kube-system/secrets")
+}
+
+// Refuse answers as an API server does.
+func Refuse(w http.ResponseWriter, code int, reason, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	fmt.Fprintf(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","code":%d,"reason":%q,"message":%q}`, code, reason, message)
+}

@@ -1,0 +1,139 @@
+package rig
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/yaml"
+
+	"github.com/swell-io/swell/internal/install"
+	"github.com/swell-io/swell/internal/testhub"
+)
+
+// A Hub is a real API server. Its methods name a kind as "Deployment.apps" and an object as "shop/web".
+type Hub struct {
+	*testhub.Hub
+	tb      testing.TB
+	dynamic *dynamic.DynamicClient
+	mapper  meta.RESTMapper
+}
+
+// StartHub runs a hub with Swell's CRDs.
+func StartHub(tb testing.TB, options ...testhub.Option) *Hub {
+	tb.Helper()
+	h := Wrap(tb, testhub.Start(tb, options...))
+	_, err := install.CRDs(tb.Context(), h.Config)
+	Must(tb, err)
+	return h
+}
+
+// Wrap gives a test access to a hub that runs.
+func Wrap(tb testing.TB, hub *testhub.Hub) *Hub {
+	tb.Helper()
+	config := rest.CopyConfig(hub.Config)
+	config.WarningHandler = rest.NoWarnings{}
+	client, err := rest.HTTPClientFor(config)
+	Must(tb, err)
+	h := &Hub{Hub: hub, tb: tb}
+	h.dynamic, err = dynamic.NewForConfigAndClient(config, client)
+	Must(tb, err)
+	h.mapper, err = apiutil.NewDynamicRESTMapper(config, client)
+	Must(tb, err)
+	return h
+}
+
+// Resource returns a client of a kind in a namespace, or in all if that is empty.
+func (h *Hub) Resource(kind, namespace string) dynamic.ResourceInterface {
+	h.tb.Helper()
+	var mapping *meta.RESTMapping
+	Eventually(h.tb, func() (err error) { // A kind is served shortly after its CRD is created.
+		mapping, err = h.mapper.RESTMapping(schema.ParseGroupKind(kind))
+		return err
+	})
+	return h.dynamic.Resource(mapping.Resource).Namespace(namespace)
+}
+
+func (h *Hub) at(kind, path string) (dynamic.ResourceInterface, string) {
+	h.tb.Helper()
+	if namespace, name, ok := strings.Cut(path, "/"); ok {
+		return h.Resource(kind, namespace), name
+	}
+	return h.Resource(kind, ""), path
+}
+
+// Create makes the object of each manifest.
+func (h *Hub) Create(manifests ...string) {
+	h.tb.Helper()
+	for _, manifest := range manifests {
+		var o unstructured.Unstructured
+		Must(h.tb, yaml.Unmarshal([]byte(manifest), &o))
+		_, err := h.Resource(o.GroupVersionKind().GroupKind().String(), o.GetNamespace()).Create(h.tb.Context(), &o, metav1.CreateOptions{})
+		Must(h.tb, err)
+	}
+}
+
+// Patch applies a merge patch, which may be written as YAML.
+func (h *Hub) Patch(kind, path, patch string, subresources ...string) {
+	h.tb.Helper()
+	body, err := yaml.YAMLToJSON([]byte(patch))
+	Must(h.tb, err)
+	client, name := h.at(kind, path)
+	_, err = client.Patch(h.tb.Context(), name, types.MergePatchType, body, metav1.PatchOptions{}, subresources...)
+	Must(h.tb, err)
+}
+
+// Delete asks for an object to be deleted.
+func (h *Hub) Delete(kind, path string) {
+	h.tb.Helper()
+	client, name := h.at(kind, path)
+	Must(h.tb, client.Delete(h.tb.Context(), name, metav1.DeleteOptions{}))
+}
+
+// Field returns the value at a gjson path of an object as text, or why the object cannot be had.
+func (h *Hub) Field(kind, path, field string) (string, error) {
+	h.tb.Helper()
+	client, name := h.at(kind, path)
+	o, err := client.Get(h.tb.Context(), name, metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	raw, err := json.Marshal(o)
+	return gjson.GetBytes(raw, field).String(), err
+}
+
+// Await waits until an object has a value at a gjson path.
+func (h *Hub) Await(kind, path, field, want string) {
+	h.tb.Helper()
+	Eventually(h.tb, func() error {
+		got, err := h.Field(kind, path, field)
+		if err != nil {
+			return err
+		}
+		return Want(fmt.Sprint(kind, " ", path, " ", field), got, want)
+	})
+}
+
+// List returns the objects of a kind in a namespace, or in all if that is empty.
+func (h *Hub) List(kind, namespace string) []unstructured.Unstructured {
+	h.tb.Helper()
+	list, err := h.Resource(kind, namespace).List(h.tb.Context(), metav1.ListOptions{})
+	Must(h.tb, err)
+	return list.Items
+}
+
+// AwaitCount waits until a namespace holds that many objects of a kind.
+func (h *Hub) AwaitCount(kind, namespace string, want int) {
+	h.tb.Helper()
+	Eventually(h.tb, func() error { return Want("the number of "+kind, len(h.List(kind, namespace)), want) })
+}

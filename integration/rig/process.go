@@ -1,0 +1,174 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/swell-io/swell/internal/testhub"
+)
+
+// A Process is a program that runs in the background. If the test fails, the end of its output is shown.
+type Process struct {
+	tb     testing.TB
+	name   string
+	cmd    *exec.Cmd
+	log    string
+	exited chan struct{}
+}
+
+// Start runs one of the programs.
+func Start(tb testing.TB, name string, args ...string) *Process {
+	tb.Helper()
+	p := &Process{tb: tb, name: name, log: filepath.Join(tb.TempDir(), "output"), exited: make(chan struct{})}
+	log, err := os.Create(p.log)
+	Must(tb, err)
+	defer log.Close()
+	p.cmd = testhub.Command(context.Background(), Program(tb, name), args...)
+	p.cmd.Stdout, p.cmd.Stderr = log, log
+	Must(tb, p.cmd.Start())
+	go func() {
+		_ = p.cmd.Wait() // Wait gives the status.
+		close(p.exited)
+	}()
+	tb.Cleanup(func() {
+		if p.Kill(); tb.Failed() {
+			lines := strings.Split(p.Output(), "\n")
+			tb.Logf("%s (%d) said:\n%s", name, p.PID(), strings.Join(lines[max(0, len(lines)-25):], "\n"))
+		}
+	})
+	return p
+}
+
+// Run runs a program to its end, and returns its exit status and all that it printed.
+func Run(tb testing.TB, name string, args ...string) (status int, output string) {
+	tb.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, Program(tb, name), args...)
+	out, err := cmd.CombinedOutput()
+	if exit := (*exec.ExitError)(nil); err != nil && (!errors.As(err, &exit) || ctx.Err() != nil) {
+		tb.Fatalf("%s %v: %v\n%s", name, args, err, out)
+	}
+	return cmd.ProcessState.ExitCode(), string(out)
+}
+
+// Swell runs a command of `swell` that must succeed, and returns what it printed.
+func Swell(tb testing.TB, args ...string) string {
+	tb.Helper()
+	status, output := Run(tb, "swell", args...)
+	if status != 0 {
+		tb.Fatalf("swell %v: status %d\n%s", args, status, output)
+	}
+	return output
+}
+
+// PID returns the process's ID.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Signal sends a signal, unless the process has ended.
+func (p *Process) Signal(s syscall.Signal) { _ = p.cmd.Process.Signal(s) }
+
+// Kill gives the process no chance to tidy up.
+func (p *Process) Kill() {
+	p.Signal(syscall.SIGKILL)
+	<-p.exited
+}
+
+// Stop sends SIGTERM, and fails the test unless the process ends well.
+func (p *Process) Stop() {
+	p.tb.Helper()
+	p.Signal(syscall.SIGTERM)
+	Must(p.tb, Want(p.name+"'s exit status", p.Wait(), 0))
+}
+
+// Wait returns the exit status.
+func (p *Process) Wait() int {
+	p.tb.Helper()
+	select {
+	case <-p.exited:
+	case <-time.After(Patience):
+		p.tb.Fatalf("%s does not end", p.name)
+	}
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// Alive reports whether the process still runs.
+func (p *Process) Alive() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// Output returns all that the process has printed.
+func (p *Process) Output() string {
+	out, _ := os.ReadFile(p.log) // Start made it.
+	return string(out)
+}
+
+// AwaitOutput waits until the process has printed text.
+func (p *Process) AwaitOutput(text string) {
+	p.tb.Helper()
+	Eventually(p.tb, func() error {
+		alive := p.Alive()
+		err := Want(fmt.Sprintf("%s printed %q", p.name, text), strings.Contains(p.Output(), text), true)
+		if !alive {
+			Must(p.tb, err)
+		}
+		return err
+	})
+}
+
+var httpURL = regexp.MustCompile(`http=(http://\S+)`)
+
+// Get requests a path of the process's HTTP server.
+func (p *Process) Get(path string) (status int, body string) {
+	p.tb.Helper()
+	p.AwaitOutput("http=http://")
+	request, err := http.NewRequestWithContext(p.tb.Context(), http.MethodGet, httpURL.FindStringSubmatch(p.Output())[1]+path, nil)
+	Must(p.tb, err)
+	response, err := http.DefaultClient.Do(request)
+	Must(p.tb, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	Must(p.tb, err)
+	return response.StatusCode, string(text)
+}
+
+// AwaitReady waits until /readyz says yes.
+func (p *Process) AwaitReady() *Process {
+	p.tb.Helper()
+	Eventually(p.tb, func() error {
+		_, body := p.Get("/readyz")
+		return Want(p.name+"'s readiness", body, "ok\n")
+	})
+	return p
+}
+
+// Metric returns the sum of the series whose line starts with prefix, such as `swell_bridge_lists_total{kind="Pod"}`.
+func (p *Process) Metric(prefix string) (sum float64) {
+	p.tb.Helper()
+	_, body := p.Get("/metrics")
+	for line := range strings.Lines(body) {
+		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
+			value, err := strconv.ParseFloat(fields[len(fields)-1], 64)
+			Must(p.tb, err)
+			sum += value
+		}
+	}
+	return sum
+}
