@@ -37,6 +37,9 @@ func Canonical[T any](v T) (jsontext.Value, error) {
 
 type members = map[string]jsontext.Value
 
+// lenient takes whatever the hub stores, which in a raw field is any text that looks like JSON.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // ignored is a field that is skipped when read and never written.
 type ignored struct{}
 
@@ -70,6 +73,8 @@ type metadata struct {
 // The body is canonical and lacks status, managedFields, resourceVersion and kubectl's copy of the
 // object. Of a Secret it keeps the type and the metadata, less every annotation that is no mark,
 // since tools copy content there; a Secret's digest is keyed, so that its content cannot be guessed.
+// An override policy that may reach a Secret loses its overriders and those annotations, in the
+// digest too. Its generation shows when they change.
 //
 // The digest is a stored format: bindings carry it, and a change to it would rewrite them all.
 func Read(collection *Ref, raw, key []byte) (*Meta, []byte, error) {
@@ -78,7 +83,7 @@ func Read(collection *Ref, raw, key []byte) (*Meta, []byte, error) {
 		return nil, nil, ErrNoKey
 	}
 	var doc document
-	if err := json.Unmarshal(raw, &doc, jsontext.AllowInvalidUTF8(true)); err != nil {
+	if err := json.Unmarshal(raw, &doc, lenient); err != nil {
 		return nil, nil, fmt.Errorf("reading a %s: %w", collection.GetKind(), err)
 	}
 	m := &doc.Metadata
@@ -88,6 +93,12 @@ func Read(collection *Ref, raw, key []byte) (*Meta, []byte, error) {
 		Finalizers: m.Finalizers, Labels: m.Labels, Marks: filter(m.Annotations, true),
 	}
 	m.ResourceVersion = ""
+	if overridesSecrets(collection.GroupKind(), doc.Content) {
+		m.Annotations = meta.Marks
+		if err := dropOverriders(doc.Content); err != nil {
+			return nil, nil, fmt.Errorf("reading a %s: %w", collection.GetKind(), err)
+		}
+	}
 
 	content, err := canonical(doc.Content)
 	if err != nil {
@@ -131,7 +142,7 @@ func digest(m metadata, content []byte, secret bool, key []byte) (string, error)
 
 // canonical is Canonical for text from the hub, in which it mends invalid UTF-8.
 func canonical[T any](v T) ([]byte, error) {
-	return json.Marshal(v, json.Deterministic(true), jsontext.ReorderRawObjects(true), jsontext.AllowInvalidUTF8(true))
+	return json.Marshal(v, json.Deterministic(true), jsontext.ReorderRawObjects(true), lenient)
 }
 
 // assemble joins the parts without encoding the content a second time.
