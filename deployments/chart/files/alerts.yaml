@@ -1,0 +1,79 @@
+# Prometheus rules. They take one job to hold all the services of one hub. docs/alarms.md says what to do about each.
+groups:
+  - name: swell
+    rules:
+      - alert: SwellAbsent
+        expr: absent(swell_ready)
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: Prometheus sees no Swell at all.}
+      - alert: SwellServiceDown
+        # The second half remembers a service whose processes are all gone.
+        expr: max by (job, role) (swell_ready or 0 * max_over_time(swell_ready[6h])) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "No {{ $labels.role }} is ready."}
+      - alert: SwellProcessUnready
+        expr: swell_ready == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The {{ $labels.role }} at {{ $labels.instance }} is not ready."}
+      - alert: SwellPartitionUnheld
+        expr: min by (job) (swell_matcher_unheld_partitions) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "No matcher holds {{ $value }} of the partitions."}
+      - alert: SwellLogRefusesEvents
+        expr: sum by (job) (increase(swell_bridge_errors_total{step="append"}[2m])) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations: {summary: "NATS is full or away, and the bridge waits."}
+      - alert: SwellLogOverLimit
+        expr: max by (job) (swell_log_bytes) > (max by (job) (swell_log_limit_bytes) > 0)
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: The log is larger than its retention size.}
+      - alert: SwellTrimFailing
+        expr: sum by (job) (increase(swell_bridge_errors_total{step="trim"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: The bridge cannot trim the log or record a baseline.}
+      - alert: SwellHubUnreadable
+        expr: sum by (job, step) (increase(swell_bridge_errors_total{step=~"discovery|read"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The bridge keeps failing at the hub, in the step {{ $labels.step }}."}
+      - alert: SwellObjectLeftOut
+        expr: sum by (job) (increase(swell_bridge_errors_total{step="object"}[1h])) > 0
+        labels: {severity: warning}
+        annotations: {summary: The bridge left an object out of the log.}
+      - alert: SwellMatcherBehind
+        expr: max by (job, partition) (swell_matcher_lag_events) > 5000
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Partition {{ $labels.partition }} has {{ $value }} events to read."}
+      - alert: SwellDecisionsUnanswered
+        expr: sum by (job, step) (increase(swell_matcher_errors_total[5m])) > 0 unless on (job) swell_paused == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: "Decisions are not carried out ({{ $labels.step }})."}
+      - alert: SwellObjectsFailing
+        expr: sum by (job) (swell_matcher_failing_objects) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} objects cannot be bound."}
+      - alert: SwellObjectsPending
+        expr: sum by (job) (swell_matcher_pending_objects) > 0 unless on (job) swell_paused == 1
+        for: 1h
+        labels: {severity: info}
+        annotations: {summary: "{{ $value }} objects wait for something that has not come."}
+      - alert: SwellHubWritesSlow
+        expr: histogram_quantile(0.9, sum by (job, le) (rate(swell_binder_write_seconds_bucket[5m]))) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: A tenth of the writes to the hub take over a second.}
+      - alert: SwellPaused
+        expr: max by (job) (swell_paused) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: Writing to the hub has been paused for an hour.}

@@ -1,0 +1,9 @@
+{{- /* The matcher's has no rights, and keeps it from those of the namespace's default account. */}}
+{{- range $role := ternary (list "bridge" "binder") (list "bridge" "matcher" "binder") .Values.rbac.only }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "swell.metadata" (list $ $role) | nindent 2 }}
+automountServiceAccountToken: false
+{{- end }}

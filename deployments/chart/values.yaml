@@ -1,0 +1,147 @@
+# docs/deployment.md and docs/security.md explain these values.
+
+image:
+  # Build it from deployments/Dockerfile, and push it to a registry of yours.
+  repository: swell
+  # The chart's appVersion, if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+hub:
+  # Secrets with a kubeconfig, for a hub that is not the cluster that runs Swell, such as Karmada's.
+  # Give both or neither. With them the release has no RBAC: see rbac.only.
+  kubeconfigSecrets:
+    bridge: ""
+    binder: ""
+  kubeconfigKey: kubeconfig
+
+rbac:
+  create: true
+  # Renders only the service accounts and their rights, for a hub that is another API server.
+  only: false
+  # Users that get the rights in the service accounts' place, such as a certificate's common name.
+  users:
+    bridge: ""
+    binder: ""
+  # The kinds that the binder may claim. A policy that selects another kind fails on it, and says so.
+  templates:
+    - apiGroups: [""]
+      resources: [configmaps, limitranges, namespaces, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, secrets, serviceaccounts, services]
+    - apiGroups: [apps]
+      resources: [daemonsets, deployments, replicasets, statefulsets]
+    - apiGroups: [autoscaling]
+      resources: [horizontalpodautoscalers]
+    - apiGroups: [batch]
+      resources: [cronjobs, jobs]
+    - apiGroups: [networking.k8s.io]
+      resources: [ingresses, networkpolicies]
+    - apiGroups: [policy]
+      resources: [poddisruptionbudgets]
+    - apiGroups: [scheduling.k8s.io]
+      resources: [priorityclasses]
+  # More of them, such as your custom resources.
+  extraTemplates: []
+  # Lets it claim roles and their bindings. That takes escalate and bind, which make it an administrator.
+  propagateRoles: false
+  # Lets it create Secrets in kube-system. It does so once, for swell-digest-key.
+  createDigestKey: true
+
+# A process refuses a log that has another layout. Change both together: see docs/deployment.md.
+layout:
+  shards: 4
+  # Kinds with partitions and a binders' queue of their own, such as Deployment.apps.
+  dedicatedKinds: []
+
+# Any other setting of `swell up --help`, under its flag's name, such as `preemption: true`.
+settings: {}
+
+# What every service's pods have, unless the service or its group says otherwise.
+workload:
+  replicas: 2
+  # Of the disruption budget.
+  maxUnavailable: 1
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  podAnnotations: {}
+  podLabels: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+# Each group of a service is one workload. `kinds` pins it to dedicated kinds or to "rest", and for
+# matchers `shards` to numbers or "global". A group may also set any value of its service.
+bridge:
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  groups:
+    main: {}
+
+matcher:
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  persistence:
+    # Without it a new pod rebuilds its indexes from the log.
+    enabled: true
+    size: 10Gi
+    storageClassName: ""
+  groups:
+    main: {}
+
+binder:
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {memory: 512Mi}
+  groups:
+    main: {}
+
+nats:
+  # An external NATS: one URL, or several joined by commas. If empty, the chart runs a cluster.
+  url: ""
+  # Hubs that share a NATS each need their own.
+  prefix: swell
+  # Copies of a new log.
+  streamReplicas: 3
+  # A Secret whose ca.crt signed NATS's certificate.
+  caSecret: ""
+  # How each service proves itself to an external NATS. Each entry names a Secret:
+  #   credsSecret (key nats.creds), nkeySecret (nats.nk), tokenSecret (token), certSecret (tls.crt, tls.key)
+  auth:
+    bridge: {}
+    matcher: {}
+    binder: {}
+
+  # Three nodes with JetStream, which give each user its part of files/nats-permissions.conf.
+  cluster:
+    image: nats:2.15.3-alpine
+    # A Secret with a password of letters and digits under each of bridge, matcher, binder, cli, operator
+    # and route. If empty the chart makes one, which only `helm upgrade` keeps from one rendering to the next.
+    passwordsSecret: ""
+    # A Secret with tls.crt, tls.key and ca.crt, for clients and routes. The certificate is for server
+    # and client use, and names *.RELEASE-nats.NAMESPACE.svc.
+    tlsSecret: ""
+    # JetStream takes three quarters of the volume, which must be above retention-size (8Gi).
+    persistence:
+      size: 20Gi
+      storageClassName: ""
+    resources:
+      requests: {cpu: 250m, memory: 512Mi}
+      limits: {memory: 2Gi}
+    priorityClassName: ""
+    nodeSelector: {}
+    tolerations: []
+    affinity: {}
+
+monitoring:
+  # These two need the Prometheus operator's CRDs.
+  podMonitor: false
+  prometheusRule: false
+  # Labels by which your Prometheus selects them.
+  labels: {}
+  # A ConfigMap that Grafana's sidecar loads.
+  dashboard: false
