@@ -82,7 +82,7 @@ func (f *File) load() error {
 		return err
 	}
 	switch format, err := strconv.Atoi(string(bytes.TrimSpace(magic))); {
-	case err != nil:
+	case err != nil || format < 1:
 		return f.damaged(errors.New("it has no format version"))
 	case format > Format:
 		return fmt.Errorf("%s has format %d and this Swell reads up to %d: upgrade Swell", f.file.Name(), format, Format)

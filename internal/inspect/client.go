@@ -69,7 +69,7 @@ func (g GapError) Unwrap() []error { return slices.Collect(maps.Values(g)) }
 func (c *Client) ask(ctx context.Context, p event.Partition, q query) (r reply, err error) {
 	q.Format = Format
 	encoded, err := json.Marshal(q, lenient)
-	if err != nil {
+	if err = cmp.Or(err, checkSize(encoded)); err != nil {
 		return r, err
 	}
 	if encoded, err = c.Ask(ctx, p, encoded); err != nil {

@@ -46,6 +46,18 @@ type Selection struct {
 	Bodies bool `json:"bodies,omitzero"`
 }
 
+// Selector parses Labels.
+func (s Selection) Selector() (labels.Selector, error) {
+	if len(s.Labels) > MaxSelectorBytes {
+		return nil, fmt.Errorf("the label selector has %d bytes and the limit is %d: split it over several queries", len(s.Labels), MaxSelectorBytes)
+	}
+	parsed, err := labels.Parse(s.Labels)
+	if err != nil {
+		return nil, fmt.Errorf("the label selector is invalid: %w", err)
+	}
+	return parsed, nil
+}
+
 // An Item is one object of a list, with the verdict on it. A binding has its template's.
 type Item struct {
 	Object     Name              `json:"object"`
@@ -93,9 +105,9 @@ type lister struct {
 }
 
 func list(c *core.Core, live Live, q *listQuery) (*page, error) {
-	matcher, err := labels.Parse(q.Labels)
+	matcher, err := q.Selector()
 	if err != nil {
-		return nil, fmt.Errorf("the label selector is invalid: %w", err)
+		return nil, err
 	}
 	l := &lister{Core: c, Selection: q.Selection, selector: matcher, page: page{Blocker: c.Blocker(), Unready: live.Unready}}
 	kinds, err := l.kinds()

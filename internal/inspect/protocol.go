@@ -22,6 +22,16 @@ const Format = 1
 // MaxQueryBytes is the size of the largest query that is answered.
 const MaxQueryBytes = 64 << 10
 
+// MaxSelectorBytes leaves room in a query for escapes, names and a bookmark.
+const MaxSelectorBytes = MaxQueryBytes / 4
+
+func checkSize(query []byte) error {
+	if len(query) > MaxQueryBytes {
+		return fmt.Errorf("the query has %d bytes and the limit is %d", len(query), MaxQueryBytes)
+	}
+	return nil
+}
+
 // A query has exactly one question.
 type query struct {
 	Format int `json:"format"`
@@ -74,8 +84,8 @@ func Answer(c *core.Core, live Live, query []byte) []byte {
 }
 
 func answer(c *core.Core, live Live, encoded []byte) (r reply, err error) {
-	if len(encoded) > MaxQueryBytes {
-		return r, fmt.Errorf("the query has %d bytes and the limit is %d", len(encoded), MaxQueryBytes)
+	if err := checkSize(encoded); err != nil {
+		return r, err
 	}
 	var q query
 	switch err = json.Unmarshal(encoded, &q, lenient); {

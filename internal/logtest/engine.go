@@ -48,6 +48,13 @@ func (h *Hub) log(key object.Key, raw []byte, ch *event.Change) {
 	h.append(ch.Event())
 }
 
+// Configure logs other settings.
+func (h *Hub) Configure(edit func(*event.Settings)) {
+	h.catalog = proto.CloneOf(h.catalog)
+	edit(h.catalog.GetSettings())
+	h.append(h.catalog.Event())
+}
+
 // Relist logs a baseline, and returns the position at which it begins.
 func (h *Hub) Relist() uint64 {
 	start, keys := h.append(h.catalog.Event()), slices.SortedFunc(maps.Keys(h.objects), object.Key.Compare)

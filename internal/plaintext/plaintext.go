@@ -17,8 +17,27 @@ func acts(r rune) bool {
 	return unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
+// plain returns the length of the printable ASCII at the start of text, which is nearly all that is printed.
+func plain[T string | []byte](text T, layout bool) int {
+	for i := range len(text) {
+		if c := text[i]; (c < ' ' || c > '~') && (!layout || c != '\n' && c != '\t') {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func safe(text string, layout bool) string {
+	if plain(text, layout) == len(text) {
+		return text
+	}
+	return string(appendSafe(nil, []byte(text), layout))
+}
+
 func appendSafe(to, text []byte, layout bool) []byte {
-	for _, r := range string(text) {
+	n := plain(text, layout)
+	to = append(to, text[:n]...)
+	for _, r := range string(text[n:]) {
 		if acts(r) && (!layout || r != '\n' && r != '\t') {
 			to = fmt.Appendf(to, `\u%04x`, r)
 		} else {
@@ -29,10 +48,10 @@ func appendSafe(to, text []byte, layout bool) []byte {
 }
 
 // Line makes text safe, and keeps it to one line and one column.
-func Line(text string) string { return string(appendSafe(nil, []byte(text), false)) }
+func Line(text string) string { return safe(text, false) }
 
 // Text makes everything safe but newlines and tabs.
-func Text(text string) string { return string(appendSafe(nil, []byte(text), true)) }
+func Text(text string) string { return safe(text, true) }
 
 // NewWriter returns a writer that does as Text.
 func NewWriter(to io.Writer) io.Writer { return &writer{to: to} }

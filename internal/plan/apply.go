@@ -30,6 +30,9 @@ func (h *Hub) applyAll(documents []document) error {
 	var arrivals []arrival
 	for _, d := range documents {
 		edited, err := h.merge(&d)
+		if err == nil {
+			d.body, err = defaultCount(d.meta.Key().Kind, d.body)
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %s: %w", d.source, api.Title(d.meta.Key()), err)
 		}
@@ -88,6 +91,19 @@ func (h *Hub) merge(d *document) (edited bool, err error) {
 		d.body, err = sjson.SetRawBytes(d.body, "spec.replicas", []byte(replicas.Raw))
 	}
 	return edited, err
+}
+
+// counts are the fields that a hub sets to 1 and that a binding's replicas come from.
+var counts = map[object.Kind]string{
+	{Group: "apps", Kind: "Deployment"}: "spec.replicas", {Group: "apps", Kind: "ReplicaSet"}: "spec.replicas",
+	{Group: "apps", Kind: "StatefulSet"}: "spec.replicas", {Group: "batch", Kind: "Job"}: "spec.parallelism",
+}
+
+func defaultCount(kind object.Kind, body []byte) ([]byte, error) {
+	if field, ok := counts[kind]; ok && gjson.GetBytes(body, field).Type == gjson.Null {
+		return sjson.SetBytes(body, field, 1)
+	}
+	return body, nil
 }
 
 // planned reports whether an object came from a manifest, and not from a hub.

@@ -45,7 +45,7 @@ func (l *Log) Decide(ctx context.Context, w Window, focus Focus, report func(Res
 	if err != nil {
 		return 0, err
 	}
-	cores, err := scratch(partitions)
+	cores, err := scratch(partitions, true)
 	if err != nil {
 		return 0, err
 	}
@@ -75,7 +75,8 @@ type decider struct {
 
 // open is the last thing said of a key that is not settled.
 type open struct {
-	summary [sha256.Size]byte
+	// said is the decision or, without one, only the reason. The reporter reads it too.
+	said *event.Decision
 	// digest is the template's, which tells the echo of a claim from a user's edit.
 	digest string
 	// unseen are the targets of the decision's writes that have not changed since.
@@ -139,13 +140,16 @@ func (d *decider) decide(key object.Key) (r Result, news bool) {
 		delete(d.open, key)
 		return r, false
 	}
-	o := &open{summary: summarize(cmp.Or(r.Decision, &event.Decision{Reason: r.Reason})), digest: d.Index.Record(key).GetMeta().GetDigest()}
+	o := &open{said: r.Decision, digest: d.Index.Record(key).GetMeta().GetDigest()}
+	if o.said == nil {
+		o.said = &event.Decision{Reason: r.Reason}
+	}
 	for _, w := range r.Decision.GetWrites() {
 		o.unseen = append(o.unseen, w.GetTarget().GetRef().Key())
 	}
 	last := d.open[key]
 	d.open[key] = o
-	return r, last == nil || last.summary != o.summary
+	return r, last == nil || summarize(proto.CloneOf(last.said)) != summarize(proto.CloneOf(o.said))
 }
 
 // summarize covers all of a decision but its position, so that two can be compared without keeping either.

@@ -28,7 +28,7 @@ func (l *Log) Around(ctx context.Context, key object.Key, until uint64) ([]*core
 }
 
 func (l *Log) rebuild(ctx context.Context, partitions []event.Partition, filter eventlog.Filter, until uint64, wants func(*core.Core, object.Key) bool) ([]*core.Core, error) {
-	cores, err := scratch(partitions)
+	cores, err := scratch(partitions, false)
 	if err == nil {
 		newApplier := func(c *core.Core) player[struct{}] { return applier{c, wants} }
 		_, err = run(ctx, l, cores, filter, until, newApplier, func([]struct{}) error { return nil })

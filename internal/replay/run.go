@@ -27,12 +27,12 @@ type player[T any] interface {
 	finish() []T
 }
 
-// scratch returns an empty core for each partition.
-func scratch(partitions []event.Partition) ([]*core.Core, error) {
+// scratch returns an empty core for each partition. Forgetful ones can tell no object's history.
+func scratch(partitions []event.Partition, forgetful bool) ([]*core.Core, error) {
 	cores := make([]*core.Core, len(partitions))
 	for i, p := range partitions {
 		var err error
-		if cores[i], err = core.New(index.NewMemory(), p); err != nil {
+		if cores[i], err = core.New(&index.Scratch{Forgetful: forgetful}, p); err != nil {
 			return nil, err
 		}
 	}

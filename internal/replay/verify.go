@@ -62,7 +62,7 @@ func (l *Log) Verify(ctx context.Context, w Window, focus Focus) (*Verification,
 	if err != nil {
 		return nil, err
 	}
-	cores, err := scratch(partitions)
+	cores, err := scratch(partitions, true)
 	if err != nil {
 		return nil, err
 	}

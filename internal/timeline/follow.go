@@ -2,12 +2,14 @@ package timeline
 
 import (
 	"context"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
+	"github.com/swell-io/swell/internal/inspect"
 	"github.com/swell-io/swell/internal/object"
 )
 
@@ -20,16 +22,29 @@ type Tail struct {
 	Picks func(object.Key) bool
 	// Position and Sequence are the last event and the last decision to leave out.
 	Position, Sequence uint64
-	// Known are earlier changes to compare the first ones with.
-	Known []*event.Change
+	// Index finds the earlier state of an object that the tail meets for the first time.
+	Index *inspect.Client
 }
 
-// remembered bounds the objects whose last state is kept to show what changed.
-const remembered = 2048
+const (
+	// remembered bounds the objects whose last state is kept to show what changed.
+	remembered = 2048
+	// linger is how long a decision waits for the event that caused it, which comes by another stream.
+	linger = 50 * time.Millisecond
+	// A tail that is more than lookUpLag events behind does not slow down to look up earlier states.
+	lookUpLag  = 256
+	lookUpTime = 500 * time.Millisecond
+)
 
-type memory = lru.Cache[object.Key, *event.Change]
+// A follower is a tail under way.
+type follower struct {
+	Tail
+	log  *eventlog.Log
+	last *lru.Cache[object.Key, *event.Change]
+}
 
-// Follow reports what is logged, as it comes, until ctx is done.
+// Follow reports what is logged until ctx is done. A decision comes after the event at its position:
+// the two streams' times may be from different clocks.
 func (t Tail) Follow(ctx context.Context, log *eventlog.Log, report func(Entry) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -44,100 +59,104 @@ func (t Tail) Follow(ctx context.Context, log *eventlog.Log, report func(Entry) 
 	replaced := make(chan error, 1)
 	go func() { replaced <- log.Watch(ctx) }()
 
-	last, _ := lru.New[object.Key, *event.Change](remembered) // Only a size below one fails.
-	for _, ch := range t.Known {
-		last.Add(ch.GetMeta().Key(), ch)
-	}
-	e, d := head[event.Entry]{feed: events, more: events.Backlog > 0}, head[event.Order]{feed: decisions, more: decisions.Backlog > 0}
-	for {
-		// The two streams are put in order of time, for which neither may be reported ahead of the other's backlog.
+	f := follower{Tail: t, log: log}
+	f.last, _ = lru.New[object.Key, *event.Change](remembered) // Only a size below one fails.
+	e, d := head[event.Entry]{feed: events, behind: events.Backlog}, head[event.Order]{feed: decisions, behind: decisions.Backlog}
+	// Neither stream is reported ahead of the other's backlog.
+	for waited := false; err == nil; {
 		switch {
-		case e.item != nil && (d.item == nil && d.dry() || d.item != nil && !d.item.Value.Time.Before(e.item.Value.Time)):
-			if entry, ok := t.describe(e.take(), last); ok {
+		case e.held && (!d.held && d.dry() || d.held && e.value.Position <= d.value.GetPosition()):
+			f.Position, e.held = e.value.Position, false
+			if entry, ok := f.describe(ctx, e.value, e.behind); ok {
 				err = report(entry)
 			}
-		case d.item != nil && (e.item != nil || e.dry()):
-			if o := d.take(); o.GetSubject() != nil && t.Picks(o.Key()) {
-				expect(o, last)
-				err = report(OfDecision(o))
+		case d.held && (e.held || e.dry() && (waited || d.value.GetPosition() <= f.Position)):
+			if d.held, waited = false, waited && !d.dry(); d.value.GetSubject() != nil && t.Picks(d.value.Key()) {
+				err = report(OfDecision(d.value))
 			}
 		default:
+			var timeout <-chan time.Time
+			if d.held && e.dry() {
+				timeout = time.After(linger)
+			}
 			select {
 			case item := <-e.next():
-				e.item, e.more, err = &item, item.Behind > 0, item.Err
+				err = e.hold(item)
 			case item := <-d.next():
-				d.item, d.more, err = &item, item.Behind > 0, item.Err
+				err = d.hold(item)
+			case <-timeout:
+				waited = true
 			case err = <-replaced:
 			}
 		}
-		if err != nil {
-			return err
-		}
 	}
+	return err
 }
 
 // A head is the next item of a feed, if it has been received.
 type head[T any] struct {
-	feed *eventlog.Feed[T]
-	item *eventlog.Item[T]
-	more bool
+	feed   *eventlog.Feed[T]
+	value  T
+	held   bool
+	behind uint64
 }
 
-func (h *head[T]) dry() bool { return !h.more && len(h.feed.C) == 0 }
+func (h *head[T]) dry() bool { return h.behind == 0 && len(h.feed.C) == 0 }
 
-func (h *head[T]) take() T {
-	value := h.item.Value
-	h.item = nil
-	return value
+func (h *head[T]) hold(item eventlog.Item[T]) error {
+	h.value, h.held, h.behind = item.Value, true, item.Behind
+	return item.Err
 }
 
 // next is nil, and so never ready, while an item is held.
 func (h *head[T]) next() <-chan eventlog.Item[T] {
-	if h.item != nil {
+	if h.held {
 		return nil
 	}
 	return h.feed.C
 }
 
-// expect notes a decision's targets, since a deleted binding no longer says whose it was.
-func expect(o event.Order, last *memory) {
-	for _, w := range o.GetWrites() {
-		key := w.GetTarget().GetRef().Key()
-		if w.GetVerb() == event.Write_VERB_CREATE {
-			last.Add(key, nil)
-		} else if _, ok := last.Get(key); !ok {
-			last.Add(key, Unknown)
-		}
-	}
-}
-
-func (t Tail) describe(e event.Entry, last *memory) (Entry, bool) {
+func (f *follower) describe(ctx context.Context, e event.Entry, behind uint64) (Entry, bool) {
 	key, ch := e.Ref().Key(), e.GetChange()
-	if e.GetBody() == nil || e.GetMarker().GetType() == event.Marker_TYPE_POSITION {
+	if ch == nil {
+		return OfEvent(e, nil), e.GetBody() != nil && e.GetMarker().GetType() != event.Marker_TYPE_POSITION && f.Picks(key)
+	}
+	// A deleted binding no longer says whose it was.
+	picked := f.Picks(key) || f.picksTemplate(ch)
+	if !picked && (!ch.GetDeleted() || !api.IsBinding(key.Kind)) {
 		return Entry{}, false
 	}
-	before, followed := last.Get(key)
-	if !followed {
-		before = Unknown
+	before, known := f.last.Get(key)
+	if !known {
+		before = f.lookUp(ctx, e, behind)
 	}
-	if !followed && !t.Picks(key) && !t.picksTemplate(ch) {
+	if !picked && !f.picksTemplate(before) {
 		return Entry{}, false
 	}
-	if ch != nil {
-		last.Add(key, ch)
-	}
+	f.last.Add(key, ch)
 	// Lists and resumed watches repeat what is known.
-	repeated := ch != nil && !ch.GetDeleted() && !before.GetDeleted() && before.GetMeta().GetFingerprint() == ch.GetMeta().GetFingerprint()
+	repeated := !ch.GetDeleted() && !before.GetDeleted() && before.GetMeta().GetFingerprint() == ch.GetMeta().GetFingerprint()
 	return OfEvent(e, before), !repeated
 }
 
-func (t Tail) picksTemplate(ch *event.Change) bool {
-	meta := ch.GetMeta()
-	if !api.IsBinding(meta.Key().Kind) {
+func (f *follower) lookUp(ctx context.Context, e event.Entry, behind uint64) *event.Change {
+	if behind > lookUpLag {
+		return Unknown
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookUpTime)
+	defer cancel()
+	r := NewReader(f.log, f.Index, &inspect.Explanation{Object: inspect.NameOf(e.Ref().Key())})
+	before, err := r.lastChange(ctx, r.key, e.Position-1)
+	if err != nil {
+		return Unknown
+	}
+	return before
+}
+
+func (f *follower) picksTemplate(ch *event.Change) bool {
+	if !api.IsBinding(ch.GetMeta().Key().Kind) {
 		return false
 	}
-	if b, err := api.ParseBinding(meta, ch.GetBody()); err == nil {
-		return t.Picks(b.Template())
-	}
-	return false
+	b, err := api.ParseBinding(ch.GetMeta(), ch.GetBody())
+	return err == nil && f.Picks(b.Template())
 }

@@ -87,21 +87,6 @@ func (r *Reader) describeAfter(e event.Entry, before *event.Change, of inspect.N
 	return entry
 }
 
-// Latest returns the last changes, up to a position, of the object and of its binding.
-func (r *Reader) Latest(ctx context.Context, until uint64) ([]*event.Change, error) {
-	var changes []*event.Change
-	for _, name := range []inspect.Name{r.about.Object, r.about.Binding} {
-		ch, err := r.lastChange(ctx, name.Key(), until)
-		if err != nil {
-			return nil, err
-		}
-		if ch != nil {
-			changes = append(changes, ch)
-		}
-	}
-	return changes, nil
-}
-
 func (r *Reader) lastChange(ctx context.Context, key object.Key, until uint64) (*event.Change, error) {
 	e, err := r.last(ctx, []inspect.Name{inspect.NameOf(key)}, until, func(e event.Entry) bool { return e.GetChange() != nil && e.Ref().Key() == key })
 	return e.GetChange(), err
