@@ -1,6 +1,8 @@
 package rig
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"log"
@@ -78,6 +80,14 @@ func (f *Front) Writes() int { return int(f.writes.Load()) }
 // IsWrite reports whether a request asks for a change of a template, a policy or a binding.
 func IsWrite(r *http.Request) bool {
 	return r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/events") && !strings.HasSuffix(r.URL.Path, "/kube-system/secrets")
+}
+
+// Detach returns a copy of a request that can be passed on after the original is answered.
+func Detach(r *http.Request) *http.Request {
+	body, _ := io.ReadAll(r.Body) // One that was cut short is refused by the hub.
+	copied := r.Clone(context.Background())
+	copied.Body = io.NopCloser(bytes.NewReader(body))
+	return copied
 }
 
 // Refuse answers as an API server does.

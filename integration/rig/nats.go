@@ -7,6 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // NATS is a server or a cluster, a process for each node.
@@ -63,6 +67,24 @@ func (n *NATS) Start(tb testing.TB) *NATS {
 		node.AwaitOutput("Server is ready")
 	}
 	return n
+}
+
+// Kill ends every node.
+func (n *NATS) Kill() {
+	for _, node := range n.Nodes {
+		node.Kill()
+	}
+}
+
+// JetStream connects as an operator would.
+func (n *NATS) JetStream(tb testing.TB) jetstream.JetStream {
+	tb.Helper()
+	conn, err := nats.Connect(n.URL, nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond))
+	Must(tb, err)
+	tb.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	Must(tb, err)
+	return js
 }
 
 // FreeAddress returns a loopback address that nothing listens on.

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -23,6 +24,7 @@ import (
 type Process struct {
 	tb     testing.TB
 	name   string
+	args   []string
 	cmd    *exec.Cmd
 	log    string
 	exited chan struct{}
@@ -31,7 +33,7 @@ type Process struct {
 // Start runs one of the programs.
 func Start(tb testing.TB, name string, args ...string) *Process {
 	tb.Helper()
-	p := &Process{tb: tb, name: name, log: filepath.Join(tb.TempDir(), "output"), exited: make(chan struct{})}
+	p := &Process{tb: tb, name: name, args: args, log: filepath.Join(tb.TempDir(), "output"), exited: make(chan struct{})}
 	log, err := os.Create(p.log)
 	Must(tb, err)
 	defer log.Close()
@@ -49,6 +51,13 @@ func Start(tb testing.TB, name string, args ...string) *Process {
 		}
 	})
 	return p
+}
+
+// Again kills the process if it still runs, and starts another like it. A flag given here overrides an earlier one.
+func (p *Process) Again(args ...string) *Process {
+	p.tb.Helper()
+	p.Kill()
+	return Start(p.tb, p.name, slices.Concat(p.args, args)...)
 }
 
 // Run runs a program to its end, and returns its exit status and all that it printed.

@@ -89,7 +89,7 @@ func (p *process) run(ctx context.Context) (err error) {
 		}
 		defer unlock()
 	}
-	web, err := serveHTTP(p.HTTPAddress, p.Profiling, func() string { return (*p.unready.Load())() })
+	web, err := serveHTTP(p.HTTPAddress, p.Profiling, p.roles, func() string { return (*p.unready.Load())() })
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,11 @@ func (p *process) run(ctx context.Context) (err error) {
 		// A bridge that may only read cannot create it, and says so if it stays missing.
 		_, _ = p.hub.writer.DigestKey(ctx)
 	}
-	dial := func() (*nats.Conn, error) { return broker.Dial(p.NATS, "swell "+p.name) }
+	client := "up"
+	if len(p.roles) == 1 {
+		client = string(p.roles[0])
+	}
+	dial := func() (*nats.Conn, error) { return broker.Dial(p.NATS, "swell "+p.name, inbox(p.Log.Prefix, client)) }
 	if p.NATS.URL == "" {
 		embedded, err := broker.Embed(p.DataDir)
 		if err != nil {
@@ -121,6 +125,11 @@ func (p *process) run(ctx context.Context) (err error) {
 	}
 	defer p.conn.Close()
 	return p.supervise(ctx, web.url)
+}
+
+// inbox keeps a kind of client's replies apart, so that NATS's permissions can keep others from them.
+func inbox(prefix, client string) nats.Option {
+	return nats.CustomInboxPrefix("_INBOX." + prefix + "." + client)
 }
 
 // hopeless reports whether err lasts until someone changes how Swell is set up.

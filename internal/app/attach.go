@@ -17,7 +17,7 @@ func Attach(ctx context.Context, s *settings.Settings) (log *eventlog.Log, detac
 			return nil, nil, err
 		}
 	}
-	conn, err := broker.Dial(address, "swell command")
+	conn, err := broker.Dial(address, "swell command", inbox(s.Log.Prefix, "cli"))
 	if err != nil && s.NATS.URL == "" {
 		return nil, nil, fmt.Errorf("the Swell that ran in %s does not answer: start `swell up` there again", s.DataDir)
 	} else if err != nil {

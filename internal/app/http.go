@@ -7,6 +7,8 @@ import (
 	"net/http/pprof"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
@@ -16,10 +18,20 @@ type web struct {
 }
 
 // serveHTTP serves the probes and the metrics in the background.
-func serveHTTP(address string, profiling bool, unready func() string) (*web, error) {
+func serveHTTP(address string, profiling bool, roles []Role, unready func() string) (*web, error) {
 	listener, err := net.Listen("tcp", address) //nolint:noctx // It does not block.
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve /healthz and /metrics (%w): give another --http-address", err)
+	}
+	for _, role := range roles {
+		promauto.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "swell_ready", Help: "1 while /readyz says that the process has caught up.", ConstLabels: prometheus.Labels{"role": string(role)},
+		}, func() float64 {
+			if unready() != "" {
+				return 0
+			}
+			return 1
+		})
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.Handler())

@@ -72,6 +72,7 @@ type Binder struct {
 
 // New returns a binder.
 func New(hub *kube.Client, log *eventlog.Log, webhooks *webhook.Client, config Config) *Binder {
+	showMetrics()
 	policies, _ := lru.New[uint64, time.Time](1024) // Only a size below one fails.
 	return &Binder{
 		hub: hub, log: log, webhooks: webhooks, config: config, policies: policies,

@@ -253,7 +253,7 @@ func (a *attempt) answer(ctx context.Context, q *event.Question, subject []byte)
 		return nil, fmt.Errorf("webhook %s failed (its words are left out, as they may quote the Secret)", hook.Name)
 	case err != nil:
 		// Not wrapped: that its Service was not found is a failure, and no race.
-		return nil, errors.New(err.Error())
+		return nil, fmt.Errorf("webhook %s: %s", hook.Name, err.Error())
 	}
 	return json.Marshal(result)
 }

@@ -17,3 +17,11 @@ var (
 		Name: "swell_binder_write_seconds", Help: "Time of one write to the hub, good or not.",
 	}, []string{"verb"})
 )
+
+// showMetrics starts counters at zero, so that an alert sees their first rise.
+func showMetrics() {
+	for _, result := range []string{"done", "stale", "failed"} {
+		decisionSeconds.WithLabelValues(result)
+	}
+	queueDepth.WithLabelValues()
+}

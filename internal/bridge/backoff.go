@@ -21,8 +21,8 @@ func (b *backoff) wait(ctx context.Context) {
 }
 
 // after forgives the failures before a watch that lasted, and takes one that did not for another.
-func (b *backoff) after(ctx context.Context, began time.Time) {
-	if time.Since(began) > 5*time.Second {
+func (b *backoff) after(ctx context.Context, watched time.Duration) {
+	if watched > 5*time.Second {
 		b.failures = 0
 	} else {
 		b.wait(ctx)

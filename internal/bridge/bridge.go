@@ -65,6 +65,7 @@ type Bridge struct {
 	complain rate.Sometimes
 
 	mu        sync.Mutex
+	catalog   event.Entry            // The newest, whoever logged it.
 	watched   map[string]*object.Ref // By unit. Nil until there is a catalog.
 	followers map[string]*follower
 	problem   string // The keeper's.
@@ -74,6 +75,7 @@ type Bridge struct {
 
 // New returns a bridge from a hub to a log.
 func New(hub *kube.Client, log *eventlog.Log, leases *lease.Group, config Config) *Bridge {
+	showMetrics()
 	return &Bridge{
 		hub: hub, log: log, leases: leases, config: config,
 		poked: make(chan struct{}, 1), followers: map[string]*follower{}, complain: rate.Sometimes{Interval: time.Minute},
@@ -150,7 +152,7 @@ func (b *Bridge) adopt(e event.Entry) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if e.GetCatalog() != nil {
-		b.watched = map[string]*object.Ref{}
+		b.catalog, b.watched = e, map[string]*object.Ref{}
 	}
 	b.baseline.Store(e.BaselineStart())
 	var units []string
@@ -187,7 +189,9 @@ func (b *Bridge) follow(ctx context.Context, unit string) {
 	}
 	b.followers[unit] = f
 	b.mu.Unlock()
+	kindsHeld.WithLabelValues().Inc()
 	defer func() {
+		kindsHeld.WithLabelValues().Dec()
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		delete(b.followers, unit)

@@ -47,7 +47,7 @@ func (d *definitions) follow(ctx context.Context) {
 				d.apply(c)
 				return nil
 			})
-			pause.after(ctx, began)
+			pause.after(ctx, time.Since(began))
 		}
 		if apierrors.IsForbidden(err) {
 			warn()

@@ -65,8 +65,14 @@ const patience = 4
 func (f *follower) run(ctx context.Context) {
 	var pause backoff
 	for said := ""; ctx.Err() == nil; {
-		began := time.Now()
-		err := f.attempt(ctx)
+		err := f.catchUp(ctx)
+		// Only a watch counts as having lasted: a list may take long to fail.
+		var watched time.Duration
+		if began := time.Now(); err == nil {
+			f.settle()
+			err = f.watch(ctx)
+			watched = time.Since(began)
+		}
 		var status apierrors.APIStatus
 		switch refused := apierrors.IsForbidden(err); {
 		case err == nil, ctx.Err() != nil:
@@ -93,12 +99,12 @@ func (f *follower) run(ctx context.Context) {
 		case pause.failures == 0 && !apierrors.IsTooManyRequests(err):
 			f.poke()
 		}
-		pause.after(ctx, began)
+		pause.after(ctx, watched)
 	}
 }
 
-// attempt brings the log up to date and keeps it so, for as long as one watch lasts.
-func (f *follower) attempt(ctx context.Context) (err error) {
+// catchUp brings the log to where a watch can go on.
+func (f *follower) catchUp(ctx context.Context) (err error) {
 	if f.journal == nil {
 		if f.journal = newJournal(f.log, f.collection); !primary(f.collection.GroupKind()) {
 			if err := f.journal.recall(ctx); err != nil {
@@ -115,15 +121,9 @@ func (f *follower) attempt(ctx context.Context) (err error) {
 		}
 	}
 	if f.journal.version == "" {
-		err = f.list(ctx)
-	} else {
-		err = f.goOn(ctx)
+		return f.list(ctx)
 	}
-	if err != nil {
-		return err
-	}
-	f.settle()
-	return f.watch(ctx)
+	return f.goOn(ctx)
 }
 
 func (f *follower) list(ctx context.Context) error {

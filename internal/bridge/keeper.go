@@ -63,6 +63,9 @@ func (k *keeper) loop(ctx context.Context) error {
 				discovery.Reset(wait)
 			}
 		case <-tending:
+			if k.overtaken() {
+				return nil
+			}
 			if err := k.tend(ctx); err != nil && ctx.Err() == nil {
 				errorsTotal.WithLabelValues("trim").Inc()
 				slog.Debug("the log could not be tended", "error", err)
@@ -81,6 +84,14 @@ func (k *keeper) loop(ctx context.Context) error {
 			discovery.Reset(wait)
 		}
 	}
+}
+
+// overtaken reports whether another keeper has logged a catalog, as happens while this one is frozen.
+// What this one knows is then out of date, so it ends, and its lease brings a fresh one.
+func (k *keeper) overtaken() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.catalog.Position > k.logged.Position
 }
 
 // discover logs the catalog if it has changed.

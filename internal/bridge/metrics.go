@@ -16,10 +16,21 @@ var (
 	listsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "swell_bridge_lists_total", Help: "Lists that were begun.",
 	}, []string{"kind"})
+	kindsHeld = promauto.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "swell_bridge_kinds", Help: "Kinds that this bridge holds.",
+	}, nil)
 	errorsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "swell_bridge_errors_total", Help: "Failures, by step: discovery, read (of a kind), object, append or trim.",
 	}, []string{"step"})
 )
+
+// showMetrics starts counters at zero, so that an alert sees their first rise.
+func showMetrics() {
+	for _, step := range []string{"discovery", "read", "object", "append", "trim"} {
+		errorsTotal.WithLabelValues(step)
+	}
+	kindsHeld.WithLabelValues()
+}
 
 // The keeper's. A vector without labels shows only while it is set.
 var (

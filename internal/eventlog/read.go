@@ -74,6 +74,12 @@ func follow[T any](ctx context.Context, l *Log, stream string, f Filter, after u
 func consume[T any](ctx context.Context, consumer jetstream.Consumer, read reader[T], opts ...jetstream.PullConsumeOpt) (*Feed[T], error) {
 	items := make(chan Item[T], 256)
 	feed := &Feed[T]{C: items, Backlog: consumer.CachedInfo().NumPending}
+	deliver := func(item Item[T]) {
+		select {
+		case items <- item:
+		case <-ctx.Done():
+		}
+	}
 	consuming, err := consumer.Consume(func(msg jetstream.Msg) {
 		var item Item[T]
 		if meta, err := msg.Metadata(); err != nil {
@@ -82,15 +88,22 @@ func consume[T any](ctx context.Context, consumer jetstream.Consumer, read reade
 			item.Behind = meta.NumPending
 			item.Value, item.Err = read(msg, meta)
 		}
-		select {
-		case items <- item:
-		case <-ctx.Done():
-		}
+		deliver(item)
 	}, opts...)
 	if err != nil {
 		return nil, fmt.Errorf("reading the log: %w", err)
 	}
 	context.AfterFunc(ctx, consuming.Stop)
+	closed := consuming.Closed()
+	go func() {
+		select {
+		case <-closed:
+			if ctx.Err() == nil {
+				deliver(Item[T]{Err: errors.New("reading the log: NATS ended the consumer")})
+			}
+		case <-ctx.Done():
+		}
+	}()
 	return feed, nil
 }
 

@@ -23,6 +23,12 @@ func (l *Log) Work(ctx context.Context, kinds event.Share) (*Feed[event.Order], 
 	if err != nil {
 		return nil, fmt.Errorf("joining the binders: %w", err)
 	}
+	// A consumer that NATS has lost shows only as silence. If it cannot be made again now, the silence goes on and brings another try.
+	rejoin := func(jetstream.ConsumeContext, error) {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, _ = l.js.CreateOrUpdateConsumer(ctx, l.stream(decisionsStream), config)
+	}
 	// Short pulls, so that work flows again soon after NATS was away.
-	return consume(ctx, consumer, readOrder, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second))
+	return consume(ctx, consumer, readOrder, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second), jetstream.ConsumeErrHandler(rejoin))
 }

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -136,6 +137,8 @@ func (c *Client) failure(ref *object.Ref, err error) error {
 	}
 	status := failed.Status()
 	switch {
+	case status.Code == http.StatusTooManyRequests && strings.Contains(status.Message, "storage is (re)initializing"):
+		// One kind's watch cache cannot start, which is no reason for the others to wait.
 	case status.Code == http.StatusTooManyRequests:
 		seconds, _ := apierrors.SuggestsClientDelay(err)
 		c.notBefore.Store(new(time.Now().Add(time.Duration(min(max(seconds, 1), 60)) * time.Second)))

@@ -38,15 +38,20 @@ func share(members []*member) map[string]*member {
 			load[owners[unit]]++
 		}
 	}
-	for moved := true; moved; {
-		moved = false
+	for {
+		// The busiest gives first, or another might give and then be given to.
+		next := ""
 		for _, unit := range units {
-			if from, to := owners[unit], idlest(unit); load[from] > load[to]+1 {
-				load[from]--
-				load[to]++
-				owners[unit], moved = to, true
+			if from := owners[unit]; load[from] > load[idlest(unit)]+1 && load[from] > load[owners[next]] {
+				next = unit
 			}
 		}
+		if next == "" {
+			return owners
+		}
+		to := idlest(next)
+		load[owners[next]]--
+		load[to]++
+		owners[next] = to
 	}
-	return owners
 }

@@ -57,6 +57,7 @@ type Matcher struct {
 
 // New returns a matcher that shares the log's partitions with the others of its lease group.
 func New(log *eventlog.Log, leases *lease.Group, config Config) *Matcher {
+	showMetrics()
 	return &Matcher{log: log, leases: leases, config: config, turns: semaphore.NewWeighted(int64(config.Parallel)), states: map[string]inspect.Live{}}
 }
 

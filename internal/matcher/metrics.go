@@ -29,6 +29,14 @@ var (
 	}, []string{"step"})
 )
 
+// showMetrics starts counters at zero, so that an alert sees their first rise.
+func showMetrics() {
+	errorsTotal.WithLabelValues("send")
+	errorsTotal.WithLabelValues("overdue")
+	decisionsTotal.WithLabelValues("live")
+	decisionsTotal.WithLabelValues("bulk")
+}
+
 func gauge(name, help string) *prometheus.GaugeVec {
 	return promauto.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"partition"})
 }

@@ -29,6 +29,7 @@ type Hub struct {
 	Kubeconfig string
 
 	dir   string
+	plane *envtest.ControlPlane
 	undo  []func() error
 	stop  sync.Once
 	fault error
@@ -104,6 +105,17 @@ func (h *Hub) Stop() error {
 	return h.fault
 }
 
+// Restart stops the API server and starts it again, at the same address and on the same etcd.
+func (h *Hub) Restart() error {
+	if err := h.plane.APIServer.Stop(); err != nil {
+		return err
+	}
+	if err := h.plane.APIServer.Start(); err != nil {
+		return err
+	}
+	return h.awaitReady()
+}
+
 func (h *Hub) serve(flags map[string]string) error {
 	etcd, err := h.program("etcd")
 	if err != nil {
@@ -125,7 +137,7 @@ func (h *Hub) serve(flags map[string]string) error {
 	if err := plane.Start(); err != nil {
 		return fmt.Errorf("the hub did not start: %w%s%s", err, etcd.lastWords(), server.lastWords())
 	}
-	h.undo = append(h.undo, plane.Stop)
+	h.plane, h.undo = plane, append(h.undo, plane.Stop)
 
 	admin, err := plane.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
 	if err != nil {
