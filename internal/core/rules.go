@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/interpret"
 	"github.com/swell-io/swell/internal/object"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 var operations = []api.Operation{api.InterpretReplica, api.InterpretComponent, api.InterpretDependency}
@@ -23,6 +23,7 @@ type rulebook struct {
 	hub, files []rule
 	webhooks   []api.Webhook
 	chosen     map[choice]*interpreter
+	compile    func(api.Operation, string) interpret.Func
 }
 
 type rule struct {
@@ -71,7 +72,10 @@ func (c *Core) rulebook() *rulebook {
 	if c.rules != nil {
 		return c.rules
 	}
-	c.rules = &rulebook{chosen: map[choice]*interpreter{}}
+	c.rules = &rulebook{chosen: map[choice]*interpreter{}, compile: interpret.Lua}
+	if c.catalog.GetSettings().GetResourceQuotaEstimate() {
+		c.rules.compile = interpret.LuaWithPriorityClass
+	}
 	for _, kind := range []object.Kind{api.Customization, api.WebhookConfiguration} {
 		for r := range c.Index.Records(kind) {
 			c.rules.add(kind, r.GetMeta().Key().Name, c.Index.Body(r.GetMeta().Key()))
@@ -97,20 +101,20 @@ func (b *rulebook) interpreter(op api.Operation, gvk schema.GroupVersionKind) *i
 
 func (b *rulebook) choose(op api.Operation, gvk schema.GroupVersionKind) *interpreter {
 	exact := func(r rule) bool { return r.target() == gvk }
-	if in := script(b.hub, op, exact); in != nil {
+	if in := b.script(b.hub, op, exact); in != nil {
 		return in
 	}
 	if in := b.webhook(op, gvk); in != nil {
 		return in
 	}
-	if in := script(b.files, op, exact); in != nil {
+	if in := b.script(b.files, op, exact); in != nil {
 		return in
 	}
 	if run := interpret.Builtin(op, gvk); run != nil {
 		return &interpreter{name: "the built-in rule", run: run, builtin: true}
 	}
 	// Better a rule for another version than a binding that loses its replicas when a CRD moves on.
-	if in := script(slices.Concat(b.hub, b.files), op, func(r rule) bool { return r.target().GroupKind() == gvk.GroupKind() }); in != nil {
+	if in := b.script(slices.Concat(b.hub, b.files), op, func(r rule) bool { return r.target().GroupKind() == gvk.GroupKind() }); in != nil {
 		return in
 	}
 	if interpret.NeedsRule(op, gvk.GroupKind()) {
@@ -121,13 +125,22 @@ func (b *rulebook) choose(op api.Operation, gvk schema.GroupVersionKind) *interp
 	return nil
 }
 
-func script(rules []rule, op api.Operation, fits func(rule) bool) *interpreter {
-	for _, r := range rules {
-		if source := r.spec.Script(op); source != "" && fits(r) {
-			return &interpreter{name: "rule " + r.name, run: interpret.Lua(op, source)}
-		}
+// script takes the first rule that fits. For dependencies it takes all that have the first's target, as Karmada does.
+func (b *rulebook) script(rules []rule, op api.Operation, fits func(rule) bool) *interpreter {
+	rules = slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return r.spec.Script(op) == "" || !fits(r) })
+	if len(rules) == 0 {
+		return nil
 	}
-	return nil
+	first := rules[0]
+	rules = slices.DeleteFunc(rules, func(r rule) bool { return r.target() != first.target() })
+	if op != api.InterpretDependency || len(rules) == 1 {
+		return &interpreter{name: "rule " + first.name, run: b.compile(op, first.spec.Script(op))}
+	}
+	parts := make([]interpret.Named, len(rules))
+	for i, r := range rules {
+		parts[i] = interpret.Named{Name: "rule " + r.name, Run: b.compile(op, r.spec.Script(op))}
+	}
+	return &interpreter{name: "the rules for " + first.target().Kind, run: interpret.MergeDependencies(parts)}
 }
 
 func (b *rulebook) webhook(op api.Operation, gvk schema.GroupVersionKind) *interpreter {
