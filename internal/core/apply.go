@@ -110,7 +110,7 @@ func (a *applier) record(before *index.Record, ch *event.Change) {
 		}
 	default:
 		after := &index.Record{Meta: meta, Epoch: ch.GetEpoch(), ChangedAt: a.Position()}
-		if before != nil && old.GetUid() == meta.GetUid() {
+		if before != nil && old.GetUid() == meta.GetUid() && !ch.GetListed() {
 			after.Touched, after.EditedAt = true, before.GetEditedAt()
 			if old.GetDigest() != meta.GetDigest() {
 				after.EditedAt = a.Position()
@@ -125,6 +125,10 @@ func (a *applier) record(before *index.Record, ch *event.Change) {
 func (a *applier) relisted(r *index.Record, ch *event.Change) {
 	key, moved := ch.GetMeta().Key(), r.GetMeta().GetResourceVersion() != ch.GetMeta().GetResourceVersion()
 	r.Meta, r.Epoch = ch.GetMeta(), ch.GetEpoch()
+	// Policies and bindings keep their place: policies are listed on every start, and that is no edit.
+	if api.IsTemplate(key.Kind) {
+		r.ChangedAt, r.EditedAt, r.Touched = a.Position(), 0, false
+	}
 	a.Index.Touch(r)
 	if api.IsPolicy(key.Kind) && moved {
 		a.policies.Remove(key)

@@ -55,7 +55,7 @@ func (d *decider) finalize(b *api.Binding) {
 func (d *decider) decideBinding(all []*api.Binding) {
 	seen, leaving := d.sortOut(all)
 	var needs []*index.Need
-	if d.settings.GetPropagateDeps() {
+	if d.settings.GetPropagateDeps() && d.Key != api.DigestKey {
 		needs = d.Index.Needs(d.template)
 	}
 	for _, n := range needs {
@@ -111,7 +111,8 @@ func (d *decider) revise(seen *api.Binding, needs []*index.Need) {
 	switch {
 	case d.policy != nil:
 		followed = d.follow(draft)
-	case d.State != Skipped || d.own != nil:
+	case d.moved || !api.MarksOf(d.template).Claim().Exists():
+		// The template's release may have been written without the binding's.
 		draft.Metadata.SetClaim(api.Claim{})
 	}
 	if seen == nil && !followed && len(needs) == 0 {
@@ -176,7 +177,7 @@ func (d *decider) follow(draft *api.Binding) bool {
 		return false
 	}
 	bind.Follow(active, p.Policy, d.template, priority, d.settings)
-	if p.Lazy() && carries && (d.held || d.own == nil) && !d.edited(draft) {
+	if p.Lazy() && carries && (d.held || !d.moved) && !d.edited(draft) {
 		if !sameBinding(next, active) {
 			d.Reason += "; the policy is lazy, and its last edit waits for the template's next change"
 		}

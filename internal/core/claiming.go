@@ -20,6 +20,8 @@ func (d *decider) decideClaim() {
 		if seen.Exists() && claim.Orphaned(seen, holder) {
 			d.checkHolder(seen, holder)
 			d.mark(nil, false)
+		} else {
+			d.dropHiddenClaim(seen)
 		}
 		return
 	}
@@ -66,8 +68,20 @@ func (d *decider) keepOrPreempt(holder *selector.Policy) {
 		d.say(Bound, "%v holds it", holder)
 		d.policy, d.Verdict.Policy = holder, holder.Key()
 		d.held = holder.Lazy() && d.template.GetMarks()[api.LazyAnnotation] == api.Versioned(d.template.GetDigest())
+		d.dropHiddenClaim(holder.Claim())
 	}
 	d.nameRivals(winner, ranked)
+}
+
+// dropHiddenClaim removes a cluster policy's claim from behind a namespaced one. Its label would
+// keep that policy from ever being deleted.
+func (d *decider) dropHiddenClaim(shown api.Claim) {
+	seen := api.MarksOf(d.template)
+	if shown.Policy.Kind == api.PropagationPolicy && seen.Labels[api.ScopeOf("").PolicyIDLabel] != "" {
+		marks := seen.Clone()
+		marks.SetClaim(shown)
+		d.own = &edit{ownMetadata{Marks: seen}, ownMetadata{Marks: marks}}
+	}
 }
 
 // claimAfresh gives the template to the best policy. Lapse says why an earlier claim ended, if one did.
@@ -137,5 +151,6 @@ func (d *decider) mark(p *selector.Policy, hold bool) {
 	if hold {
 		marks.Annotations[api.LazyAnnotation] = api.Versioned(d.template.GetDigest())
 	}
-	d.policy, d.held, d.own = p, hold, &edit{ownMetadata{Marks: seen}, ownMetadata{Marks: marks}}
+	d.policy, d.held, d.moved = p, hold, true
+	d.own = &edit{ownMetadata{Marks: seen}, ownMetadata{Marks: marks}}
 }

@@ -31,6 +31,7 @@ type decider struct {
 
 	policy *selector.Policy // The one that holds the template once the verdict is carried out.
 	held   bool             // That policy is lazy and has yet to be activated.
+	moved  bool             // The verdict makes, moves or releases the claim.
 }
 
 func (c *Core) decide(key object.Key, explain bool) *Verdict {

@@ -95,6 +95,9 @@ func (a *applier) policyChanged(key object.Key, before, after *selector.Policy) 
 
 // terms returns those of a policy's terms that can select something in this partition.
 func (c *Core) terms(p *selector.Policy) []selector.Term {
+	if len(p.Spec.ResourceSelectors) > selector.MaxSelectors {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(p.Terms), func(t selector.Term) bool {
 		return !api.IsTemplate(t.Kind) || !c.Partition.Kinds.Has(t.Kind) ||
 			t.Namespace != "" && !c.Partition.Owns(object.Key{Kind: t.Kind, Namespace: t.Namespace})

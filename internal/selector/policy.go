@@ -8,6 +8,9 @@ import (
 	"github.com/swell-io/swell/internal/object"
 )
 
+// MaxSelectors bounds what one policy can cost a partition. Swell's CRDs refuse more, and Karmada's do not.
+const MaxSelectors = 5000
+
 // A Policy is a policy with its selectors compiled.
 type Policy struct {
 	*api.Policy
@@ -21,6 +24,9 @@ type Policy struct {
 func CompilePolicy(meta *object.Meta, body []byte) *Policy {
 	parsed, err := api.ParsePolicy(meta, body)
 	p := &Policy{Policy: parsed, Fault: err}
+	if n := len(p.Spec.ResourceSelectors); n > MaxSelectors {
+		p.Fault = fmt.Errorf("it has %d resourceSelectors and the limit is %d: split it", n, MaxSelectors)
+	}
 	home := p.Key().Namespace
 	for i, s := range p.Spec.ResourceSelectors {
 		switch term, err := Compile(s); {
