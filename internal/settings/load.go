@@ -4,20 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/spf13/pflag"
-	"github.com/spf13/viper"
 )
 
-const (
-	prefix    = "SWELL_"
-	delimiter = "::" // Viper's default, the dot, is part of a kind's name.
-)
+const prefix = "SWELL_"
 
 // ConfigFlag adds --config, which Load reads.
 func ConfigFlag(f *pflag.FlagSet) {
@@ -94,66 +88,4 @@ func nearest(key string, known *pflag.FlagSet) (name string) {
 		}
 	})
 	return name
-}
-
-// readFile returns each setting's values as they would be written on the command line, all checked.
-func readFile(path string, known *pflag.FlagSet) (map[string][]string, error) {
-	if path == "" {
-		return nil, nil //nolint:nilnil // No file, no settings.
-	}
-	v := viper.NewWithOptions(viper.KeyDelimiter(delimiter))
-	v.SetConfigFile(path)
-	v.SetConfigType("yaml")
-	if err := v.ReadInConfig(); err != nil {
-		return nil, err
-	}
-	file := map[string][]string{}
-	for _, key := range slices.Sorted(slices.Values(v.AllKeys())) {
-		name, _, _ := strings.Cut(key, delimiter)
-		f := known.Lookup(name)
-		if like := nearest(name, known); f == nil && like != "" {
-			return nil, fmt.Errorf("unknown key %q: did you mean %s?", name, like)
-		} else if f == nil {
-			return nil, fmt.Errorf("unknown key %q: `swell up --help` lists the settings", name)
-		}
-		var err error
-		if file[name], err = texts(v, f); err != nil {
-			return nil, err
-		}
-		if err := set(f, name, file[name]); err != nil {
-			return nil, err
-		}
-	}
-	return file, nil
-}
-
-func texts(v *viper.Viper, f *pflag.Flag) ([]string, error) {
-	switch kind := f.Value.Type(); value := v.Get(f.Name).(type) {
-	case nil:
-		return nil, fmt.Errorf("%s has no value", f.Name)
-	case []any:
-		if !slices.Contains([]string{kindPatterns, kindAPIs, kindWorkers, kindNames}, kind) {
-			return nil, fmt.Errorf("%s takes one value, not a list", f.Name)
-		}
-		if len(value) == 0 && kind != kindWorkers {
-			return []string{""}, nil // It replaces the default.
-		}
-		items := make([]string, len(value))
-		for i, item := range value {
-			if items[i] = fmt.Sprint(item); kind == kindPatterns {
-				items[i] = `"` + strings.ReplaceAll(items[i], `"`, `""`) + `"`
-			}
-		}
-		return items, nil
-	case map[string]any:
-		if kind != kindWorkers {
-			return nil, fmt.Errorf("%s takes a value, not a map", f.Name)
-		}
-		var items []string
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			items = append(items, fmt.Sprintf("%s=%v", key, value[key]))
-		}
-		return items, nil
-	}
-	return []string{v.GetString(f.Name)}, nil
 }
