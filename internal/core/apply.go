@@ -130,8 +130,9 @@ func (a *applier) relisted(r *index.Record, ch *event.Change) {
 		r.ChangedAt, r.EditedAt, r.Touched = a.Position(), 0, false
 	}
 	a.Index.Touch(r)
-	if api.IsPolicy(key.Kind) && moved {
+	if moved {
 		a.policies.Remove(key)
+		a.fresh.Remove(key)
 	}
 	if api.IsTemplate(key.Kind) && (a.Index.DropAnswers(key) || moved) {
 		a.dirty(key)

@@ -21,11 +21,20 @@ const MaxBindingBytes = 3 << 19
 func (c *Core) bindingsOf(template object.Key) []*api.Binding {
 	var all []*api.Binding
 	for _, key := range c.Index.Bindings(template) {
-		if b, _ := c.Binding(key); b != nil {
+		if b := c.sharedBinding(key); b != nil {
 			all = append(all, b)
 		}
 	}
 	return all
+}
+
+// sharedBinding returns a binding that must not be changed; nil if there is none or it cannot be read.
+func (c *Core) sharedBinding(key object.Key) *api.Binding {
+	b, ok := c.fresh.Get(key)
+	if !ok {
+		b, _ = c.Binding(key)
+	}
+	return b
 }
 
 func metas(bindings []*api.Binding) []*object.Meta {
@@ -136,7 +145,7 @@ func (d *decider) revise(seen *api.Binding, needs []*index.Need) {
 	d.declare(draft)
 
 	if len(needs) > 0 {
-		if doc, err := object.Canonical(draft); err == nil && len(doc) > MaxBindingBytes {
+		if doc, err := encode(draft); err == nil && len(doc) > MaxBindingBytes {
 			d.fail(event.ReasonAttachFailed, fmt.Errorf("with %d workloads that need it, its binding would take %d bytes and outgrow the API server's limit of %d",
 				len(needs), len(doc), MaxBindingBytes))
 			return
@@ -211,6 +220,7 @@ func (d *decider) size(draft *api.Binding) bool {
 		return false
 	}
 	if result.Requirements != nil && in.builtin && !d.settings.GetResourceQuotaEstimate() {
+		result.Requirements = new(*result.Requirements)
 		result.Requirements.PriorityClassName = ""
 	}
 	if err := bind.Size(draft, result, d.settings); err != nil {

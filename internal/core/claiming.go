@@ -29,6 +29,10 @@ func (d *decider) decideClaim() {
 		d.claimAfresh("")
 		return
 	}
+	if !reaches(seen, d.Key.Namespace) {
+		d.claimAfresh("its claim names no policy that can reach it")
+		return
+	}
 	if lapse := claim.Lapse(d.template, holder); lapse != "" {
 		d.checkHolder(seen, holder)
 		d.claimAfresh(lapse)

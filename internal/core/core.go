@@ -33,10 +33,21 @@ type Core struct {
 	skipped   []*regexp.Regexp
 	rules     *rulebook // Nil until needed.
 	policies  *lru.Cache[object.Key, *selector.Policy]
+	// fresh holds small bindings that have just changed, as their templates are decided next.
+	fresh *lru.Cache[object.Key, *api.Binding]
 }
 
-// policyCache bounds the compiled policies that a partition keeps.
-const policyCache = 1024
+// These bound what a partition keeps in memory.
+const (
+	policyCache = 1024
+	recentCache = 256
+	smallBody   = 4 << 10
+)
+
+func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](size) // Only a size below one fails.
+	return cache
+}
 
 // New returns a core that goes on from what kv holds.
 func New(kv index.KV, partition event.Partition) (*Core, error) {
@@ -44,8 +55,10 @@ func New(kv index.KV, partition event.Partition) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	policies, _ := lru.New[object.Key, *selector.Policy](policyCache) // Only a size below one fails.
-	c := &Core{Index: x, Partition: partition, policies: policies}
+	c := &Core{
+		Index: x, Partition: partition,
+		policies: newCache[object.Key, *selector.Policy](policyCache), fresh: newCache[object.Key, *api.Binding](recentCache),
+	}
 	c.adopt(x.Catalog())
 	return c, x.Err()
 }

@@ -3,6 +3,8 @@ package core
 import (
 	"bytes"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -19,10 +21,7 @@ import (
 func Diff(v *Verdict) (*event.Decision, error) {
 	var writes []*event.Write
 	if v.own != nil {
-		type doc struct {
-			Metadata ownMetadata `json:"metadata"`
-		}
-		patch, err := mergePatch(doc{v.own.seen}, doc{v.own.want})
+		patch, err := v.own.patch()
 		if err != nil {
 			return nil, fmt.Errorf("comparing %v: %w", v.Key, err)
 		}
@@ -48,6 +47,45 @@ func Diff(v *Verdict) (*event.Decision, error) {
 	}, nil
 }
 
+// patch returns nil if the edit changes nothing.
+func (e *edit) patch() ([]byte, error) {
+	var doc struct {
+		Metadata struct {
+			Annotations map[string]*string `json:"annotations,omitzero"`
+			Finalizers  *[]string          `json:"finalizers,omitzero"`
+			Labels      map[string]*string `json:"labels,omitzero"`
+		} `json:"metadata"`
+	}
+	m := &doc.Metadata
+	m.Annotations, m.Labels = changes(e.seen.Annotations, e.want.Annotations), changes(e.seen.Labels, e.want.Labels)
+	if !slices.Equal(e.seen.Finalizers, e.want.Finalizers) {
+		m.Finalizers = new(append([]string(nil), e.want.Finalizers...))
+	}
+	if m.Annotations == nil && m.Labels == nil && m.Finalizers == nil {
+		return nil, nil
+	}
+	return json.Marshal(doc, json.Deterministic(true), json.FormatNilSliceAsNull(true))
+}
+
+// changes returns the entries to set and, as nil, those to remove. It is nil if there are neither.
+func changes(seen, want map[string]string) map[string]*string {
+	all := map[string]*string{}
+	for key := range seen {
+		if _, stays := want[key]; !stays {
+			all[key] = nil
+		}
+	}
+	for key, value := range want {
+		if old, ok := seen[key]; !ok || old != value {
+			all[key] = new(value)
+		}
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	return all
+}
+
 // write returns nil if the binding is as it should be.
 func (r revision) write() (*event.Write, error) {
 	switch {
@@ -68,10 +106,14 @@ func (r revision) write() (*event.Write, error) {
 }
 
 // encode writes empty maps out, so that a patch removes single labels and never all of them.
-func encode[T any](v T) ([]byte, error) { return json.Marshal(v, json.Deterministic(true)) }
+func encode(b *api.Binding) ([]byte, error) { return json.Marshal(b, json.Deterministic(true)) }
 
 // mergePatch returns nil if the two are equal.
-func mergePatch[T any](seen, want T) ([]byte, error) {
+func mergePatch(seen, want *api.Binding) ([]byte, error) {
+	// They mostly are, and this is much cheaper than encoding them.
+	if reflect.DeepEqual(seen, want) {
+		return nil, nil
+	}
 	before, err := encode(seen)
 	if err != nil {
 		return nil, err

@@ -27,17 +27,28 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 	a.Index.Remember(key, a.Position())
 	switch {
 	case api.IsPolicy(key.Kind):
-		old := a.Policy(key)
+		var old, now *selector.Policy
+		if before != nil {
+			old = a.Policy(key)
+		}
 		store()
-		a.policies.Remove(key)
-		a.policyChanged(key, old, a.Policy(key))
+		if a.policies.Remove(key); after != nil {
+			now = selector.CompilePolicy(after.GetMeta(), body)
+			a.policies.Add(key, now)
+		}
+		a.policyChanged(key, old, now)
 	case api.IsBinding(key.Kind):
 		// A binding that cannot be read belongs to no template, and its name counts as taken.
-		old, _ := a.Binding(key)
+		var old, now *api.Binding
+		if before != nil {
+			old = a.sharedBinding(key)
+		}
 		store()
-		var now *api.Binding
-		if after != nil {
+		if a.fresh.Remove(key); after != nil {
 			now, _ = api.ParseBinding(after.GetMeta(), body)
+		}
+		if now != nil && len(body) <= smallBody {
+			a.fresh.Add(key, now)
 		}
 		a.bindingChanged(key, old, now)
 	case api.IsRule(key.Kind):

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/swell-io/swell/internal/api"
@@ -24,6 +25,14 @@ type rulebook struct {
 	webhooks   []api.Webhook
 	chosen     map[choice]*interpreter
 	compile    func(api.Operation, string) interpret.Func
+	// results holds what built-in rules said lately, as a template is decided before and after each write.
+	results *lru.Cache[asked, interpret.Result]
+}
+
+type asked struct {
+	in     *interpreter
+	key    object.Key
+	digest string
 }
 
 type rule struct {
@@ -72,7 +81,7 @@ func (c *Core) rulebook() *rulebook {
 	if c.rules != nil {
 		return c.rules
 	}
-	c.rules = &rulebook{chosen: map[choice]*interpreter{}, compile: interpret.Lua}
+	c.rules = &rulebook{chosen: map[choice]*interpreter{}, compile: interpret.Lua, results: newCache[asked, interpret.Result](recentCache)}
 	if c.catalog.GetSettings().GetResourceQuotaEstimate() {
 		c.rules.compile = interpret.LuaWithPriorityClass
 	}
@@ -158,11 +167,7 @@ var errAsked = errors.New("it waits for an answer")
 // interpret does an operation on the template. Where a webhook has yet to answer, it notes the question.
 func (d *decider) interpret(op api.Operation, in *interpreter) (result interpret.Result, err error) {
 	if in.run != nil {
-		body := d.Index.Body(d.Key)
-		if len(body) == 0 {
-			return result, errors.New("the object is too large for the log")
-		}
-		return in.run(body)
+		return d.run(in)
 	}
 	sum := sha256.Sum256(slices.Concat([]byte(d.template.GetDigest()+d.template.GetRef().GetVersion()), in.webhook))
 	id := hex.EncodeToString(sum[:16])
@@ -172,4 +177,22 @@ func (d *decider) interpret(op api.Operation, in *interpreter) (result interpret
 	}
 	d.questions = append(d.questions, &event.Question{Operation: string(op), Id: id, Webhook: in.webhook})
 	return result, errAsked
+}
+
+// run returns a result that must not be changed.
+func (d *decider) run(in *interpreter) (interpret.Result, error) {
+	question := asked{in, d.Key, d.template.GetDigest()}
+	if result, ok := d.rulebook().results.Get(question); ok {
+		return result, nil
+	}
+	body := d.Index.Body(d.Key)
+	if len(body) == 0 {
+		return interpret.Result{}, errors.New("the object is too large for the log")
+	}
+	result, err := in.run(body)
+	// A script may also read the marks, which the digest does not cover.
+	if err == nil && in.builtin && len(body) <= 4*smallBody {
+		d.rulebook().results.Add(question, result)
+	}
+	return result, err
 }

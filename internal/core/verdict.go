@@ -64,7 +64,7 @@ type edit struct{ seen, want ownMetadata }
 
 type ownMetadata struct {
 	api.Marks
-	Finalizers []string `json:"finalizers,omitempty"`
+	Finalizers []string
 }
 
 // A revision takes a binding from seen to want. Either may be nil, for none.

@@ -14,9 +14,10 @@ func Dirty(kind object.Kind) Range { return Range(tableDirty.kind(kind)) }
 
 // SetDirty adds a key to the backlog or takes it out, and reports whether that was a change.
 func (x *Index) SetDirty(key object.Key, dirty bool) bool {
-	changed := x.has(tableDirty.key(key)) != dirty
+	entry := tableDirty.key(key)
+	changed := x.has(entry) != dirty
 	if changed {
-		x.toggle(tableDirty.key(key), dirty)
+		x.toggle(entry, dirty)
 	}
 	return changed
 }
@@ -66,15 +67,20 @@ func (x *Index) NextSweep(after Sweep) (Sweep, Place, bool) {
 }
 
 // Trouble returns why key is not as it should be, as of its last decision; nil if it is.
-func (x *Index) Trouble(key object.Key) *Trouble { return get[Trouble](x, tableTrouble.key(key)) }
+func (x *Index) Trouble(key object.Key) *Trouble {
+	if x.vacant(tableTrouble.kind(key.Kind)) {
+		return nil
+	}
+	return get[Trouble](x, tableTrouble.key(key))
+}
 
 // SetTrouble records a key's trouble or, given nil, that it has none.
 func (x *Index) SetTrouble(key object.Key, t *Trouble) {
 	if t == nil {
-		x.drop(tableTrouble.key(key))
+		x.erase(tableTrouble, key)
 		return
 	}
-	x.save(tableTrouble.key(key), t)
+	x.save(x.occupy(tableTrouble.key(key)), t)
 }
 
 // Troubles yields, in order, every key that is pending or failing.

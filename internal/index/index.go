@@ -31,11 +31,13 @@ type Index struct {
 	cursor   *Cursor
 	progress map[object.Kind]*Progress
 	unsaved  map[object.Kind]bool
+
+	vacancies vacancies
 }
 
 // Open reads the index in kv, or starts one if kv is empty.
 func Open(kv KV) (*Index, error) {
-	x := &Index{kv: kv, cursor: &Cursor{}, progress: map[object.Kind]*Progress{}, unsaved: map[object.Kind]bool{}}
+	x := &Index{kv: kv, cursor: &Cursor{}, progress: map[object.Kind]*Progress{}, unsaved: map[object.Kind]bool{}, vacancies: vacancies{}}
 	switch format, ok := kv.Get(tableMeta.path().add("format")); {
 	case !ok:
 		kv.Set(tableMeta.path().add("format"), []byte(strconv.Itoa(Format)))

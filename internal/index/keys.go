@@ -72,26 +72,27 @@ func (p path) add(parts ...string) path {
 // next returns the lowest key above p.
 func (p path) next() path { return append(bytes.Clone(p), 0) }
 
-// parts undoes add. It returns at least n, so that a damaged key cannot cause a panic.
-func parts(encoded []byte, n int) []string {
-	all := strings.Split(string(encoded), "\x00")
-	for i, part := range all {
-		if strings.IndexByte(part, 1) >= 0 {
-			all[i] = unescape.Replace(part)
+// parts undoes add for as many parts as two KEYs have. Those that a key lacks are empty.
+func parts(encoded []byte) (all [8]string) {
+	rest := string(encoded)
+	escaped := strings.IndexByte(rest, 1) >= 0
+	for i := 0; i < len(all) && rest != ""; i++ {
+		if all[i], rest, _ = strings.Cut(rest, "\x00"); escaped {
+			all[i] = unescape.Replace(all[i])
 		}
 	}
-	return append(all, make([]string, max(0, n-len(all)))...)
+	return all
 }
 
 // keyAt reads the KEY that starts encoded.
 func keyAt(encoded []byte) object.Key {
-	p := parts(encoded, 4)
+	p := parts(encoded)
 	return object.Key{Kind: object.Kind{Group: p[0], Kind: p[1]}, Namespace: p[2], Name: p[3]}
 }
 
 // secondKey reads the second KEY of an entry that has two.
 func secondKey(entry []byte) object.Key {
-	p := parts(entry[1:], 8)
+	p := parts(entry[1:])
 	return object.Key{Kind: object.Kind{Group: p[4], Kind: p[5]}, Namespace: p[6], Name: p[7]}
 }
 
@@ -99,7 +100,7 @@ func secondKey(entry []byte) object.Key {
 func subject(entry []byte) object.Key {
 	switch table(entry[0]) {
 	case tableLabel:
-		p := parts(entry[1:], 6)
+		p := parts(entry[1:])
 		return object.Key{Kind: object.Kind{Group: p[0], Kind: p[1]}, Namespace: p[4], Name: p[5]}
 	case tableClaim:
 		return secondKey(entry)

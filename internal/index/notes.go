@@ -16,7 +16,7 @@ func (x *Index) Answer(key object.Key, op api.Operation) *event.Answer {
 
 // SetAnswer replaces the answer for its operation.
 func (x *Index) SetAnswer(key object.Key, a *event.Answer) {
-	x.save(tableAnswer.key(key).add(a.GetOperation()), a)
+	x.save(x.occupy(tableAnswer.key(key).add(a.GetOperation())), a)
 }
 
 // Failure returns the outcome that last failed for key, unless one has succeeded since.
@@ -27,14 +27,17 @@ func (x *Index) Failure(key object.Key) *event.Outcome {
 // SetFailure records a failed outcome or, given nil, that there is none.
 func (x *Index) SetFailure(key object.Key, o *event.Outcome) {
 	if o == nil {
-		x.drop(tableFailure.key(key))
+		x.erase(tableFailure, key)
 		return
 	}
-	x.save(tableFailure.key(key), o)
+	x.save(x.occupy(tableFailure.key(key)), o)
 }
 
 // DropAnswers forgets what webhooks said of a template, and reports whether there was anything.
 func (x *Index) DropAnswers(key object.Key) bool {
+	if x.vacant(tableAnswer.kind(key.Kind)) {
+		return false
+	}
 	var entries []path
 	for entry := range x.kv.Scan(tableAnswer.key(key), nil) {
 		entries = append(entries, bytes.Clone(entry))

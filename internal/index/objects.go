@@ -114,7 +114,7 @@ func (x *Index) Bindings(template object.Key) []object.Key {
 	var keys []object.Key
 	prefix := tableBinding.key(template)
 	for entry := range x.kv.Scan(prefix, nil) {
-		name := parts(entry[len(prefix):], 1)[0]
+		name := parts(entry[len(prefix):])[0]
 		keys = append(keys, object.Key{Kind: api.ScopeOf(template.Namespace).Binding, Namespace: template.Namespace, Name: name})
 	}
 	return keys

@@ -33,7 +33,7 @@ func (x *Index) Walk(r Range, from Place) iter.Seq2[object.Key, Place] {
 	}
 	return func(yield func(object.Key, Place) bool) {
 		for entry := range x.kv.Scan([]byte(r), start) {
-			if !yield(subject(entry), Place(path(entry).next())) {
+			if !yield(subject(entry), Place(entry)+"\x00") {
 				return
 			}
 		}
@@ -64,7 +64,11 @@ func (x *Index) Candidates(t selector.Term, waiting bool) []Range {
 		}
 	}
 	choices = append(choices, []path{all.kind(t.Kind).within(t.Namespace)})
-	return x.occupied(x.rarest(choices))
+	rarest, counted := x.rarest(choices, few)
+	if counted > 0 && len(rarest) == 1 {
+		return []Range{Range(rarest[0])}
+	}
+	return x.occupied(rarest)
 }
 
 func labelled(t selector.Term, a selector.Anchor) []path {
@@ -78,9 +82,13 @@ func labelled(t selector.Term, a selector.Anchor) []path {
 	return prefixes
 }
 
-// rarest returns a choice with about the fewest entries. It counts under a growing limit,
-// so it reads no more of a common choice than a small multiple of the rarest.
-func (x *Index) rarest(choices [][]path) []path {
+// few is as many entries as can be walked in less time than it takes to look for fewer.
+const few = 16
+
+// rarest returns a choice with about the fewest entries, or the first with no more than enough,
+// and their number if it had to count them. It counts under a growing limit, so it reads no more
+// of a common choice than a small multiple of the rarest.
+func (x *Index) rarest(choices [][]path, enough int) ([]path, int) {
 	for limit := 32; len(choices) > 1; limit *= 8 {
 		var best []path
 		least := limit
@@ -92,15 +100,15 @@ func (x *Index) rarest(choices [][]path) []path {
 			if n < least {
 				best, least = choice, n
 			}
-			if least == 0 {
+			if least <= enough {
 				break
 			}
 		}
 		if best != nil {
-			return best
+			return best, least
 		}
 	}
-	return choices[0]
+	return choices[0], 0
 }
 
 func (x *Index) occupied(prefixes []path) []Range {

@@ -33,7 +33,7 @@ func (x *Index) Find(s Search, from Bookmark) iter.Seq2[object.Key, Bookmark] {
 	return func(yield func(object.Key, Bookmark) bool) {
 		routes := s.routes()
 		if from.Route < 1 || from.Route > len(routes) {
-			rarest := x.rarest(routes)
+			rarest, _ := x.rarest(routes, few)
 			from = Bookmark{Route: 1 + slices.IndexFunc(routes, func(r []path) bool { return &r[0] == &rarest[0] })}
 		}
 		// A route's prefixes are in order, so one place tells how far all of them are walked.

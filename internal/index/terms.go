@@ -45,8 +45,9 @@ func (t table) buckets(term selector.Term) [][]path {
 
 // file puts a term under its least crowded anchor, so that a label that all terms share collects few.
 func (x *Index) file(t table, term selector.Term, owner object.Key, tag string, put func(entry path)) {
-	for _, bucket := range x.rarest(t.buckets(term)) {
-		put(bucket.key(owner).add(tag))
+	buckets, _ := x.rarest(t.buckets(term), 0)
+	for _, bucket := range buckets {
+		put(x.occupy(bucket.key(owner).add(tag)))
 	}
 }
 
@@ -60,25 +61,29 @@ func (x *Index) unfile(t table, term selector.Term, owner object.Key, tag string
 func (x *Index) filed(t table, namespace string, m *object.Meta) iter.Seq2[object.Key, []byte] {
 	key := m.Key()
 	return func(yield func(object.Key, []byte) bool) {
-		var buckets []path
-		// Most modes are unused, and one look tells.
-		used := func(mode string) bool { return x.count(t.kind(key.Kind).add(namespace, mode), 1) > 0 }
-		if x.count(t.kind(key.Kind).add(namespace), 1) == 0 {
+		home := t.kind(key.Kind).add(namespace)
+		if x.vacant(home) {
 			return
 		}
-		buckets = append(buckets, t.bucket(key.Kind, namespace, modeAny, "", ""), t.bucket(key.Kind, namespace, modeEqual, selector.NameKey, key.Name))
-		exists := len(m.GetLabels()) > 0 && used(modeExists)
-		for label, value := range m.GetLabels() {
-			buckets = append(buckets, t.bucket(key.Kind, namespace, modeEqual, label, value))
-			if exists {
-				buckets = append(buckets, t.bucket(key.Kind, namespace, modeExists, label, ""))
+		// Each bucket is built over the last, in home's spare capacity.
+		visit := func(mode, label, value string) bool {
+			if x.vacant(home.add(mode)) || x.vacant(home.add(mode, label)) {
+				return true
 			}
-		}
-		for _, bucket := range buckets {
-			for entry, value := range x.kv.Scan(bucket, nil) {
-				if !yield(keyAt(entry[len(bucket):]), value) {
-					return
+			bucket := home.add(mode, label, value)
+			for entry, filed := range x.kv.Scan(bucket, nil) {
+				if !yield(keyAt(entry[len(bucket):]), filed) {
+					return false
 				}
+			}
+			return true
+		}
+		if !visit(modeAny, "", "") || !visit(modeEqual, selector.NameKey, key.Name) {
+			return
+		}
+		for label, value := range m.GetLabels() {
+			if !visit(modeEqual, label, value) || !visit(modeExists, label, "") {
+				return
 			}
 		}
 	}
@@ -130,10 +135,18 @@ func (x *Index) Needs(m *object.Meta) []*Need {
 	for _, value := range x.filed(tableNeed, m.Key().Namespace, m) {
 		need := &Need{}
 		x.decode(value, need)
-		if s, err := labels.Parse(need.GetSelector()); err == nil && s.Matches(labels.Set(m.GetLabels())) {
+		if selects(need.GetSelector(), m) {
 			needs = append(needs, need)
 		}
 	}
 	slices.SortFunc(needs, func(a, b *Need) int { return cmp.Compare(a.GetBinding(), b.GetBinding()) })
 	return slices.CompactFunc(needs, func(a, b *Need) bool { return a.GetBinding() == b.GetBinding() })
+}
+
+func selects(tag string, m *object.Meta) bool {
+	if tag == "" {
+		return true
+	}
+	s, err := labels.Parse(tag)
+	return err == nil && s.Matches(labels.Set(m.GetLabels()))
 }

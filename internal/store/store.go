@@ -7,7 +7,6 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
@@ -22,22 +21,29 @@ import (
 // A Cache is the memory that stores share for what they read. Unref it when done.
 type Cache = pebble.Cache
 
-// NewCache returns a cache of that many bytes.
+// NewCache returns a cache of that many bytes. Each store holds up to 16 MiB of recent writes besides.
 func NewCache(size int64) *Cache { return pebble.NewCache(size) }
+
+const memTableSize = 8 << 20
 
 // A Store implements index.KV. It is for one goroutine.
 type Store struct {
 	db    *pebble.DB
 	batch *pebble.Batch
-	// Making an iterator costs more than most scans, so they are kept until the next commit.
-	idle []*pebble.Iterator
-	err  error
+	// Making an iterator costs more than most reads, so they are kept until the next commit. Each stays
+	// with one table of the index, the keys' first byte, where it has its files and blocks at hand.
+	idle    [256]*pebble.Iterator
+	bounds  pebble.IterOptions
+	release func()
+	err     error
 }
 
 // Open opens the store in dir, or creates it. The cache may be nil.
 func Open(dir string, cache *Cache) (*Store, error) {
 	opts := &pebble.Options{
-		Cache: cache, MemTableSize: 8 << 20, Logger: logger{},
+		Cache: cache, MemTableSize: memTableSize, Logger: logger{},
+		// Writes land all over the keys, so each compaction of level 0 rewrites the level below. Let more gather.
+		L0CompactionThreshold: 8, L0StopWritesThreshold: 24,
 		// Opening upgrades a folder to this for good, so it is part of Swell's format.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		// By default damage ends the process. Here it is an error of the read that met it.
@@ -48,7 +54,13 @@ func Open(dir string, cache *Cache) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the index in %s: %w", dir, classify(err))
 	}
-	return &Store{db: db, batch: db.NewIndexedBatch()}, nil
+	s := &Store{db: db, batch: db.NewIndexedBatch(), release: func() {}}
+	if cache != nil {
+		// Pebble takes a store's two memtables out of the cache's size, so that two stores would leave
+		// no room for blocks. This gives it back.
+		s.release = cache.Reserve(-2 * memTableSize)
+	}
+	return s, nil
 }
 
 func classify(err error) error {
@@ -68,54 +80,71 @@ func (s *Store) note(err error) {
 func (s *Store) Err() error { return s.err }
 
 // Get implements index.KV.
-func (s *Store) Get(key []byte) ([]byte, bool) {
-	value, closer, err := s.batch.Get(key)
-	if err != nil {
-		if !errors.Is(err, pebble.ErrNotFound) {
-			s.note(err)
-		}
+func (s *Store) Get(key []byte) (value []byte, ok bool) {
+	it := s.borrow(key, nil, nil)
+	if it == nil {
 		return nil, false
 	}
-	value = bytes.Clone(value)
-	s.note(closer.Close())
-	return value, true
+	// A key is its own prefix, so this finds it or nothing, and can use the filters.
+	if ok = it.SeekPrefixGE(key); ok {
+		value = bytes.Clone(it.Value())
+	}
+	s.giveBack(key, it)
+	return value, ok
 }
 
 // Scan implements index.KV.
 func (s *Store) Scan(prefix, start []byte) iter.Seq2[[]byte, []byte] {
+	if start == nil {
+		start = prefix
+	}
 	return func(yield func([]byte, []byte) bool) {
-		it, err := s.iterator(&pebble.IterOptions{LowerBound: prefix, UpperBound: successor(prefix)})
-		if err != nil {
-			s.note(err)
+		it := s.borrow(prefix, prefix, successor(prefix))
+		if it == nil {
 			return
-		}
-		if start == nil {
-			start = prefix
 		}
 		for ok := it.SeekGE(start); ok && yield(it.Key(), it.Value()); {
 			ok = it.Next()
 		}
-		s.note(it.Error())
-		s.idle = append(s.idle, it)
+		s.giveBack(prefix, it)
 	}
 }
 
-func (s *Store) iterator(bounds *pebble.IterOptions) (*pebble.Iterator, error) {
-	last := len(s.idle) - 1
-	if last < 0 {
-		return s.batch.NewIter(bounds)
+func (s *Store) slot(key []byte) **pebble.Iterator {
+	if len(key) == 0 {
+		return &s.idle[0]
 	}
-	it := s.idle[last]
-	s.idle = s.idle[:last]
-	it.SetOptions(bounds) // This also shows it the batch's newer writes.
-	return it, nil
+	return &s.idle[key[0]]
+}
+
+// borrow returns an iterator for the table of key; nil after an error.
+func (s *Store) borrow(key, lower, upper []byte) *pebble.Iterator {
+	s.bounds = pebble.IterOptions{LowerBound: lower, UpperBound: upper, UseL6Filters: true}
+	slot := s.slot(key)
+	if it := *slot; it != nil {
+		*slot = nil
+		it.SetOptions(&s.bounds) // This also shows it the batch's newer writes.
+		return it
+	}
+	it, err := s.batch.NewIter(&s.bounds)
+	s.note(err)
+	return it
+}
+
+func (s *Store) giveBack(key []byte, it *pebble.Iterator) {
+	s.note(it.Error())
+	if slot := s.slot(key); *slot == nil {
+		*slot = it
+	} else {
+		s.note(it.Close())
+	}
 }
 
 // successor returns the lowest key above all that start with prefix; nil if there is none.
 func successor(prefix []byte) []byte {
 	for i := len(prefix) - 1; i >= 0; i-- {
 		if prefix[i] != 0xff {
-			return append(bytes.Clone(prefix[:i]), prefix[i]+1)
+			return append(prefix[:i:i], prefix[i]+1)
 		}
 	}
 	return nil
@@ -149,14 +178,17 @@ func (s *Store) Commit() error {
 
 func (s *Store) closeIterators() {
 	for _, it := range s.idle {
-		s.note(it.Close())
+		if it != nil {
+			s.note(it.Close())
+		}
 	}
-	s.idle = s.idle[:0]
+	clear(s.idle[:])
 }
 
 // Close drops what was not committed.
 func (s *Store) Close() error {
 	s.closeIterators()
+	s.release()
 	return cmp.Or(s.batch.Close(), s.db.Close())
 }
 
