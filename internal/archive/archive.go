@@ -77,6 +77,17 @@ type Block struct {
 	Newest time.Time `json:"newest"`
 }
 
+func (b Block) describes(records []record) bool {
+	var last uint64
+	for _, r := range records {
+		if r.position <= last {
+			return false
+		}
+		last = r.position
+	}
+	return len(records) > 0 && records[0].position == b.First && last == b.Last
+}
+
 func (s Stream) span() eventlog.Span {
 	if len(s.Blocks) == 0 {
 		return eventlog.Span{First: 1}

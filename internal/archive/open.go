@@ -118,7 +118,8 @@ func (f *File) read(name string) ([]byte, error) {
 	return content.Bytes(), nil
 }
 
-func (f *File) block(stream string, n int) ([]record, error) {
+// block returns records that are in order, and are those that the contents promise.
+func (f *File) block(stream string, n int, promised Block) ([]record, error) {
 	name := blockName(stream, n)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -128,6 +129,9 @@ func (f *File) block(stream string, n int) ([]record, error) {
 			return nil, err
 		}
 		records, err := split(content)
+		if err == nil && !promised.describes(records) {
+			err = fmt.Errorf("%s does not hold %d to %d", name, promised.First, promised.Last)
+		}
 		if err != nil {
 			return nil, f.damaged(err)
 		}

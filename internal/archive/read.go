@@ -65,7 +65,7 @@ func scan[T any](ctx context.Context, f *File, name string, s Stream, after uint
 			if block.Last <= after {
 				continue
 			}
-			records, err := f.block(name, n)
+			records, err := f.block(name, n, block)
 			if err == nil {
 				err = context.Cause(ctx)
 			}
@@ -132,7 +132,7 @@ func (f *File) PositionAt(_ context.Context, t time.Time) (uint64, error) {
 		if block.Oldest.After(t) {
 			continue
 		}
-		records, err := f.block(eventsName, n)
+		records, err := f.block(eventsName, n, block)
 		for _, r := range records {
 			if !r.time.After(t) {
 				position = r.position

@@ -42,6 +42,11 @@ func (c *Client) Of(namespace string) *Client {
 	return &Client{slices.DeleteFunc(slices.Clone(c.Partitions), func(p event.Partition) bool { return p.Shard != p.Layout.Shard(namespace) }), c.Ask}
 }
 
+// OfKind returns a client of the partitions that decide about a kind.
+func (c *Client) OfKind(kind object.Kind) *Client {
+	return &Client{slices.DeleteFunc(slices.Clone(c.Partitions), func(p event.Partition) bool { return !p.Kinds.Has(kind) }), c.Ask}
+}
+
 // A GapError says, for each partition whose part of an answer is missing, why.
 type GapError map[event.Partition]error
 

@@ -30,10 +30,11 @@ type Manifest struct {
 func Read(paths []string, recursive bool, stdin io.Reader) ([]Manifest, error) {
 	var all []Manifest
 	for _, path := range paths {
-		b := resource.NewLocalBuilder().Unstructured().Flatten()
+		name, b := path, resource.NewLocalBuilder().Unstructured().Flatten()
 		if path == Stdin {
+			name = "standard input"
 			// The library minds a byte order mark only where it opens the file itself.
-			b.Stream(transform.NewReader(stdin, unicode.BOMOverride(unicode.UTF8.NewDecoder())), "standard input")
+			b.Stream(transform.NewReader(stdin, unicode.BOMOverride(unicode.UTF8.NewDecoder())), name)
 		} else {
 			b.Path(recursive, path)
 		}
@@ -48,7 +49,7 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]Manifest, error) {
 			return nil, err
 		}
 		if len(all) == before {
-			return nil, fmt.Errorf("%s holds no objects", path)
+			return nil, fmt.Errorf("%s holds no objects", name)
 		}
 	}
 	return all, nil
