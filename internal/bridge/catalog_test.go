@@ -47,14 +47,14 @@ func TestCatalogsThroughAKindsLife(t *testing.T) {
 }
 
 func describe(c *event.Catalog) string {
-	text := c.GetHub()
+	words := []string{c.GetHub()}
 	for _, r := range c.GetResources() {
-		text += " " + r.Kind().Kind
+		words = append(words, r.Kind().Kind)
 		for i, set := range []bool{r.GetSkipped(), r.GetCustom(), r.GetOwn(), r.GetRemoved()} {
 			if set {
-				text += []string{" skipped", " custom", " own", " removed"}[i]
+				words = append(words, []string{"skipped", "custom", "own", "removed"}[i])
 			}
 		}
 	}
-	return text
+	return strings.Join(words, " ")
 }

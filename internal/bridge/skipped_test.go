@@ -14,16 +14,16 @@ func TestSkippedAPIs(t *testing.T) {
 		{Group: "v1.example.com", Version: "v2", Kind: "Widget"},
 	}
 	for text, want := range map[string]string{
-		"":                              "",
-		"apps":                          "Deployment DaemonSet",
-		"apps/v1":                       "Deployment DaemonSet",
-		"apps/v1beta1":                  "",
-		"apps/v1/DaemonSet":             "DaemonSet",
-		"apps/v1/Deployment,DaemonSet":  "Deployment DaemonSet",
-		"v1/Pod,Secret":                 "Pod Secret",
-		"v1/Pod,v1/Secret":              "Pod Secret",
-		" v1/Pod ; apps/v1/DaemonSet ;": "Pod DaemonSet",
-		"v1.example.com/v2":             "Widget",
+		"":                             "",
+		"apps":                         "Deployment DaemonSet",
+		"apps/v1":                      "Deployment DaemonSet",
+		"apps/v1beta1":                 "",
+		"apps/v1/DaemonSet":            "DaemonSet",
+		"apps/v1/Deployment,DaemonSet": "Deployment DaemonSet",
+		"v1/Pod,Secret":                "Pod Secret",
+		"v1/Pod,v1/Secret":             "Pod Secret",
+		"v1/Pod ; apps/v1/DaemonSet ;": "Pod DaemonSet",
+		"v1.example.com/v2":            "Widget",
 	} {
 		skipped, err := ParseSkippedAPIs(text)
 		var got []string

@@ -16,7 +16,8 @@ import (
 var deployments = &object.Ref{Group: "apps", Version: "v1", Kind: "Deployment"}
 
 func must(tb testing.TB, err error) {
-	if tb.Helper(); err != nil {
+	tb.Helper()
+	if err != nil {
 		tb.Fatal(err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 // A bench runs jobs that end when told to. It needs a synctest bubble, where it can wait until all is still.
 type bench struct {
+	t     rapid.TB
 	queue Queue[string]
 
 	mu      sync.Mutex
@@ -19,7 +20,7 @@ type bench struct {
 	gates   map[string]chan struct{} // Of the jobs that run.
 }
 
-func newBench() *bench { return &bench{gates: map[string]chan struct{}{}} }
+func newBench(t rapid.TB) *bench { return &bench{t: t, gates: map[string]chan struct{}{}} }
 
 // add takes names such as "a1" and "a1'": a group, a key within it, and primes for a key's later jobs.
 func (b *bench) add(pool *Pool[string], bulk bool, names ...string) {
@@ -56,70 +57,88 @@ func (b *bench) drain() []string {
 	return b.started
 }
 
-func want(t *testing.T, got []string, names string) {
-	t.Helper()
+func (b *bench) want(got []string, names string) {
+	b.t.Helper()
 	if strings.Join(got, " ") != names {
-		t.Errorf("got %v, want [%s]", got, names)
+		b.t.Errorf("got %v, want [%s]", got, names)
 	}
 }
 
-func TestTurns(t *testing.T) {
-	for name, test := range map[string]func(*testing.T, *bench){
-		"each pool runs its number at once": func(t *testing.T, b *bench) {
-			b.add(NewPool[string](3), false, "a1", "a2", "a3", "a4")
-			b.add(NewPool[string](1), false, "b1", "b2")
-			want(t, b.running(), "a1 a2 a3 b1")
-			b.finish("a2")
-			want(t, b.running(), "a1 a3 b1 a4")
-		},
-		"a busy key holds no worker, and only its newest job follows": func(t *testing.T, b *bench) {
-			b.add(NewPool[string](2), false, "a1", "a1'", "a1''", "a2")
-			want(t, b.running(), "a1 a2")
-			want(t, b.drain(), "a1 a2 a1''")
-		},
-		"a newer job keeps the older one's place": func(t *testing.T, b *bench) {
-			b.add(NewPool[string](1), false, "a1", "a2", "a3", "a2'")
-			want(t, b.drain(), "a1 a2' a3")
-		},
-		"urgent jobs pass bulk ones": func(t *testing.T, b *bench) {
-			pool := NewPool[string](1)
-			b.add(pool, true, "a1", "a2", "a3")
-			b.add(pool, false, "a4", "a3'")
-			want(t, b.drain(), "a1 a4 a3' a2")
-		},
-		"groups take turns": func(t *testing.T, b *bench) {
-			b.add(NewPool[string](1), false, "a1", "a2", "a3", "a4", "b1", "b2")
-			want(t, b.drain(), "a1 b1 a2 b2 a3 a4")
-		},
-		"a group that hangs gets no more workers": func(t *testing.T, b *bench) {
-			b.add(NewPool[string](2), false, "a1", "b1", "a2", "b2", "b3")
-			b.finish("b1")
-			b.finish("b2")
-			want(t, b.running(), "a1 b3")
-		},
-		"Close waits for what runs and returns the rest": func(t *testing.T, b *bench) {
-			pool, closed := NewPool[string](1), make(chan []Job[string], 1)
-			b.add(pool, false, "a1", "a2")
-			go func() { closed <- b.queue.Close() }()
-			synctest.Wait()
-			b.add(pool, false, "a3")
-			if len(closed) > 0 {
-				t.Error("Close returned while a job ran")
-			}
-			want(t, b.drain(), "a1")
-			if rest := <-closed; len(rest) != 1 || rest[0].Key != "a2" {
-				t.Errorf("got %v, want the job of a2", rest)
-			}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				b := newBench()
-				defer b.drain()
-				test(t, b)
-			})
-		})
-	}
+// bubble runs a test with a bench of its own.
+func bubble(t *testing.T, test func(*bench)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t)
+		defer b.drain()
+		test(b)
+	})
+}
+
+func TestEachPoolRunsItsNumberAtOnce(t *testing.T) {
+	bubble(t, func(b *bench) {
+		b.add(NewPool[string](3), false, "a1", "a2", "a3", "a4")
+		b.add(NewPool[string](1), false, "b1", "b2")
+		b.want(b.running(), "a1 a2 a3 b1")
+		b.finish("a2")
+		b.want(b.running(), "a1 a3 b1 a4")
+	})
+}
+
+func TestABusyKeyHoldsNoWorker(t *testing.T) {
+	bubble(t, func(b *bench) {
+		b.add(NewPool[string](2), false, "a1", "a1'", "a1''", "a2")
+		b.want(b.running(), "a1 a2")
+		b.want(b.drain(), "a1 a2 a1''")
+	})
+}
+
+func TestANewerJobKeepsTheOlderOnesPlace(t *testing.T) {
+	bubble(t, func(b *bench) {
+		b.add(NewPool[string](1), false, "a1", "a2", "a3", "a2'")
+		b.want(b.drain(), "a1 a2' a3")
+	})
+}
+
+func TestUrgentJobsPassBulkOnes(t *testing.T) {
+	bubble(t, func(b *bench) {
+		pool := NewPool[string](1)
+		b.add(pool, true, "a1", "a2", "a3")
+		b.add(pool, false, "a4", "a3'")
+		b.want(b.drain(), "a1 a4 a3' a2")
+	})
+}
+
+func TestGroupsTakeTurns(t *testing.T) {
+	bubble(t, func(b *bench) {
+		b.add(NewPool[string](1), false, "a1", "a2", "a3", "a4", "b1", "b2")
+		b.want(b.drain(), "a1 b1 a2 b2 a3 a4")
+	})
+}
+
+func TestAGroupThatHangsGetsNoMoreWorkers(t *testing.T) {
+	bubble(t, func(b *bench) {
+		b.add(NewPool[string](2), false, "a1", "b1", "a2", "b2", "b3")
+		b.finish("b1")
+		b.finish("b2")
+		b.want(b.running(), "a1 b3")
+	})
+}
+
+func TestCloseWaitsAndReturnsTheRest(t *testing.T) {
+	bubble(t, func(b *bench) {
+		pool, closed := NewPool[string](1), make(chan []Job[string], 1)
+		b.add(pool, false, "a1", "a2")
+		go func() { closed <- b.queue.Close() }()
+		synctest.Wait()
+		b.add(pool, false, "a3")
+		if len(closed) > 0 {
+			b.t.Error("Close returned while a job ran")
+		}
+		b.want(b.drain(), "a1")
+		if rest := <-closed; len(rest) != 1 || rest[0].Key != "a2" {
+			b.t.Errorf("got %v, want the job of a2", rest)
+		}
+	})
 }
 
 // Whatever is added and whichever job ends, no key runs twice at once, no pool has too many running
@@ -127,7 +146,7 @@ func TestTurns(t *testing.T) {
 func TestAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
-			b := newBench()
+			b := newBench(t)
 			defer b.drain()
 			pools := []*Pool[string]{NewPool[string](1), NewPool[string](rapid.IntRange(1, 4).Draw(t, "workers"))}
 			poolOf, last := map[string]*Pool[string]{}, map[string]string{}

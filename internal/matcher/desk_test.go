@@ -43,7 +43,8 @@ func newDesk(t *testing.T) *desk {
 }
 
 func (d *desk) must(err error) {
-	if d.t.Helper(); err != nil {
+	d.t.Helper()
+	if err != nil {
 		d.t.Fatal(err)
 	}
 }
@@ -179,7 +180,8 @@ func (d *desk) finish() (done []event.Order) {
 }
 
 func want[T comparable](t *testing.T, what string, got, want T) {
-	if t.Helper(); got != want {
+	t.Helper()
+	if got != want {
 		t.Fatalf("%s: got %v, want %v", what, got, want)
 	}
 }

@@ -50,7 +50,7 @@ type document struct {
 	Kind       string   `json:"kind"`
 	Metadata   metadata `json:"metadata"`
 	Status     ignored  `json:"status,omitzero"`
-	Content    members  `json:",embed"`
+	Content    members  `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 }
 
 type metadata struct {
@@ -65,7 +65,7 @@ type metadata struct {
 	Annotations     map[string]string `json:"annotations,omitempty"`
 	Finalizers      []string          `json:"finalizers,omitempty"`
 	ManagedFields   ignored           `json:"managedFields,omitzero"`
-	Rest            members           `json:",embed"`
+	Rest            members           `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 }
 
 // Read turns the JSON of an object of the given collection into its metadata and the body to log.
