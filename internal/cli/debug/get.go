@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/inspect"
@@ -63,8 +62,8 @@ func (c *getCommand) run(ctx context.Context, args []string) error {
 	if selection.Set == "" {
 		return errors.New("say what to list: templates, waiting, bindings or policies (--kind narrows templates)")
 	}
-	if _, err := labels.Parse(c.labels); err != nil {
-		return fmt.Errorf("--selector: %w", err)
+	if _, err := selection.Selector(); err != nil {
+		return err
 	}
 	switch {
 	case selection.Set == inspect.Waiting && c.policy != "":
@@ -85,7 +84,11 @@ func (c *getCommand) run(ctx context.Context, args []string) error {
 	}
 
 	list, gaps := client.List(ctx, selection, 0)
-	if err := show(c.out, table{selection, list.Items, c.log.Exported}); err != nil {
+	now, err := c.at.clock(ctx, c.log)
+	if err != nil {
+		return err
+	}
+	if err := show(c.out, table{selection, list.Items, now}); err != nil {
 		return err
 	}
 	for _, behind := range list.Behind {
@@ -149,6 +152,9 @@ func (c *getCommand) narrow(ctx context.Context, selection *inspect.Selection) (
 	}
 	if selection.Namespace != "" && selection.Set != inspect.Policies {
 		client = client.Of(selection.Namespace)
+	}
+	if !selection.Kind.IsZero() {
+		client = client.OfKind(selection.Kind.Key().Kind)
 	}
 	return client, nil
 }

@@ -52,6 +52,7 @@ func (p *listPrinter) prepare(s *inspect.Selection) (func(io.Writer, table) erro
 		return func(w io.Writer, t table) error { return t.print(w, p.options) }, nil
 	}
 	s.Bodies = format != "name"
+	p.JSONYamlPrintFlags.ShowManagedFields = true // There are none, and to omit them copies every object.
 	var printer printers.ResourcePrinter
 	var err error
 	if spec, ok := strings.CutPrefix(format, customColumns); ok {
@@ -64,8 +65,19 @@ func (p *listPrinter) prepare(s *inspect.Selection) (func(io.Writer, table) erro
 		if err != nil {
 			return err
 		}
+		if strings.HasSuffix(strings.ToLower(format), "yaml") {
+			return printer.PrintObj(escapedList{list}, w)
+		}
 		return printer.PrintObj(list, w)
 	}, err
+}
+
+// An escapedList suits the YAML printers, which read JSON as YAML and so refuse the controls that JSON lets pass.
+type escapedList struct{ *unstructured.UnstructuredList }
+
+func (l escapedList) MarshalJSON() ([]byte, error) {
+	text, err := l.UnstructuredList.MarshalJSON()
+	return []byte(plaintext.Text(string(text))), err
 }
 
 // objects returns the items as logged, each with its standing under "swell".

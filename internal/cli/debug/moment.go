@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/replay"
 )
 
@@ -88,6 +89,20 @@ func (m *moment) until(ctx context.Context, l *replay.Log) (position uint64, err
 		return 0, fmt.Errorf("the log reaches back to position %d, at %s, and not to %s", l.Start, clock(l.Held.Oldest), m.text)
 	}
 	return min(position, l.Held.Last), nil
+}
+
+// clock returns the time at the moment, which is the log's present if none is set.
+func (m *moment) clock(ctx context.Context, l *replay.Log) (time.Time, error) {
+	if m.when != nil {
+		return m.when(l.Exported), nil
+	}
+	if m.set() {
+		// An export of one namespace may lack the event at that very position.
+		for e, err := range l.Events(ctx, eventlog.Filter{}, m.position-1) {
+			return e.Time, err
+		}
+	}
+	return l.Exported, nil
 }
 
 // from returns the first position from the moment on, which is 0 if none is set.

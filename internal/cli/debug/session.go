@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -56,7 +58,13 @@ func (s *session) allowFile() {
 	s.cmd.Flags().StringVar(&s.file, "log", "", "read a `file` that swell export wrote, and no engine")
 }
 
+// gcPercent trades memory for time: a replay's heap only grows, so most collections find nothing to free in it.
+const gcPercent = 300
+
 func (s *session) begin() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	s.meter = newMeter(s.cmd.ErrOrStderr())
 	s.out = bufio.NewWriterSize(plaintext.NewWriter(s.meter.before(s.cmd.OutOrStdout())), 32<<10)
 }

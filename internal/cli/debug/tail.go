@@ -29,7 +29,7 @@ func tail(env Env) *cobra.Command {
 		Short: "Follow the log as it grows",
 		Long: `Follow the log's events, decisions and outcomes as they come: all, or those of a kind, a namespace or one object.
 
-A template's bindings count as the template. What changed is shown from an object's second event on.`,
+A template's bindings count as the template.`,
 		Example: `  swell tail -n shop
   swell tail deployments
   swell tail deploy/web -n shop --from 5m`,
@@ -49,7 +49,7 @@ func (c *tailCommand) run(ctx context.Context, args []string) error {
 	if err := c.open(ctx); err != nil {
 		return err
 	}
-	var t timeline.Tail
+	t := timeline.Tail{Index: c.matchers()}
 	if err := c.start(ctx, &t); err != nil {
 		return err
 	}
@@ -120,9 +120,5 @@ func (c *tailCommand) focus(ctx context.Context, t *timeline.Tail, args []string
 		return err
 	}
 	t.Filter, t.Picks = eventlog.OfShard(c.log.Layout.Shard(key.Namespace)), func(other object.Key) bool { return other == key }
-	// Without a matcher to say where the object's last state is, its first change shows no fields.
-	if about, err := c.matchers().Explain(ctx, key); err == nil {
-		t.Known, _ = timeline.NewReader(c.log, c.matchers(), about).Latest(ctx, t.Position)
-	}
 	return nil
 }
