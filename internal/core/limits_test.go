@@ -34,6 +34,20 @@ func TestPolicyWithTooManySelectorsKeepsItsClaimsAndMakesNoMore(t *testing.T) {
 	wantText(t, s.why([]string{"ConfigMap shop/new"}), "holds it")
 }
 
+// Beyond a few, the index gives ranges to sweep instead of keys.
+func TestPolicyClaimsManyWaitingTemplatesAndNoOthers(t *testing.T) {
+	s := newStage()
+	for i := range 60 {
+		s.apply(fmt.Sprintf("ConfigMap shop/c%d: {metadata: {labels: {odd: %q}}}", i, fmt.Sprint(i%2 == 1)))
+	}
+	s.apply("PropagationPolicy shop/first: {spec: {resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: c1}]}}")
+	s.settle()
+	s.apply(`PropagationPolicy shop/odd: {spec: {resourceSelectors: [{apiVersion: v1, kind: ConfigMap, labelSelector: {matchLabels: {odd: "true"}}}]}}`)
+	if got := strings.Count(s.settle(), "create ResourceBinding"); got != 29 {
+		t.Errorf("%d templates were bound, want 29", got)
+	}
+}
+
 func TestBindingThatWouldOutgrowTheLimitFails(t *testing.T) {
 	s := newStage()
 	s.apply("ConfigMap shop/c: {}\nPropagationPolicy shop/p: {spec: {propagateDeps: true, resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}]}}")

@@ -125,7 +125,11 @@ func references(p *selector.Policy) []object.Key {
 // offer marks the templates that a policy might claim.
 func (a *applier) offer(p *selector.Policy) {
 	for _, term := range a.terms(p) {
-		for _, r := range a.Index.Candidates(term, true) {
+		keys, ranges := a.Index.Offered(term)
+		for _, key := range keys {
+			a.dirty(key)
+		}
+		for _, r := range ranges {
 			a.Sweeps = append(a.Sweeps, index.Sweep{Range: r, Waiting: true})
 		}
 		if named := (object.Key{Kind: term.Kind, Namespace: term.Namespace, Name: term.Name}); p.Preempts() && a.Index.Has(named) {

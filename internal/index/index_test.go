@@ -64,6 +64,25 @@ func TestCandidatesAreThoseOfTheRarestRequirement(t *testing.T) {
 	}
 }
 
+func TestOfferedFollowsClaimsAndGivesRangesForMany(t *testing.T) {
+	x := filled(t)
+	claimed := nth(70)
+	claimed.Labels[api.Scopes[0].PolicyIDLabel] = "id"
+	for _, step := range []struct {
+		before, after *object.Meta
+		want          int
+	}{{nth(70), claimed, 9}, {claimed, nth(70), 10}} {
+		x.Put(step.before, &Record{Meta: step.after}, nil)
+		x.Reclaim(claimed.Key(), step.before, step.after)
+		if keys, ranges := x.Offered(term(t, "all=yes,tens=7")); len(keys) != step.want || ranges != nil {
+			t.Errorf("got %v and %q, want %d keys", keys, ranges, step.want)
+		}
+	}
+	if keys, ranges := x.Offered(term(t, "half=1")); keys != nil || len(ranges) != 1 || x.Count(ranges[0], 1000) != 500 {
+		t.Errorf("got %v and %q, want a range of 500", keys, ranges)
+	}
+}
+
 func TestFindGoesOnFromItsBookmark(t *testing.T) {
 	x := filled(t)
 	search := Search{Kind: configMaps.GroupKind(), Anchors: term(t, "all=yes,tens in (1,20)").Anchors()}

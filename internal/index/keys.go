@@ -18,7 +18,7 @@ const (
 	tableRecord    table = 'o' // KEY: Record
 	tableBody      table = 'b' // KEY: JSON
 	tableWaiting   table = 'w' // KEY of a template without a claim
-	tableLabel     table = 'l' // KIND, label, value, namespace, name
+	tableLabel     table = 'l' // KIND, label, value, namespace, name: a standing
 	tableClaim     table = 'c' // KEY of a policy, KEY of a template
 	tableSelection table = 'p' // BUCKET, KEY of a policy, ""
 	tableReference table = 'r' // KEY of an override policy or priority class, KEY of a policy

@@ -52,6 +52,23 @@ func (x *Index) Remove(before *object.Meta) {
 	x.DropAnswers(key)
 }
 
+// A template's label entries say whether it is waiting, which saves a look-up for each.
+// An entry without a standing says nothing.
+const (
+	standingWaiting = "w"
+	standingClaimed = "c"
+)
+
+func standingOf(m *object.Meta) string {
+	switch {
+	case m == nil || !api.IsTemplate(m.Key().Kind):
+		return ""
+	case api.MarksOf(m).Claim().Exists():
+		return standingClaimed
+	}
+	return standingWaiting
+}
+
 // relabel writes only the entries that differ.
 func (x *Index) relabel(key object.Key, before, after *object.Meta) {
 	entry := func(label, value string) path {
@@ -62,9 +79,11 @@ func (x *Index) relabel(key object.Key, before, after *object.Meta) {
 			x.kv.Delete(entry(label, value))
 		}
 	}
+	standing := standingOf(after)
+	moved := standing != standingOf(before)
 	for label, value := range after.GetLabels() {
-		if was, ok := before.GetLabels()[label]; !ok || was != value {
-			x.kv.Set(entry(label, value), nil)
+		if was, ok := before.GetLabels()[label]; !ok || was != value || moved {
+			x.kv.Set(entry(label, value), []byte(standing))
 		}
 	}
 	// A cluster policy may name a template without its namespace.

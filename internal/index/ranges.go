@@ -51,8 +51,45 @@ func (x *Index) Candidates(t selector.Term, waiting bool) []Range {
 	if waiting {
 		all = tableWaiting
 	}
+	rarest, counted := x.rarest(ways(t, all), few)
+	if counted > 0 && len(rarest) == 1 {
+		return []Range{Range(rarest[0])}
+	}
+	return x.occupied(rarest)
+}
+
+// Offered returns every waiting template that t selects, and may return others that are waiting.
+// Where they are few it gives their keys, and otherwise ranges as Candidates does.
+func (x *Index) Offered(t selector.Term) ([]object.Key, []Range) {
+	for _, prefixes := range ways(t, tableWaiting) {
+		if keys, ok := x.fewWaiting(prefixes); ok {
+			return keys, nil
+		}
+	}
+	return nil, x.Candidates(t, true)
+}
+
+// fewWaiting returns the waiting templates under prefixes, unless they hold more than a few entries.
+func (x *Index) fewWaiting(prefixes []path) (keys []object.Key, ok bool) {
+	seen := 0
+	for _, prefix := range prefixes {
+		for entry, standing := range x.kv.Scan(prefix, nil) {
+			if seen++; seen > few {
+				return nil, false
+			}
+			key := subject(entry)
+			if table(entry[0]) == tableWaiting || string(standing) == standingWaiting || len(standing) == 0 && x.Waiting(key) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys, true
+}
+
+// ways returns the sets of prefixes of which each holds all that t selects. All is the table of last resort.
+func ways(t selector.Term, all table) [][]path {
 	if t.Name != "" && t.Namespace != "" {
-		return x.occupied([]path{all.kind(t.Kind).add(t.Namespace, t.Name)})
+		return [][]path{{all.kind(t.Kind).add(t.Namespace, t.Name)}}
 	}
 	var choices [][]path
 	if t.Name != "" {
@@ -63,12 +100,7 @@ func (x *Index) Candidates(t selector.Term, waiting bool) []Range {
 			choices = append(choices, labelled(t, a))
 		}
 	}
-	choices = append(choices, []path{all.kind(t.Kind).within(t.Namespace)})
-	rarest, counted := x.rarest(choices, few)
-	if counted > 0 && len(rarest) == 1 {
-		return []Range{Range(rarest[0])}
-	}
-	return x.occupied(rarest)
+	return append(choices, []path{all.kind(t.Kind).within(t.Namespace)})
 }
 
 func labelled(t selector.Term, a selector.Anchor) []path {

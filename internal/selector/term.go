@@ -3,6 +3,7 @@ package selector
 
 import (
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -111,7 +112,9 @@ func (t Term) Anchors() []Anchor {
 	for _, r := range requirements {
 		switch r.Operator() {
 		case selection.Equals, selection.DoubleEquals, selection.In:
-			anchors = append(anchors, Anchor{r.Key(), r.Values().List()})
+			values := r.ValuesUnsorted()
+			slices.Sort(values)
+			anchors = append(anchors, Anchor{r.Key(), slices.Compact(values)})
 		case selection.Exists, selection.GreaterThan, selection.LessThan:
 			anchors = append(anchors, Anchor{Key: r.Key()})
 		case selection.NotEquals, selection.NotIn, selection.DoesNotExist:
