@@ -119,7 +119,7 @@ nats:
   # Three nodes with JetStream, which give each user its part of files/nats-permissions.conf.
   cluster:
     image: nats:2.15.3-alpine
-    # A Secret with a password of letters and digits under each of bridge, matcher, binder, cli, operator
+    # A Secret with a password of letters and digits under each of bridge, matcher, binder, cli, admin
     # and route. If empty the chart makes one, which only `helm upgrade` keeps from one rendering to the next.
     passwordsSecret: ""
     # A Secret with tls.crt, tls.key and ca.crt, for clients and routes. The certificate is for server

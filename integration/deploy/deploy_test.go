@@ -1,0 +1,91 @@
+package deploy
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/swell-io/swell/integration/rig"
+	"github.com/swell-io/swell/internal/testhub"
+)
+
+// TestReleases runs one release after another on one hub.
+func TestReleases(t *testing.T) {
+	hub := rig.StartHub(t, testhub.WithFlag("enable-admission-plugins", "OwnerReferencesPermissionEnforcement"))
+
+	t.Run("defaults", func(t *testing.T) {
+		r := newRelease(t, hub, "defaults")
+		r.install()
+		passwords := r.secret("swell-nats-passwords")
+		r.install()
+		rig.Must(t, rig.Want("an upgrade keeps the passwords", maps.Equal(passwords, r.secret("swell-nats-passwords")), true))
+
+		r.run()
+		rig.Must(t, rig.Want("pods", len(r.pods), 9))
+		r.checkLifecycle("plain")
+		r.checkQuiet()
+		r.checkUnlistedKind("unlisted")
+		r.checkHubRefusals()
+	})
+
+	t.Run("groups", func(t *testing.T) {
+		r := newRelease(t, hub, "groups")
+		certificate := newCertificate(t)
+		r.createSecret("nats-tls", certificate)
+		r.hub.Create(standInCRD("PodMonitor"), standInCRD("PrometheusRule"))
+		r.hub.Resource("PodMonitor.monitoring.coreos.com", "")
+		r.hub.Resource("PrometheusRule.monitoring.coreos.com", "")
+		r.install("--values", "testdata/groups.yaml")
+
+		r.run()
+		rig.Must(t, rig.Want("pods", len(r.pods), 10))
+		r.checkLifecycle("grouped")
+		r.checkExtraKinds("extra")
+		r.checkMonitoring()
+		ca := write(t, t.TempDir(), "ca.crt", certificate["ca.crt"])
+		r.checkCommands("east", ca, "grouped")
+		r.checkQuiet()
+		r.checkNATSRefusals("east", ca)
+	})
+
+	for name, secure := range map[string]security{"nkeys": withNKeys, "creds": withCredentials, "certs": withCertificates, "token": withToken} {
+		t.Run("external NATS with "+name, func(t *testing.T) { checkExternal(t, newRelease(t, hub, name), secure) })
+	}
+}
+
+// bind creates a Deployment and a policy in a new namespace, and waits for the binding.
+func (r *release) bind(namespace string) {
+	r.t.Helper()
+	r.hub.Create(rig.Namespace(namespace), rig.Deployment(namespace, "web"), rig.Policy(namespace, "all"))
+	r.hub.Await(rig.Bindings, namespace+"/web-deployment", rig.Holder, "all")
+}
+
+// checkLifecycle has the services make each sort of request: to claim, bind, refresh, release and remove.
+func (r *release) checkLifecycle(namespace string) {
+	r.t.Helper()
+	r.bind(namespace)
+	r.hub.Patch(rig.Deployments, namespace+"/web", `{spec: {replicas: 5}}`)
+	r.hub.Await(rig.Bindings, namespace+"/web-deployment", "spec.replicas", "5")
+
+	r.hub.Create(
+		fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: login}, stringData: {key: value}}`, namespace),
+		policyFor(namespace, "v1", "Secret"),
+		fmt.Sprintf(`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: %s}, value: 1}`, namespace),
+		fmt.Sprintf(`{apiVersion: policy.karmada.io/v1alpha1, kind: ClusterPropagationPolicy, metadata: {name: %s},
+			spec: {resourceSelectors: [{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, name: %[1]s}]}}`, namespace))
+	r.hub.Await(rig.Bindings, namespace+"/login-secret", rig.Holder, "secret")
+	r.hub.Await(rig.ClusterBindings, namespace+"-priorityclass", "spec.resource.name", namespace)
+
+	r.hub.Delete(rig.Policies, namespace+"/secret")
+	r.hub.Await("Secret", namespace+"/login", rig.Holder, "")
+	r.hub.AwaitCount(rig.Policies, namespace, 1)
+	r.hub.Delete("Secret", namespace+"/login")
+	r.hub.AwaitCount(rig.Bindings, namespace, 1)
+}
+
+// policyFor returns a policy that is named after the one kind that it selects.
+func policyFor(namespace, apiVersion, kind string) string {
+	return fmt.Sprintf(`{apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {namespace: %s, name: %s},
+		spec: {resourceSelectors: [{apiVersion: %s, kind: %s}]}}`, namespace, strings.ToLower(kind), apiVersion, kind)
+}
