@@ -96,3 +96,13 @@ func TestShareMovesTheFewest(t *testing.T) {
 		}
 	})
 }
+
+// Taking a unit from the first member that has two too many would move four.
+func TestTheBusiestGivesFirst(t *testing.T) {
+	units := []string{"a", "b", "c", "d", "e", "f", "g", "h"}
+	light := &member{ID: "1", Wants: units, Holds: units[:2]}
+	owners := share([]*member{light, {ID: "2", Wants: units, Holds: units[2:]}, {ID: "3", Wants: units}})
+	if owners["a"] != light || owners["b"] != light {
+		t.Errorf("its units went to %s and %s", owners["a"].ID, owners["b"].ID)
+	}
+}
