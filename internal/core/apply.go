@@ -62,10 +62,10 @@ func (a *applier) dirty(key object.Key) {
 	}
 }
 
-func (a *applier) sweep(waiting bool, ranges ...index.Range) {
+func (a *applier) sweep(ranges ...index.Range) {
 	for _, r := range ranges {
 		if a.Index.Count(r, 1) > 0 {
-			a.Sweeps = append(a.Sweeps, index.Sweep{Range: r, Waiting: waiting})
+			a.Sweeps = append(a.Sweeps, index.Sweep{Range: r})
 		}
 	}
 }
@@ -213,7 +213,7 @@ func (a *applier) newCatalog(catalog *event.Catalog) {
 			proto.Reset(a.Index.EditProgress(kind))
 		}
 		if everything || !proto.Equal(resources[kind], a.Resource(kind)) {
-			a.sweep(false, index.Objects(kind, ""))
+			a.sweep(index.Objects(kind, ""))
 			a.wake(kind)
 		}
 	}

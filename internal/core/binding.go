@@ -277,7 +277,7 @@ func (d *decider) declare(draft *api.Binding) {
 		// Members still run the template as it was, and need what that needed.
 	default:
 		in := d.rulebook().interpreter(api.InterpretDependency, d.template.GetRef().GVK())
-		if result, ok := d.consult(api.InterpretDependency, in); ok && (in != nil || depend.Declared(draft)) {
+		if result, ok := d.consult(api.InterpretDependency, in); ok && in != nil {
 			if err := depend.Declare(draft, result.Dependencies); err != nil {
 				d.fail(event.ReasonDependenciesFailed, err)
 			}

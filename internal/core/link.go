@@ -100,7 +100,7 @@ func (a *applier) policyChanged(key object.Key, before, after *selector.Policy) 
 		}
 		a.offer(after)
 	}
-	a.sweep(false, index.Claims(key))
+	a.sweep(index.Claims(key))
 	a.dirty(key)
 }
 
@@ -143,7 +143,7 @@ func (a *applier) referenceChanged(target object.Key) {
 	for _, key := range a.Index.Referrers(target) {
 		if p := a.Policy(key); p != nil {
 			a.offer(p)
-			a.sweep(false, index.Claims(key))
+			a.sweep(index.Claims(key))
 		}
 	}
 }
@@ -190,7 +190,7 @@ func sameNeeds(a, b *api.Binding) bool {
 
 func (a *applier) needChanged(term selector.Term) {
 	if term.Name == "" {
-		a.sweep(false, a.Index.Candidates(term, false)...)
+		a.sweep(a.Index.Candidates(term, false)...)
 	} else if key := (object.Key{Kind: term.Kind, Namespace: term.Namespace, Name: term.Name}); a.Index.Has(key) {
 		a.dirty(key)
 	}
@@ -204,7 +204,7 @@ func (a *applier) ruleChanged(kind object.Kind, bodies ...[]byte) {
 	}
 	for _, r := range a.catalog.GetResources() {
 		if api.IsTemplate(r.Kind()) && book.covers(r) {
-			a.sweep(false, index.Objects(r.Kind(), ""))
+			a.sweep(index.Objects(r.Kind(), ""))
 		}
 	}
 }

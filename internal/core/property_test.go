@@ -196,11 +196,11 @@ func TestPropertyLateDecisionsDoNoHarm(t *testing.T) {
 }
 
 func TestPropertyLayoutAndStoreChangeNoVerdict(t *testing.T) {
-	root := t.TempDir()
+	tempDir := t.TempDir
 	rapid.Check(t, func(t *rapid.T) {
 		plain, other := newEngine(1, nil, ""), newEngine(pick[event.Layout](t, 2, 5), pick(t, nil, []object.Kind{deployment, configMap}), "")
 		if pick(t, append(make([]bool, 9), true)...) {
-			other = newEngine(1, nil, must(os.MkdirTemp(root, "")))
+			other = newEngine(1, nil, tempDir())
 		}
 		defer other.close()
 		w := newWorld(t, plain, other)
