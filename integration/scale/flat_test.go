@@ -14,6 +14,10 @@ func (t topic) compare(b *testing.B, f *fleet, p *partition) {
 	for _, m := range methods {
 		b.Run(m.name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
+				// The matcher commits several times a second, which shows its iterators what was compacted.
+				if i%(10*subjects) == 0 {
+					check(b, p.commit())
+				}
 				m.ask(b, f, p, questions[i%subjects])
 			}
 		})

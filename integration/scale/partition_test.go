@@ -71,17 +71,16 @@ func open(tb testing.TB, dir string) *partition {
 }
 
 // log applies the next event. An error stays in the store until the next commit or close.
-func (p *partition) log(e *event.Event) core.Effect {
-	effect := p.Apply(event.Entry{Event: e, Position: p.Position() + 1})
+func (p *partition) log(e *event.Event) {
+	p.Apply(event.Entry{Event: e, Position: p.Position() + 1})
 	if p.store.Uncommitted() >= commitBytes {
 		_ = p.commit()
 	}
-	return effect
 }
 
-func (p *partition) put(meta *object.Meta, body []byte) core.Effect {
+func (p *partition) put(meta *object.Meta, body []byte) {
 	progress := p.Index.Progress(meta.Key().Kind)
-	return p.log((&event.Change{Meta: meta, Body: body, Epoch: progress.GetEpoch(), Number: progress.GetCounts()[0] + 1}).Event())
+	p.log((&event.Change{Meta: meta, Body: body, Epoch: progress.GetEpoch(), Number: progress.GetCounts()[0] + 1}).Event())
 }
 
 func (p *partition) commit() error {

@@ -13,11 +13,11 @@ import (
 )
 
 // canonical turns YAML into JSON with sorted keys.
-func canonical(t testing.TB, text string) []byte {
-	t.Helper()
+func canonical(tb testing.TB, text string) []byte {
+	tb.Helper()
 	doc, err := yaml.YAMLToJSON([]byte(strings.ReplaceAll(text, "\t", " ")))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return doc
 }
@@ -41,9 +41,9 @@ func builtinFor(op api.Operation, kind string) Func {
 	return Builtin(op, schema.FromAPIVersionAndKind(apiVersion, kind))
 }
 
-func withSpec(t testing.TB, spec string) []byte {
-	t.Helper()
-	return canonical(t, "{metadata: {namespace: ns, name: web}, spec: "+spec+"}")
+func withSpec(tb testing.TB, spec string) []byte {
+	tb.Helper()
+	return canonical(tb, "{metadata: {namespace: ns, name: web}, spec: "+spec+"}")
 }
 
 func TestBuiltinReplicas(t *testing.T) {

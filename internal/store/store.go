@@ -11,6 +11,7 @@ import (
 	"iter"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -142,9 +143,9 @@ func (s *Store) giveBack(key []byte, it *pebble.Iterator) {
 
 // successor returns the lowest key above all that start with prefix; nil if there is none.
 func successor(prefix []byte) []byte {
-	for i := len(prefix) - 1; i >= 0; i-- {
-		if prefix[i] != 0xff {
-			return append(prefix[:i:i], prefix[i]+1)
+	for i, b := range slices.Backward(prefix) {
+		if b != 0xff {
+			return append(prefix[:i:i], b+1)
 		}
 	}
 	return nil
