@@ -123,7 +123,8 @@ nats:
     # and route. If empty the chart makes one, which only `helm upgrade` keeps from one rendering to the next.
     passwordsSecret: ""
     # A Secret with tls.crt, tls.key and ca.crt, for clients and routes. The certificate is for server
-    # and client use, and names *.RELEASE-nats.NAMESPACE.svc.
+    # and client use, and names *.swell-nats.NAMESPACE.svc (in the release "swell") and,
+    # for a port-forward, localhost.
     tlsSecret: ""
     # JetStream takes three quarters of the volume, which must be above retention-size (8Gi).
     persistence:

@@ -3,6 +3,7 @@ package deploy
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ func TestReleases(t *testing.T) {
 		r := newRelease(t, hub, "defaults")
 		r.install()
 		passwords := r.secret("swell-nats-passwords")
-		r.install()
+		r.install("--set", "settings.retention-age=4s")
 		rig.Must(t, rig.Want("an upgrade keeps the passwords", maps.Equal(passwords, r.secret("swell-nats-passwords")), true))
 
 		r.run()
@@ -27,12 +28,18 @@ func TestReleases(t *testing.T) {
 		r.checkQuiet()
 		r.checkUnlistedKind("unlisted")
 		r.checkHubRefusals()
+		rig.Eventually(t, func() error {
+			trimmed := slices.ContainsFunc(r.pods, func(p *pod) bool { return strings.Contains(p.Output(), "trimmed the log") })
+			return rig.Want("a bridge has trimmed the log", trimmed, true)
+		})
 	})
 
 	t.Run("groups", func(t *testing.T) {
 		r := newRelease(t, hub, "groups")
 		certificate := newCertificate(t)
 		r.createSecret("nats-tls", certificate)
+		// Unquoted, NATS would take these for numbers.
+		r.createSecret("swell-nats-passwords", map[string]string{"bridge": "1", "matcher": "2k", "binder": "3mb", "cli": "4x4", "admin": "5", "route": "6g"})
 		r.hub.Create(standInCRD("PodMonitor"), standInCRD("PrometheusRule"))
 		r.hub.Resource("PodMonitor.monitoring.coreos.com", "")
 		r.hub.Resource("PrometheusRule.monitoring.coreos.com", "")

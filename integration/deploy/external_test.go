@@ -37,9 +37,9 @@ func checkExternal(t *testing.T, r *release, secure security) {
 	ca := write(t, dir, "ca.crt", certificate["ca.crt"])
 	server := rig.NewNATS(t, 1, fmt.Sprintf("tls { cert_file: %q, key_file: %q, timeout: 30, %s }\n%s", ca, write(t, dir, "tls.key", certificate["tls.key"]), s.tls, s.config)).Start(t)
 
-	// The rights are a release of their own, as they would be on another API server.
+	// The rights are a release of their own, as they would be on another API server. The binder has them as a user.
 	atHub := newRelease(t, r.hub, r.namespace+"-hub")
-	atHub.install("--set", "rbac.only=true")
+	atHub.install("--set", "rbac.only=true,rbac.users.binder=system:serviceaccount:"+atHub.namespace+":swell-binder")
 	rig.Must(t, rig.Want("pods of rbac.only", len(atHub.schedule()), 0))
 
 	r.createSecret("nats-tls", map[string]string{"ca.crt": certificate["ca.crt"]})

@@ -3,6 +3,7 @@ package deploy
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"path"
 	"path/filepath"
@@ -32,7 +33,7 @@ func (r *release) run() {
 	rig.Program(r.t, "swell") // Built first, so that no port stays free for long.
 	for _, p := range r.pods {
 		for _, port := range p.container.Ports {
-			r.addresses[r.dnsName(p.host(), port.ContainerPort)] = rig.FreeAddress(r.t)
+			r.addresses[r.dnsName(p.host(), port.ContainerPort)] = r.freeAddress()
 		}
 	}
 	for _, p := range r.pods {
@@ -50,6 +51,15 @@ func (r *release) run() {
 				_, err := r.get(p, probe.HTTPGet.Port.StrVal, probe.HTTPGet.Path)
 				return err
 			})
+		}
+	}
+}
+
+// freeAddress never gives one twice, though nothing listens on any until the pods start.
+func (r *release) freeAddress() string {
+	for {
+		if address := rig.FreeAddress(r.t); !slices.Contains(slices.Collect(maps.Values(r.addresses)), address) {
+			return address
 		}
 	}
 }

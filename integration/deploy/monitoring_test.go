@@ -79,7 +79,7 @@ func (r *release) checkMonitoring() {
 }
 
 func checkQuery(query string, series []string) error {
-	var used string
+	var used strings.Builder
 	for _, use := range metricUse.FindAllStringSubmatch(query, -1) {
 		name, labels := use[1], use[2]
 		if labels == "(" || strings.HasPrefix(name, "$") {
@@ -91,7 +91,7 @@ func checkQuery(query string, series []string) error {
 				own.WriteString(line)
 			}
 		}
-		if used += own.String(); own.Len() == 0 {
+		if used.WriteString(own.String()); own.Len() == 0 {
 			return fmt.Errorf("no service has %s", name)
 		}
 		for _, m := range labelMatcher.FindAllStringSubmatch(labels, -1) {
@@ -104,12 +104,24 @@ func checkQuery(query string, series []string) error {
 	}
 	for _, by := range grouping.FindAllStringSubmatch(query, -1) {
 		for label := range strings.SplitSeq(by[1], ", ") {
-			if label != "job" && !strings.Contains(used, label+`="`) { // Prometheus adds the job.
+			if label != "job" && !strings.Contains(used.String(), label+`="`) { // Prometheus adds the job.
 				return fmt.Errorf("its metrics have no label %s", label)
 			}
 		}
 	}
-	return rig.Want("it names a metric", used != "", true)
+	return rig.Want("it names a metric", used.Len() > 0, true)
+}
+
+func TestCheckQueryFindsWhatIsMissing(t *testing.T) {
+	series := []string{`swell_errors_total{step="read"} 0`}
+	for query, want := range map[string]string{
+		`sum by (job, step) (max_over_time(swell_errors_total{job="$job",step="read"}[$__interval]))`: "<nil>",
+		`swell_errors`:                          "no service has swell_errors",
+		`swell_errors_total{step=~"read|trim"}`: `no series with step="trim"`,
+		`sum by (kind) (swell_errors_total)`:    "no label kind",
+	} {
+		wantText(t, fmt.Sprint(checkQuery(query, series)), want)
+	}
 }
 
 func TestEveryAlertIsInTheManual(t *testing.T) {

@@ -29,5 +29,5 @@ rbac:
   extraTemplates: [{apiGroups: [""], resources: [podtemplates]}]
 nats:
   prefix: east
-  cluster: {tlsSecret: nats-tls}
+  cluster: {tlsSecret: nats-tls, passwordsSecret: swell-nats-passwords}
 monitoring: {podMonitor: true, prometheusRule: true, dashboard: true, labels: {release: prometheus}}
