@@ -3,6 +3,8 @@
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 PACKAGES  ?= ./...
+FAULTS    ?= 1000
+SCALE     ?= 0.1
 LDFLAGS    = -X github.com/swell-io/swell/internal/cli.version=$(VERSION)
 
 export CGO_ENABLED ?= 0
@@ -12,7 +14,7 @@ WITH_HUB = assets=$$(scripts/hub-binaries) && export KUBEBUILDER_ASSETS="$$asset
 # Go's test cache cannot see the programs that integration tests run, so it is not used.
 GO_TEST  = go test -count=1 -timeout=20m
 
-.PHONY: build test conformance lint vet generate check-generated dist demo dev clean
+.PHONY: build test conformance soak bench lint vet generate check-generated dist demo dev clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./services/...
@@ -22,6 +24,14 @@ test:
 
 conformance:
 	$(WITH_HUB) $(GO_TEST) -v -parallel=4 ./integration/conformance -run '^TestConformance$$' $(ARGS)
+
+soak:
+	$(WITH_HUB) go test -count=1 -timeout=4h -v ./integration/faults -run '^TestFaults$$' -soak=$(FAULTS) $(ARGS)
+
+# The peer's command is read from the environment, unexpanded, so that it may name $KUBECONFIG.
+bench: export PEER := $(value PEER)
+bench:
+	$(WITH_HUB) go test -timeout=4h -v ./integration/bench -run '^$$' -bench '^BenchmarkEngines$$' -benchtime=1x -scale=$(SCALE) -peer="$$PEER" $(ARGS)
 
 lint:
 	lint=$$(scripts/tool golangci-lint) && "$$lint" run $(PACKAGES)

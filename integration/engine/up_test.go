@@ -37,6 +37,21 @@ func TestUp(t *testing.T) {
 		hub.AwaitCount(rig.ClusterBindings, "", 0)
 	})
 
+	t.Run("where Karmada's CRD was applied over Swell's, the finalizer is Karmada's to remove", func(t *testing.T) {
+		const crds, crd = "CustomResourceDefinition.apiextensions.k8s.io", "resourcebindings.work.karmada.io"
+		hub.Patch(crds, crd, `metadata: {annotations: {controller-gen.kubebuilder.io/version: v0.19.0}}`)
+		shop(t, hub, "theirs")
+		hub.Create(rig.Deployment("theirs", "web"))
+		e := up(t, hub.Front())
+		hub.AwaitCount(rig.Bindings, "theirs", 1)
+		hub.Delete(rig.Deployments, "theirs/web")
+		hub.Await(rig.Bindings, "theirs/web-deployment", "metadata.deletionGracePeriodSeconds", "0")
+		e.settle(t, hub, "theirs", "marker")
+		hub.Await(rig.Bindings, "theirs/web-deployment", "metadata.finalizers.0", "karmada.io/binding-controller")
+		hub.Patch(crds, crd, `metadata: {annotations: null}`)
+		hub.AwaitCount(rig.Bindings, "theirs", 1)
+	})
+
 	t.Run("the largest objects are bound like any other", func(t *testing.T) {
 		shop(t, hub, "large")
 		noise := make([]byte, 1<<20-len("key"))

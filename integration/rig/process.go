@@ -33,11 +33,22 @@ type Process struct {
 // Start runs one of the programs.
 func Start(tb testing.TB, name string, args ...string) *Process {
 	tb.Helper()
+	return start(tb, name, append([]string{Program(tb, name)}, args...))
+}
+
+// Shell runs a simple shell command, with these variables set as NAME=VALUE.
+func Shell(tb testing.TB, name, command string, variables ...string) *Process {
+	tb.Helper()
+	return start(tb, name, slices.Concat([]string{"env"}, variables, []string{"sh", "-c", "exec " + command}))
+}
+
+func start(tb testing.TB, name string, args []string) *Process {
+	tb.Helper()
 	p := &Process{tb: tb, name: name, args: args, log: filepath.Join(tb.TempDir(), "output"), exited: make(chan struct{})}
 	log, err := os.Create(p.log)
 	Must(tb, err)
 	defer log.Close()
-	p.cmd = testhub.Command(context.Background(), Program(tb, name), args...)
+	p.cmd = testhub.Command(context.Background(), args[0], args[1:]...)
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	Must(tb, p.cmd.Start())
 	go func() {
@@ -46,7 +57,7 @@ func Start(tb testing.TB, name string, args ...string) *Process {
 	}()
 	tb.Cleanup(func() {
 		if p.Kill(); tb.Failed() {
-			lines := strings.Split(p.Output(), "\n")
+			lines := slices.DeleteFunc(strings.Split(p.Output(), "\n"), func(line string) bool { return strings.Contains(line, "[INF]") })
 			tb.Logf("%s (%d) said:\n%s", name, p.PID(), strings.Join(lines[max(0, len(lines)-25):], "\n"))
 		}
 	})
@@ -57,7 +68,7 @@ func Start(tb testing.TB, name string, args ...string) *Process {
 func (p *Process) Again(args ...string) *Process {
 	p.tb.Helper()
 	p.Kill()
-	return Start(p.tb, p.name, slices.Concat(p.args, args)...)
+	return start(p.tb, p.name, slices.Concat(p.args, args))
 }
 
 // Run runs a program to its end, and returns its exit status and all that it printed.

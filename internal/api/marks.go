@@ -30,6 +30,13 @@ const (
 // OwnCRDLabel tells the CRDs that Swell installed from Karmada's.
 const OwnCRDLabel = "swell.io/crd"
 
+// OwnsCRD reports whether a CRD at the hub is Swell's. The label alone does not say so: it survives
+// when Karmada's CRD is applied over Swell's. That brings an annotation which Swell's never has.
+func OwnsCRD(labels, annotations map[string]string) bool {
+	_, replaced := annotations["controller-gen.kubebuilder.io/version"]
+	return labels[OwnCRDLabel] != "" && !replaced
+}
+
 // DigestKey is the Secret that holds the key for Secrets' digests. It is never propagated.
 var DigestKey = object.Key{Kind: object.Secret, Namespace: "kube-system", Name: "swell-digest-key"}
 

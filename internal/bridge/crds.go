@@ -2,13 +2,14 @@ package bridge
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"maps"
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/swell-io/swell/internal/api"
@@ -93,8 +94,9 @@ func (d *definitions) apply(c kube.Change) {
 }
 
 func definition(raw []byte) (name string, own bool) {
-	meta := gjson.GetBytes(raw, "metadata")
-	return meta.Get("name").Str, meta.Get("labels").Map()[api.OwnCRDLabel].Exists()
+	var crd metav1.PartialObjectMetadata
+	_ = json.Unmarshal(raw, &crd) // The hub encoded it from this type.
+	return crd.Name, api.OwnsCRD(crd.Labels, crd.Annotations)
 }
 
 // snapshot says of each CRD whether it is Swell's own. It is nil if they were never listed.

@@ -21,6 +21,7 @@ type keeper struct {
 	catalogs *cataloger
 	logged   event.Entry   // The newest catalog.
 	complete []event.Entry // The records of the complete baselines, the oldest first.
+	growth   growth
 }
 
 // Discovery lags behind a CRD's change, so it is repeated, ever more slowly. The slowest finds aggregated APIs.
@@ -39,7 +40,7 @@ func (b *Bridge) keep(ctx context.Context) (err error) {
 	if k.complete, err = b.log.Baselines(ctx); err != nil {
 		return err
 	}
-	k.catalogs = newCataloger(b.config, k.logged.GetCatalog())
+	k.catalogs, k.growth = newCataloger(b.config, k.logged.GetCatalog()), estimate(b.log.Status(), k.complete)
 
 	var background sync.WaitGroup
 	defer background.Wait()

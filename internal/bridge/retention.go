@@ -25,6 +25,7 @@ func (k *keeper) tend(ctx context.Context) error {
 	status, now := k.log.Status(), time.Now()
 	r := k.config.Retention.within(status)
 	setLogMetrics(status, r, now)
+	k.growth.measure(status)
 
 	start := k.logged.BaselineStart()
 	for len(k.complete) > 0 && k.complete[0].GetBaseline().GetStart() < status.Events.First {
@@ -45,9 +46,10 @@ func (k *keeper) tend(ctx context.Context) error {
 		slog.Warn("someone has purged the log's newest baseline; listing everything again")
 	case last < 0 || k.complete[last].GetBaseline().GetStart() != start:
 		return k.close(ctx, start)
-	case !r.due(status, k.complete[last], now):
+	case !r.due(now.Sub(k.complete[last].Time), k.growth):
 		return nil
 	}
+	k.growth.since = 0
 	return k.append(ctx, k.logged.GetCatalog(), 0)
 }
 
@@ -66,18 +68,28 @@ func (r Retention) mayDrop(s eventlog.Status, next event.Entry, now time.Time) b
 	return r.Age != 0 && now.Sub(next.Time) > r.Age || r.Bytes != 0 && s.Events.Bytes+s.Decisions.Bytes > r.Bytes/4*3
 }
 
-// due reports whether enough has followed the last baseline to begin another.
-func (r Retention) due(s eventlog.Status, last event.Entry, now time.Time) bool {
-	if r.Age != 0 && now.Sub(last.Time) > r.Age/2 {
-		return true
+// due reports whether enough has followed the last baseline to begin another. A baseline must be
+// outgrown before the next, or a limit that is too low would have the hub listed without end.
+func (r Retention) due(age time.Duration, g growth) bool {
+	return r.Age != 0 && age > r.Age/2 || r.Bytes != 0 && g.since > max(g.baseline, r.Bytes/4)
+}
+
+// growth follows the log's size, in bytes: of the newest baseline, and of what has come since.
+type growth struct{ baseline, since, total uint64 }
+
+// estimate is for a keeper that has not watched the log grow. It takes each event to be of the mean size, with its share of the decisions.
+func estimate(s eventlog.Status, complete []event.Entry) growth {
+	g := growth{total: s.Events.Bytes + s.Decisions.Bytes}
+	if g.since = g.total; len(complete) > 0 {
+		last, mean := complete[len(complete)-1], g.total/max(s.Events.Messages, 1)
+		g.baseline, g.since = (last.Position-last.GetBaseline().GetStart())*mean, (max(s.Events.Last, last.Position)-last.Position)*mean
 	}
-	if r.Bytes == 0 || s.Events.Last <= last.Position {
-		return false
-	}
-	// Each event is taken to be of the mean size, with its share of the decisions. A baseline must
-	// be outgrown before the next, or a limit that is too low would have the hub listed without end.
-	since, itself := s.Events.Last-last.Position, last.Position-last.GetBaseline().GetStart()
-	return since > itself && since*((s.Events.Bytes+s.Decisions.Bytes)/max(s.Events.Messages, 1)) > r.Bytes/4
+	return g
+}
+
+func (g *growth) measure(s eventlog.Status) {
+	total := s.Events.Bytes + s.Decisions.Bytes
+	g.since, g.total = g.since+total-min(total, g.total), total
 }
 
 // close records that a baseline is complete, once each kind has been listed in it or found unreadable.
@@ -103,6 +115,7 @@ func (k *keeper) close(ctx context.Context, start uint64) error {
 	position, err := k.log.Append(ctx, record)
 	if err == nil {
 		k.complete = append(k.complete, event.Entry{Event: record, Position: position, Time: time.Now()})
+		k.growth.baseline, k.growth.since = k.growth.since, 0
 	}
 	return err
 }

@@ -30,7 +30,7 @@ func TestRetention(t *testing.T) {
 		baseline := event.Entry{Event: (&event.Baseline{Start: 1}).Event(), Position: 101, Time: now.Add(-c.age)}
 		n := 100 + c.since
 		status := eventlog.Status{Events: eventlog.Span{First: 1, Last: n + 1, Messages: n, Bytes: 6 * n}, Decisions: eventlog.Span{Bytes: 4 * n}}
-		if due, drop := c.Retention.due(status, baseline, now), c.mayDrop(status, baseline, now); due != c.due || drop != c.drop {
+		if due, drop := c.Retention.due(c.age, estimate(status, []event.Entry{baseline})), c.mayDrop(status, baseline, now); due != c.due || drop != c.drop {
 			t.Errorf("%s: got due %v and drop %v", name, due, drop)
 		}
 	}

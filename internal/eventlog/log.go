@@ -138,5 +138,8 @@ func explain(err error) error {
 	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) || errors.Is(err, nats.ErrNoResponders) {
 		return fmt.Errorf("NATS has no JetStream: start it with --jetstream (%w)", err)
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("JetStream does not answer: NATS may be electing a leader, or lack a quorum (%w)", err)
+	}
 	return fmt.Errorf("opening the log: %w", err)
 }

@@ -68,7 +68,12 @@ func follow[T any](ctx context.Context, l *Log, stream string, f Filter, after u
 	if err != nil {
 		return nil, fmt.Errorf("reading the log: %w", err)
 	}
-	return consume(ctx, consumer, read, jetstream.PullMaxMessages(1024))
+	return consume(ctx, consumer, read, l.pullLimit())
+}
+
+// pullLimit also bounds a pull's bytes, since NATS drops a connection that has 64 MB waiting.
+func (l *Log) pullLimit() jetstream.PullConsumeOpt {
+	return jetstream.PullMaxMessagesWithBytesLimit(1024, int(l.conn.MaxPayload())+headerRoom)
 }
 
 func consume[T any](ctx context.Context, consumer jetstream.Consumer, read reader[T], opts ...jetstream.PullConsumeOpt) (*Feed[T], error) {

@@ -30,5 +30,5 @@ func (l *Log) Work(ctx context.Context, kinds event.Share) (*Feed[event.Order], 
 		_, _ = l.js.CreateOrUpdateConsumer(ctx, l.stream(decisionsStream), config)
 	}
 	// Short pulls, so that work flows again soon after NATS was away.
-	return consume(ctx, consumer, readOrder, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second), jetstream.ConsumeErrHandler(rejoin))
+	return consume(ctx, consumer, readOrder, l.pullLimit(), jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second), jetstream.ConsumeErrHandler(rejoin))
 }

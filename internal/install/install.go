@@ -109,7 +109,7 @@ func put(ctx context.Context, hub dynamic.ResourceInterface, want *unstructured.
 		return "", err
 	case held.GetDeletionTimestamp() != nil:
 		return "", errors.New("it is being deleted; try again once it is gone")
-	case !Owns(held):
+	case !api.OwnsCRD(held.GetLabels(), held.GetAnnotations()):
 		return Kept, nil
 	}
 	// The update names the version that was judged, and the hub ignores one that changes nothing.
@@ -119,11 +119,4 @@ func put(ctx context.Context, hub dynamic.ResourceInterface, want *unstructured.
 		return Unchanged, nil
 	}
 	return Upgraded, err
-}
-
-// Owns reports whether a CRD at the hub is Swell's. The label alone does not say so: it survives
-// when Karmada's CRD is applied over Swell's. That brings an annotation which Swell's never has.
-func Owns(crd metav1.Object) bool {
-	_, replaced := crd.GetAnnotations()["controller-gen.kubebuilder.io/version"]
-	return crd.GetLabels()[api.OwnCRDLabel] != "" && !replaced
 }

@@ -22,8 +22,12 @@ const (
 	bytesPerStep  = 2 << 20
 )
 
-// commitEvery gathers steps into one commit. What a crash loses of them, the log gives back.
-const commitEvery = 200 * time.Millisecond
+// What a crash loses of the index, the log gives back. These keep that little, so that a restart is short.
+const (
+	commitEvery = 200 * time.Millisecond
+	// The index is saved this often, and as soon as it is idle after a burst of that size.
+	saveEvery, idleAfter, burstBytes = time.Minute, time.Second, 1 << 20
+)
 
 // A partition is stepped by one goroutine, which alone touches its index.
 type partition struct {
@@ -42,7 +46,7 @@ type partition struct {
 	first      uint64
 	forgetting *index.Place
 
-	commitAt, nagged time.Time
+	commitAt, saveAt, nagged time.Time
 }
 
 func (m *Matcher) runPartition(ctx context.Context, id event.Partition, dir string, cache *store.Cache) (err error) {
@@ -164,10 +168,14 @@ func (p *partition) step(first *eventlog.Item[event.Entry]) (next time.Time, err
 			return next, err
 		}
 	}
+	if !p.saveAt.IsZero() && now.After(p.saveAt) {
+		p.saveAt = time.Time{}
+		p.store.Save()
+	}
 	state := p.state()
 	p.publish(p.core.Partition, state)
 	p.gauges.set(state)
-	return earliest(earliest(next, p.commitAt), p.reportGaps(now)), nil
+	return earliest(next, p.commitAt, p.saveAt, p.reportGaps(now)), nil
 }
 
 func (p *partition) read(item *eventlog.Item[event.Entry], now time.Time) error {
@@ -218,6 +226,9 @@ func (p *partition) commit() error {
 	if err := p.health(); err != nil {
 		return err
 	}
+	if p.saveAt = earliest(p.saveAt, time.Now().Add(saveEvery)); p.store.Unsaved() >= burstBytes {
+		p.saveAt = time.Now().Add(idleAfter)
+	}
 	return p.store.Commit()
 }
 
@@ -233,9 +244,11 @@ func (p *partition) answer(ctx context.Context, query []byte) []byte {
 }
 
 // earliest takes the zero time for never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
+func earliest(times ...time.Time) (first time.Time) {
+	for _, t := range times {
+		if first.IsZero() || !t.IsZero() && t.Before(first) {
+			first = t
+		}
 	}
-	return a
+	return first
 }

@@ -1,31 +1,21 @@
 // Package store keeps one partition's index in Pebble.
 //
-// Writes gather in a batch that reads see at once, and Commit applies it whole. A commit is not
-// synced: a crash may lose the last ones, with the cursor that is in them, and the log gives them back.
+// Writes gather in a batch that reads see at once, and Commit applies it whole. Swell's log is the
+// only write-ahead log: a crash loses the commits since the last Save, with the cursor that is in them,
+// and the log gives them back. So whatever happens to the files, a store holds all commits up to
+// some point or reports damage.
 package store
 
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"iter"
-	"log/slog"
-	"os"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
-
-	"github.com/swell-io/swell/internal/index"
 )
-
-// A Cache is the memory that stores share for what they read. Unref it when done.
-type Cache = pebble.Cache
-
-// NewCache returns a cache of that many bytes. Each store holds up to 16 MiB of recent writes besides.
-func NewCache(size int64) *Cache { return pebble.NewCache(size) }
-
-const memTableSize = 8 << 20
 
 // A Store implements index.KV. It is for one goroutine.
 type Store struct {
@@ -36,39 +26,10 @@ type Store struct {
 	idle    [256]*pebble.Iterator
 	bounds  pebble.IterOptions
 	release func()
+	unsaved int
 	err     error
-}
-
-// Open opens the store in dir, or creates it. The cache may be nil.
-func Open(dir string, cache *Cache) (*Store, error) {
-	opts := &pebble.Options{
-		Cache: cache, MemTableSize: memTableSize, Logger: logger{},
-		// Writes land all over the keys, so each compaction of level 0 rewrites the level below. Let more gather.
-		L0CompactionThreshold: 8, L0StopWritesThreshold: 24,
-		// Opening upgrades a folder to this for good, so it is part of Swell's format.
-		FormatMajorVersion: pebble.FormatTableFormatV6,
-		// By default damage ends the process. Here it is an error of the read that met it.
-		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
-	}
-	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	db, err := pebble.Open(dir, opts)
-	if err != nil {
-		return nil, fmt.Errorf("opening the index in %s: %w", dir, classify(err))
-	}
-	s := &Store{db: db, batch: db.NewIndexedBatch(), release: func() {}}
-	if cache != nil {
-		// Pebble takes a store's two memtables out of the cache's size, so that two stores would leave
-		// no room for blocks. This gives it back.
-		s.release = cache.Reserve(-2 * memTableSize)
-	}
-	return s, nil
-}
-
-func classify(err error) error {
-	if err != nil && pebble.IsCorruptionError(err) {
-		return fmt.Errorf("%w: %w", index.ErrDamaged, err)
-	}
-	return err
+	// damage is what Pebble has found in the background.
+	damage atomic.Pointer[error]
 }
 
 func (s *Store) note(err error) {
@@ -78,7 +39,12 @@ func (s *Store) note(err error) {
 }
 
 // Err returns the first error of a read or a write.
-func (s *Store) Err() error { return s.err }
+func (s *Store) Err() error {
+	if damage := s.damage.Load(); damage != nil {
+		s.note(*damage)
+	}
+	return s.err
+}
 
 // Get implements index.KV.
 func (s *Store) Get(key []byte) (value []byte, ok bool) {
@@ -171,10 +137,21 @@ func (s *Store) Commit() error {
 	if s.err != nil || s.batch.Empty() {
 		return s.err
 	}
+	s.unsaved += s.batch.Len()
 	s.note(s.batch.Commit(pebble.NoSync))
 	s.note(s.batch.Close())
 	s.batch = s.db.NewIndexedBatch()
 	return s.err
+}
+
+// Unsaved returns the bytes committed since the last Save. Pebble saves by itself every few megabytes.
+func (s *Store) Unsaved() int { return s.unsaved }
+
+// Save begins to write what was committed to disk.
+func (s *Store) Save() {
+	_, err := s.db.AsyncFlush()
+	s.note(err)
+	s.unsaved = 0
 }
 
 func (s *Store) closeIterators() {
@@ -186,26 +163,22 @@ func (s *Store) closeIterators() {
 	clear(s.idle[:])
 }
 
-// Close drops what was not committed.
+// Close saves what was committed, and drops the rest.
 func (s *Store) Close() error {
 	s.closeIterators()
 	s.release()
+	if s.Err() == nil {
+		s.save()
+	}
 	return cmp.Or(s.batch.Close(), s.db.Close())
 }
 
-// logger keeps Pebble's chatter at the debug level.
-type logger struct{}
-
-func (logger) Infof(format string, args ...any) {
-	slog.Debug("pebble", "detail", fmt.Sprintf(format, args...))
-}
-
-func (logger) Errorf(format string, args ...any) {
-	slog.Error("the index reports an error", "error", fmt.Sprintf(format, args...))
-}
-
-// Fatalf must not return.
-func (l logger) Fatalf(format string, args ...any) {
-	l.Errorf(format, args...)
-	os.Exit(1)
+// save gives up after a while, since Pebble retries for ever on a full disk.
+func (s *Store) save() {
+	if saved, err := s.db.AsyncFlush(); err == nil {
+		select {
+		case <-saved:
+		case <-time.After(5 * time.Second):
+		}
+	}
 }

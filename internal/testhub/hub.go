@@ -131,6 +131,7 @@ func (h *Hub) serve(flags map[string]string) error {
 		},
 		APIServer: &envtest.APIServer{Path: server.path, Err: server.log, CertDir: h.dir, StartTimeout: startTimeout},
 	}
+	plane.Etcd.Configure().Set("quota-backend-bytes", "8000000000") // A benchmark's fleet outgrows the default.
 	for name, value := range flags {
 		plane.APIServer.Configure().Set(name, value)
 	}

@@ -1,0 +1,200 @@
+// Package faults breaks a three-node NATS, two of each service and the hub under a seeded workload.
+// After each round the hub must equal what the naive twin says, and on the way no claim may have
+// moved without cause and no binding gone back.
+package faults
+
+import (
+	"errors"
+	"flag"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/swell-io/swell/integration/rig"
+	"github.com/swell-io/swell/internal/testhub"
+)
+
+var (
+	seed = flag.Uint64("seed", 1, "the seed of the workload and of the faults")
+	soak = flag.Int("soak", 0, "play this many random faults, several at a time, instead of each once")
+)
+
+type role string
+
+const bridge, matcher, binder role = "bridge", "matcher", "binder"
+
+// A replica is one place for a service's process.
+type replica struct {
+	*rig.Process
+	dir string
+}
+
+type world struct {
+	*rig.Site
+	*rand.Rand
+	t        *testing.T
+	hub      *rig.Hub
+	js       jetstream.JetStream
+	replicas map[role][]*replica
+	workload *workload
+	witness  *witness
+
+	mu      sync.Mutex
+	filters []*rig.Filter
+}
+
+func newWorld(t *testing.T, bridgeFlags ...string) *world {
+	t.Helper()
+	hub := rig.StartHub(t, testhub.WithFlag("watch-cache", "false"), testhub.WithFlag("etcd-compaction-interval", "0"))
+	w := &world{
+		Site: rig.NewSite(t, hub.Front(), rig.StartNATS(t, 3)), Rand: rand.New(rand.NewPCG(*seed, 1)), t: t, hub: hub,
+		replicas: map[role][]*replica{}, workload: &workload{Rand: rand.New(rand.NewPCG(*seed, 2)), hub: hub}, witness: newWitness(t, hub),
+	}
+	w.js = w.NATS.JetStream(t)
+	w.Use(w.serve)
+	for _, name := range namespaces {
+		hub.Create(rig.Namespace(name))
+	}
+	for range 2 {
+		dir := t.TempDir()
+		w.replicas[bridge] = append(w.replicas[bridge], &replica{Process: w.Bridge(bridgeFlags...)})
+		w.replicas[matcher] = append(w.replicas[matcher], &replica{w.Matcher(dir), dir})
+		w.replicas[binder] = append(w.replicas[binder], &replica{Process: w.Binder()})
+	}
+	w.workload.during(t.Context(), func() { rig.Eventually(t, w.Idle) })
+	w.check()
+	return w
+}
+
+// filter puts f before the hub, until the returned function is called.
+func (w *world) filter(f rig.Filter) (remove func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.filters = append(slices.Clip(w.filters), &f)
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.filters = slices.DeleteFunc(slices.Clone(w.filters), func(other *rig.Filter) bool { return other == &f })
+	}
+}
+
+func (w *world) serve(rw http.ResponseWriter, r *http.Request, hub http.Handler) {
+	w.mu.Lock()
+	filters := w.filters
+	w.mu.Unlock()
+	for _, f := range filters {
+		next := hub
+		hub = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) { (*f)(rw, r, next) })
+	}
+	hub.ServeHTTP(rw, r)
+}
+
+// round begins faults at random moments under the workload, mends each when it has lasted long enough, and checks.
+func (w *world) round(some ...fault) {
+	w.t.Helper()
+	type running struct {
+		mend func()
+		at   time.Time
+	}
+	w.workload.during(w.t.Context(), func() {
+		var begun []running
+		mendUntil := func(end time.Time) {
+			slices.SortStableFunc(begun, func(a, b running) int { return a.at.Compare(b.at) })
+			for ; len(begun) > 0 && begun[0].at.Before(end); begun = begun[1:] {
+				time.Sleep(time.Until(begun[0].at))
+				begun[0].mend()
+			}
+		}
+		for _, f := range some {
+			at := time.Now().Add(w.upTo(time.Second))
+			mendUntil(at)
+			time.Sleep(time.Until(at))
+			w.t.Log(time.Now().Format(time.TimeOnly), f.name)
+			begun = append(begun, running{f.begin(w), time.Now().Add(f.lasts + w.upTo(time.Second))})
+		}
+		mendUntil(time.Now().Add(time.Hour))
+		time.Sleep(time.Second)
+	})
+	w.check()
+}
+
+func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.Int64N(int64(d))) }
+
+func (w *world) check() {
+	w.t.Helper()
+	rig.Eventually(w.t, func() error {
+		for _, r := range slices.Concat(slices.Collect(maps.Values(w.replicas))...) {
+			if !r.Alive() {
+				w.t.Fatalf("process %d has ended by itself", r.PID())
+			}
+		}
+		if err := w.witness.settled(); err != nil {
+			return err
+		}
+		return w.Idle()
+	})
+	rig.Must(w.t, errors.Join(w.witness.audit()...))
+}
+
+func TestFaults(t *testing.T) {
+	t.Parallel()
+	if *soak > 0 {
+		playMany(t, *soak)
+		return
+	}
+	w := newWorld(t)
+	for _, f := range faults {
+		w.round(f)
+		if !f.losesEvents {
+			w.Swell("replay", "--verify")
+		}
+	}
+	rig.Must(t, rig.Want("the workload has moved claims", w.witness.moves > 0, true))
+}
+
+func playMany(t *testing.T, n int) {
+	t.Helper()
+	const perRound = 10
+	w := newWorld(t, "--retention-age=4m")
+	counts := map[string]int{}
+	for left := n; left > 0; left -= perRound {
+		some := make([]fault, min(left, perRound))
+		for i := range some {
+			some[i] = pick(w.Rand, faults...)
+			counts[some[i].name]++
+		}
+		w.round(some...)
+		t.Logf("%d faults are checked", n-left+len(some))
+	}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		t.Logf("%4d times: %s", counts[name], name)
+	}
+	t.Logf("seed %d: %d faults, %d edits, %d writes by Swell, %d claims moved with cause", *seed, n, w.workload.done, w.Writes(), w.witness.moves)
+}
+
+// Neither of these faults may keep a baseline from being complete.
+func TestLogIsTrimmedWhileAKindCannotBeRead(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "--retention-age=6s")
+	mends := []func(){refuseKind(w), breakAggregatedAPI(w)}
+	position := func(which string) uint64 {
+		status, _ := w.Status() // The log's figures are there in any case.
+		return status.Get("events." + which).Uint()
+	}
+	w.workload.during(t.Context(), func() {
+		for range 2 { // The first baseline may have begun before the faults.
+			last := position("last")
+			rig.Eventually(t, func() error { return rig.Want("the log is trimmed", position("first") > last, true) })
+		}
+	})
+	for _, mend := range mends {
+		mend()
+	}
+	w.check()
+}
