@@ -39,8 +39,8 @@ type run struct {
 	firstIDs map[string]string
 }
 
-// Run plays the suite on a new hub, and sets Failure in each case that fails. An error fails them
-// all. The engine keeps its data in dir, and its output in the file engine.log there.
+// Run plays the suite on a new hub, sets Failure in each case that fails, and verifies the log by replay.
+// An error fails them all. The engine keeps its data in dir, and its output in the file engine.log there.
 func (s *Suite) Run(ctx context.Context, hub *testhub.Hub, dir string, options Options) error {
 	c, err := newClient(hub.Config, s.skeletons)
 	if err != nil {
@@ -76,7 +76,7 @@ func (s *Suite) Run(ctx context.Context, hub *testhub.Hub, dir string, options O
 			return fmt.Errorf("step %d: %w", step+1, err)
 		}
 	}
-	return nil
+	return r.engine.verifyLog(ctx)
 }
 
 func (r *run) prepare(ctx context.Context, hub *testhub.Hub, s *Suite) (err error) {
@@ -103,14 +103,22 @@ func (s *Suite) live(step int) []*Case {
 	return slices.DeleteFunc(slices.Collect(maps.Values(s.Cases)), func(c *Case) bool { return c.Failure != "" || step >= len(c.Steps) })
 }
 
+// crash kills the engine. A log that is to be wiped is verified first, as the end of the suite will not see it.
+func (r *run) crash(ctx context.Context) error {
+	if !r.Wipe {
+		r.engine.kill()
+		return nil
+	}
+	err := r.engine.verifyLog(ctx)
+	r.engine.kill()
+	return cmp.Or(err, os.RemoveAll(r.engine.dataDir))
+}
+
 func (r *run) step(ctx context.Context, s *Suite, step int) error {
 	offline := slices.Contains(s.Offline, step+1)
 	if offline {
-		r.engine.kill()
-		if r.Wipe {
-			if err := os.RemoveAll(r.engine.dataDir); err != nil {
-				return err
-			}
+		if err := r.crash(ctx); err != nil {
+			return err
 		}
 	}
 	var changes errgroup.Group

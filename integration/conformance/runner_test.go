@@ -2,11 +2,13 @@ package conformance
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/swell-io/swell/internal/install"
+	"github.com/swell-io/swell/internal/replay"
 	"github.com/swell-io/swell/internal/testhub"
 )
 
@@ -51,6 +53,20 @@ func TestDifference(t *testing.T) {
 		}
 		if says := difference("", sides[0], sides[1], c.subset); says != c.says {
 			t.Errorf("%s against %s, subset %t: %q, want %q", c.want, c.got, c.subset, says, c.says)
+		}
+	}
+}
+
+func TestOnlyAFullVerificationCounts(t *testing.T) {
+	skipping := func(why replay.Excuse) string {
+		return fmt.Sprintf(`{"agreed": 3, "skipped": [{"count": 1, "why": %q}]}`, why)
+	}
+	for report, passes := range map[string]bool{
+		`{"agreed": 3}`: true, skipping(replay.IsNotice): true,
+		`{"agreed": 0}`: false, `{"agreed": 3, "differing": 1}`: false, skipping(replay.BeforeBaseline): false, "": false,
+	} {
+		if err := checkVerification([]byte(report)); (err == nil) != passes {
+			t.Errorf("%s: error = %v", report, err)
 		}
 	}
 }
