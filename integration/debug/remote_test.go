@@ -10,8 +10,8 @@ import (
 // Deployments have partitions of their own, for which a matcher comes late.
 func testRemote(t *testing.T, server *testhub.Hub) { //nolint:thelper // It is a test.
 	remote := target{"--nats-url", rig.StartNATS(t, 1).URL}
-	start := func(program, flags string) *rig.Process {
-		return rig.Start(t, program, remote.args(flags+" --shard-count 1 --dedicated-kinds Deployment.apps")...)
+	start := func(program, flags string) {
+		rig.Start(t, program, remote.args(flags+" --shard-count 1 --dedicated-kinds Deployment.apps")...)
 	}
 	start("swell-bridge", "--kubeconfig "+server.Kubeconfig)
 	start("swell-binder", "--kubeconfig "+server.Kubeconfig)

@@ -93,7 +93,7 @@ func (l *lister) passedOver(key object.Key) (Standing, bool) {
 }
 
 func (l *lister) binding(key object.Key) (Standing, bool) {
-	b, err := l.Core.Binding(key)
+	b, err := l.Binding(key)
 	if err != nil {
 		return Standing{State: core.Failing, Reason: err.Error()}, l.Kind.IsZero() && l.Partition.Owns(key)
 	}

@@ -32,8 +32,8 @@ func (h *Hub) append(e *event.Event) uint64 {
 }
 
 func (h *Hub) log(key object.Key, raw []byte, ch *event.Change) {
-	epoch := h.epochs[key.Kind]
-	if epoch == nil {
+	epoch, served := h.epochs[key.Kind]
+	if !served {
 		h.tb.Fatalf("the hub does not serve %v", key)
 	}
 	var err error

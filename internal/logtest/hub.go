@@ -56,7 +56,7 @@ func New(tb testing.TB) *Hub {
 		objects: map[object.Key][]byte{}, epochs: map[object.Kind]*event.Marker{}, dirty: map[object.Key]bool{},
 	}
 	for _, p := range Layout.Partitions() {
-		c, err := core.New(index.NewMemory(), p)
+		c, err := core.New(&index.Scratch{}, p)
 		h.must(err)
 		h.Cores = append(h.Cores, c)
 	}

@@ -63,7 +63,8 @@ type writer struct {
 }
 
 func (w *writer) Write(p []byte) (int, error) {
-	text := append(w.partial, p...) //nolint:gocritic // Partial is replaced below.
+	w.partial = append(w.partial, p...)
+	text := w.partial
 	whole := len(text)
 	for i := max(0, whole-utf8.UTFMax+1); i < len(text); i++ {
 		if !utf8.FullRune(text[i:]) {
@@ -72,7 +73,7 @@ func (w *writer) Write(p []byte) (int, error) {
 		}
 	}
 	_, err := w.to.Write(appendSafe(make([]byte, 0, whole), text[:whole], true))
-	w.partial = append(text[:0], text[whole:]...)
+	w.partial = append(w.partial[:0], text[whole:]...)
 	if err != nil {
 		return 0, err
 	}

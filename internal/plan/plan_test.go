@@ -32,15 +32,15 @@ func summary(p *Plan, err error) string {
 	}
 	var lines []string
 	for _, t := range p.Templates {
-		line := fmt.Sprint(t.Object.Name, " ", t.Action, " ", t.State)
+		words := []string{t.Object.Name, string(t.Action), string(t.State)}
 		if t.Binding != nil {
 			for _, c := range t.Binding.Changes {
 				if strings.HasPrefix(c.Path, "spec.replica") || strings.HasPrefix(c.Path, "spec.placement.") {
-					line += " " + c.Lines()[0]
+					words = append(words, c.Lines()...)
 				}
 			}
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return strings.Join(append(lines, p.Warnings...), "; ")
 }

@@ -71,6 +71,8 @@ type decider struct {
 	// dirty outlasts an event only while the partition is blocked.
 	dirty map[object.Key]bool
 	open  map[object.Key]*open
+	// changed is the object of the last event, if that was news to the index.
+	changed *object.Meta
 }
 
 // open is the last thing said of a key that is not settled.
@@ -87,6 +89,9 @@ type open struct {
 
 func (d *decider) play(e event.Entry) []Result {
 	effect := d.Apply(e)
+	if d.changed = nil; effect.Changed && !e.GetChange().GetDeleted() {
+		d.changed = e.GetChange().GetMeta()
+	}
 	if e.Position < d.from {
 		return nil
 	}
@@ -135,12 +140,12 @@ func (d *decider) decideDirty() []Result {
 }
 
 func (d *decider) decide(key object.Key) (r Result, news bool) {
-	r = resultOf(d.Core, d.Core.Decide(key))
+	r = resultOf(d.Core, d.Decide(key))
 	if r.Decision == nil && r.State != core.Pending && r.State != core.Failing {
 		delete(d.open, key)
 		return r, false
 	}
-	o := &open{said: r.Decision, digest: d.Index.Record(key).GetMeta().GetDigest()}
+	o := &open{said: r.Decision, digest: d.digest(key)}
 	if o.said == nil {
 		o.said = &event.Decision{Reason: r.Reason}
 	}
@@ -150,6 +155,14 @@ func (d *decider) decide(key object.Key) (r Result, news bool) {
 	last := d.open[key]
 	d.open[key] = o
 	return r, last == nil || summarize(proto.CloneOf(last.said)) != summarize(proto.CloneOf(o.said))
+}
+
+// digest spares the index where the key is decided for its own change, as most are.
+func (d *decider) digest(key object.Key) string {
+	if d.changed.Key() == key {
+		return d.changed.GetDigest()
+	}
+	return d.Index.Record(key).GetMeta().GetDigest()
 }
 
 // summarize covers all of a decision but its position, so that two can be compared without keeping either.

@@ -41,7 +41,7 @@ func (l *Log) Export(ctx context.Context, to io.Writer, s Slice) (contents archi
 	if err != nil {
 		return contents, err
 	}
-	x := exporter{Log: l, Slice: s, to: w, dropped: map[series]uint64{}}
+	x := exporter{Log: l, slice: s, to: w, dropped: map[series]uint64{}}
 	if s.Redact {
 		x.redactor = redact.New()
 		if err := x.eachDecision(ctx, decisions, "reading decisions", func(o event.Order) error {
@@ -77,7 +77,7 @@ func (l *Log) baseline(ctx context.Context, by uint64) (uint64, error) {
 
 type exporter struct {
 	*Log
-	Slice
+	slice    Slice
 	to       *archive.Writer
 	redactor *redact.Redactor // Nil for none.
 	dropped  map[series]uint64
@@ -90,7 +90,7 @@ type series struct {
 }
 
 func (x *exporter) decision(o event.Order) error {
-	if !x.keeps(o.Key()) || !x.holds(o.GetPosition()) {
+	if !x.keeps(o.Key()) || !x.slice.holds(o.GetPosition()) {
 		return nil
 	}
 	if x.redactor != nil {
@@ -100,16 +100,16 @@ func (x *exporter) decision(o event.Order) error {
 }
 
 func (x *exporter) keeps(key object.Key) bool {
-	return x.Slice.Namespace == "" || x.Slice.Namespace == key.Namespace
+	return x.slice.Namespace == "" || x.slice.Namespace == key.Namespace
 }
 
 func (x *exporter) events(ctx context.Context, filter eventlog.Filter, start uint64) error {
 	for e, err := range x.Events(ctx, filter, start-1) {
-		if err != nil || e.Position > x.Until {
+		if err != nil || e.Position > x.slice.Until {
 			return err
 		}
-		x.progress("exporting events", e.Position-start, x.Until-start)
-		if e.GetBody() == nil || x.Slice.Namespace != "" && !x.narrow(e.Event) {
+		x.progress("exporting events", e.Position-start, x.slice.Until-start)
+		if e.GetBody() == nil || x.slice.Namespace != "" && !x.narrow(e.Event) {
 			continue
 		}
 		if x.redactor != nil {

@@ -155,7 +155,7 @@ func (v *verifier) check(c claim) check {
 	if !v.whole {
 		return check{sequence: c.sequence, excuse: BeforeBaseline}
 	}
-	verdict := v.Core.Decide(c.key)
+	verdict := v.Decide(c.key)
 	// The matcher's last event may be one that an export left out, or a stray message.
 	verdict.Position = c.position
 	r := resultOf(v.Core, verdict)

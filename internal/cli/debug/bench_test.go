@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"syscall"
 	"testing"
@@ -76,8 +75,6 @@ func spawn(b *testing.B, args []string) time.Duration {
 // which means something on a busy machine too, includes that of NATS and the matchers.
 func BenchmarkCommands(b *testing.B) {
 	e, events := fleet(b)
-	file := filepath.Join(b.TempDir(), "log.zip")
-	mustSwell(b, "export", "-o", file, "--data-dir", e.dir)
 	run := func(name string, perEvent bool, args ...string) {
 		b.Run(name, func(b *testing.B) {
 			cpu := -ownTime()
@@ -95,11 +92,9 @@ func BenchmarkCommands(b *testing.B) {
 	}
 	const object, namespace = "deploy/app-7", "--namespace=team-7"
 	run("replay", true, "replay")
-	run("replay-file", true, "replay", "--log", file)
 	run("verify", true, "replay", "--verify")
 	run("replay-partition", false, "replay", "--verify", namespace)
 	run("why-at", false, "why", object, namespace, "--at", strconv.FormatUint(events, 10))
-	run("export", true, "export", "-o", filepath.Join(b.TempDir(), "again.zip"))
 
 	for m := e.match(b); m.Total().Backlog > 0; {
 		time.Sleep(100 * time.Millisecond)
@@ -108,5 +103,4 @@ func BenchmarkCommands(b *testing.B) {
 	run("why-policy", false, "why", "pp/g0", namespace)
 	run("history", false, "history", object, namespace)
 	run("get-rare", false, "get", "templates", "-A", "-l", "tier=web,app=app-7")
-	run("get-all", false, "get", "templates", "-A")
 }

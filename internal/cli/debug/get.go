@@ -189,8 +189,11 @@ func (c *getCommand) findPolicy(ctx context.Context, client *inspect.Client) (ob
 	}
 	var missing []string
 	for _, key := range candidates {
-		if c.log.Covers(key.Namespace) != nil {
+		if c.log.Namespace != "" && key.Kind == api.ClusterPropagationPolicy {
 			return key, nil // An export of one namespace has the cluster policies, and no partition that decides about them.
+		}
+		if err := c.log.Covers(key.Namespace); err != nil {
+			return key, err
 		}
 		if e, err := client.Explain(ctx, key); err != nil || e.Exists {
 			return key, err

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	if os.Args[0] == "swell" { // See spawn.
 		os.Exit(cli.Run(cli.Swell()))
 	}
-	time.Local = time.UTC //nolint:reassign // Golden files hold times.
+	time.Local = time.UTC // Golden files hold times.
 	os.Exit(m.Run())
 }
 

@@ -41,7 +41,7 @@ func (s *session) addOutput(o *output) {
 type document[T any] struct {
 	Format int    `json:"format"`
 	Kind   string `json:"kind"`
-	Value  T      `json:",embed"`
+	Value  T      `json:",embed"` //nolint:staticcheck // The option is json v2's.
 }
 
 // emit prints a command's one answer.

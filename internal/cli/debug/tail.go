@@ -97,7 +97,7 @@ func (c *tailCommand) start(ctx context.Context, t *timeline.Tail) error {
 
 func (c *tailCommand) focus(ctx context.Context, t *timeline.Tail, args []string) error {
 	focus := replay.Focus{Namespace: c.namespace}
-	t.Picks = func(key object.Key) bool { return focus.Picks(key) }
+	t.Picks = focus.Picks
 	if c.namespace != "" {
 		t.Filter = eventlog.OfShard(c.log.Layout.Shard(c.namespace))
 	}
@@ -110,6 +110,7 @@ func (c *tailCommand) focus(ctx context.Context, t *timeline.Tail, args []string
 	}
 	if !strings.Contains(strings.Join(args, "/"), "/") {
 		focus.Kinds, err = k.findAll(append(args, c.kindNames...))
+		t.Picks = focus.Picks
 		return err
 	}
 	if c.kindNames != nil {
