@@ -31,6 +31,7 @@ type lane struct {
 
 	// heardAt is when the last outcome came, and answered when the newest decision with one was sent.
 	heardAt, answered time.Time
+	turnaround        time.Duration // Of that decision.
 
 	// A bulk lane walks its kind's dirty keys from the first of these places and then, if any
 	// were marked behind it, from the second.

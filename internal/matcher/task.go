@@ -56,6 +56,8 @@ const (
 
 	// overdue is how long a decision may go without news before it counts as lost.
 	overdue = 5 * time.Second
+	// slowestNews bounds the wait where the hub is known to be slow: for an outcome, or for its watches to show a write.
+	slowestNews = 20 * time.Second
 
 	// A binding that lists n workloads is written at most once in n times perRequirer.
 	perRequirer, slowestPace = time.Millisecond, 5 * time.Second
@@ -134,8 +136,9 @@ func (a *agenda) concluded(o *event.Outcome, now time.Time) {
 		return
 	}
 	t.lane.heardAt = now
-	if t.sentAt.After(t.lane.answered) {
-		t.lane.answered = t.sentAt
+	// A repeat takes the first one's place in the binder's queue, so it passes others that are not lost.
+	if t.losses == 0 && t.sentAt.After(t.lane.answered) {
+		t.lane.answered, t.lane.turnaround = t.sentAt, now.Sub(t.sentAt)
 	}
 	t.phase, t.result, t.losses, t.sentAt = echoing, o.GetResult(), 0, now
 	t.wrote = t.wrote || o.GetWritten() > 0
@@ -190,7 +193,10 @@ func (a *agenda) expire(now time.Time) {
 	a.checkAt = time.Time{}
 	for _, l := range a.order {
 		for t := range l.outstanding {
-			patience := min(overdue<<min(t.losses, 8), slowestFailed)
+			patience := min(max(overdue, min(2*l.turnaround, slowestNews))<<min(t.losses, 8), slowestFailed)
+			if t.phase == echoing {
+				patience = slowestNews
+			}
 			passed := t.phase == echoing || l.answered.Sub(t.sentAt) > time.Second || now.Sub(l.heardAt) > patience
 			if now.Sub(t.sentAt) <= patience || !passed {
 				a.checkAt = now.Add(time.Second)
