@@ -20,6 +20,7 @@ type Site struct {
 
 // NewSite starts no service.
 func NewSite(tb testing.TB, front *Front, nats *NATS) *Site {
+	tb.Helper()
 	return &Site{Front: front, NATS: nats, Prefix: "swell", tb: tb}
 }
 

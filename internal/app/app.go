@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -60,6 +61,10 @@ func Serve(ctx context.Context, s *settings.Settings, role Role) error {
 func start(ctx context.Context, p *process) error {
 	host, _ := os.Hostname() // The name is only for people.
 	p.name = fmt.Sprintf("%s/%d", host, os.Getpid())
+	// Most of the heap is Pebble's and NATS's buffers, which cost the collector nothing to mark and should not earn garbage of their own size.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	p.say("it is starting")
 	if err := p.run(ctx); ctx.Err() == nil {
 		return err

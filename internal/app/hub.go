@@ -28,6 +28,8 @@ func newHub(s *settings.Settings) (*hub, error) {
 	if h.reader, err = kube.New(config, s.Limits); err != nil {
 		return nil, err
 	}
+	// A connection for each write under way costs both ends less than HTTP/2's streams, and spreads over the hub's servers.
+	config.NextProtos = []string{"http/1.1"}
 	h.writer, err = kube.New(config, s.Limits)
 	return h, err
 }

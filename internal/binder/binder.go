@@ -6,9 +6,7 @@ package binder
 
 import (
 	"context"
-	"log/slog"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -63,20 +61,18 @@ type Binder struct {
 	joined   atomic.Bool
 	complain rate.Sometimes
 
-	// policies has when each was last seen at the hub, by fingerprint.
-	policies *lru.Cache[uint64, time.Time]
-
-	mu       sync.Mutex
-	outcomes *eventlog.Writer
+	// policies has the last look at each at the hub, by fingerprint.
+	policies *lru.Cache[uint64, *look]
+	outcomes *reporter
 }
 
 // New returns a binder.
 func New(hub *kube.Client, log *eventlog.Log, webhooks *webhook.Client, config Config) *Binder {
 	showMetrics()
-	policies, _ := lru.New[uint64, time.Time](1024) // Only a size below one fails.
+	policies, _ := lru.New[uint64, *look](1024) // Only a size below one fails.
 	return &Binder{
 		hub: hub, log: log, webhooks: webhooks, config: config, policies: policies,
-		pools: map[string]*pool{}, outcomes: log.Writer(), complain: rate.Sometimes{Interval: time.Minute},
+		pools: map[string]*pool{}, outcomes: &reporter{writer: log.Writer()}, complain: rate.Sometimes{Interval: time.Minute},
 	}
 }
 
@@ -114,7 +110,7 @@ func (b *Binder) Run(ctx context.Context) error {
 		for _, job := range unstarted {
 			job.Run()
 		}
-		b.flush(reporting)
+		b.outcomes.flush(reporting)
 	}()
 
 	// The matcher bounds what is outstanding, so everything is taken at once and urgent work can pass the rest.
@@ -157,7 +153,9 @@ func (b *Binder) enqueue(writing, reporting context.Context, order event.Order) 
 			if order.GetNotice() != nil {
 				b.announce(writing, order.Decision)
 			} else {
-				b.report(reporting, b.carryOut(writing, order, received))
+				o := b.carryOut(writing, order, received)
+				waiting, _ := b.queue.Len()
+				b.outcomes.report(reporting, o, order.Bulk && waiting > 0)
 			}
 			b.measure()
 		},
@@ -188,21 +186,4 @@ func (b *Binder) poolFor(d *event.Decision) *pool {
 		b.pools[name] = keyqueue.NewPool[slot](workers)
 	}
 	return b.pools[name]
-}
-
-// report logs an outcome. One that is lost only makes the matcher wait before it decides again.
-func (b *Binder) report(ctx context.Context, o *event.Outcome) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err := b.outcomes.Append(ctx, o.Event()); err != nil {
-		slog.Debug("an outcome may be lost", "error", err)
-	}
-}
-
-func (b *Binder) flush(ctx context.Context) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err := b.outcomes.Flush(ctx); err != nil {
-		slog.Debug("an outcome may be lost", "error", err)
-	}
 }

@@ -130,21 +130,29 @@ func (a *attempt) read(ctx context.Context, ref *object.Ref, raw []byte) (meta *
 	return meta, err
 }
 
-// checkPolicy takes another decision's word for the policy, if that is recent and newer than this one.
+// A look is one check of a policy at the hub.
+type look struct {
+	began time.Time
+	done  chan struct{}
+	err   error
+}
+
+// checkPolicy shares another decision's look at the policy, if that is recent and began after this one came.
 // So a decision that was long under way, or is repeated, never follows a policy that has changed.
 func (a *attempt) checkPolicy(ctx context.Context) error {
-	policy, now := a.decision.GetPolicy(), time.Now()
+	policy := a.decision.GetPolicy()
 	if policy == nil {
 		return nil
 	}
-	if at, ok := a.policies.Get(policy.GetFingerprint()); ok && at.After(a.received) && now.Sub(at) < time.Second {
-		return nil
+	l, ok := a.policies.Get(policy.GetFingerprint())
+	if !ok || !l.began.After(a.received) || time.Since(l.began) > time.Second {
+		l = &look{began: time.Now(), done: make(chan struct{})}
+		a.policies.Add(policy.GetFingerprint(), l)
+		_, l.err = a.check(ctx, policy)
+		close(l.done)
 	}
-	_, err := a.check(ctx, policy)
-	if err == nil {
-		a.policies.Add(policy.GetFingerprint(), now)
-	}
-	return err
+	<-l.done
+	return l.err
 }
 
 func (a *attempt) checkVacancy(ctx context.Context) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -47,7 +48,7 @@ func (c *Client) Watch(ctx context.Context, q Query, after string, visit func(Ch
 		return err
 	}
 	defer body.Close()
-	for decoder := jsontext.NewDecoder(body, lenient); ; {
+	for decoder := jsontext.NewDecoder(gather(body), lenient); ; {
 		var change Change
 		switch err := json.UnmarshalDecode(decoder, &change); {
 		case errors.Is(err, io.EOF):
@@ -65,6 +66,25 @@ func (c *Client) Watch(ctx context.Context, q Query, after string, visit func(Ch
 			return err
 		}
 	}
+}
+
+// A gatherer lets a flood of changes be read in bursts, since waking up for each costs more than
+// handling it. Up to 25 reads a second, it adds no delay.
+type gatherer struct {
+	io.Reader
+	pace    *rate.Limiter
+	drained bool
+}
+
+func gather(r io.Reader) *gatherer { return &gatherer{Reader: r, pace: rate.NewLimiter(25, 100)} }
+
+func (g *gatherer) Read(p []byte) (int, error) {
+	if g.drained {
+		time.Sleep(g.pace.Reserve().Delay())
+	}
+	n, err := g.Reader.Read(p)
+	g.drained = n < len(p)
+	return n, err
 }
 
 // Expired reports whether the server no longer has the history that a watch or a list's next page asked for.

@@ -167,6 +167,19 @@ func TestASlowBinderLosesNothing(t *testing.T) {
 	want(t, "further decisions", len(d.finish()), 0)
 }
 
+func TestARepeatThatIsAnsweredFirstMakesNoOtherLookLost(t *testing.T) {
+	d := newDesk(t)
+	d.put(live, "ConfigMap", "a")
+	d.pass(overdue - 2*time.Second)
+	d.put(live, "ConfigMap", "b")
+	d.pass(3*time.Second + time.Millisecond)
+	d.expect("a", "b", "a")
+	d.pass(time.Second)
+	d.carryOut(d.outstanding[2])
+	d.pass(overdue - time.Second)
+	d.expect("a", "b", "a")
+}
+
 func TestADecisionThatCannotBeSentIsKept(t *testing.T) {
 	for err, failing := range map[error]int{errors.New("NATS is away"): 0, eventlog.ErrTooLarge: 1} {
 		d := newDesk(t)

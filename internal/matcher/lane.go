@@ -69,6 +69,18 @@ func (a *agenda) enqueue(t *task) {
 	t.lane.ready = append(t.lane.ready, t)
 }
 
+// flooded reports whether a mass of bulk work is under way, and nothing that a user waits for.
+func (a *agenda) flooded() bool {
+	outstanding := 0
+	for _, l := range a.order {
+		if l.class == live && len(l.outstanding) > 0 {
+			return false
+		}
+		outstanding += len(l.outstanding)
+	}
+	return outstanding >= 64
+}
+
 // next returns the task to decide now, or nil. Live work goes first, and lanes take turns.
 func (a *agenda) next() *task {
 	for _, urgent := range []bool{true, false} {

@@ -29,6 +29,9 @@ const (
 	saveEvery, idleAfter, burstBytes = time.Minute, time.Second, 1 << 20
 )
 
+// gatherFor spaces out the steps of bulk work, since waking up for each event costs more than handling it.
+const gatherFor = 40 * time.Millisecond
+
 // A partition is stepped by one goroutine, which alone touches its index.
 type partition struct {
 	*Matcher
@@ -40,6 +43,8 @@ type partition struct {
 	queries chan func()
 
 	lag uint64
+	// gathering lets events pile up until the next step.
+	gathering bool
 	// Until the log was first read to its end, deciding would be about the past.
 	caughtUp bool
 	// The log began at first when its start was last looked at. Forgetting is how far the index has dropped what came before.
@@ -114,15 +119,20 @@ func (p *partition) loop(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	for {
 		var first *eventlog.Item[event.Entry]
+		events := p.feed.C
+		if p.gathering {
+			events = nil
+		}
 		select {
 		case <-ctx.Done():
 			return cmp.Or(p.commit(), context.Cause(ctx))
 		case query := <-p.queries:
 			query()
 			continue
-		case item := <-p.feed.C:
+		case item := <-events:
 			first = &item
 		case <-timer.C:
+			first = p.poll()
 		}
 		if p.turns.Acquire(ctx, 1) != nil {
 			// The event that was taken is not behind the cursor, so it is read again.
@@ -133,9 +143,22 @@ func (p *partition) loop(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if p.gathering = first != nil && p.lag == 0 && len(p.feed.C) == 0 && p.agenda.flooded(); p.gathering {
+			next = earliest(next, time.Now().Add(gatherFor))
+		}
 		if timer.Stop(); !next.IsZero() {
 			timer.Reset(time.Until(next))
 		}
+	}
+}
+
+// poll returns the next event if one is waiting.
+func (p *partition) poll() *eventlog.Item[event.Entry] {
+	select {
+	case item := <-p.feed.C:
+		return &item
+	default:
+		return nil
 	}
 }
 
@@ -188,11 +211,7 @@ func (p *partition) read(item *eventlog.Item[event.Entry], now time.Time) error 
 		if n == eventsPerStep || p.store.Uncommitted() >= bytesPerStep {
 			break
 		}
-		select {
-		case *item = <-p.feed.C:
-		default:
-			return nil
-		}
+		item = p.poll()
 	}
 	return nil
 }

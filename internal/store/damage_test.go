@@ -37,7 +37,7 @@ func TestHarmedFolder(t *testing.T) {
 		switch keys, err := keysIn(dir); {
 		case errors.Is(err, index.ErrDamaged):
 			reported++
-		case err != nil || !strings.HasPrefix("k0k1k2k3", keys):
+		case err != nil || keys != "k0k1k2k3"[:len(keys)]:
 			t.Errorf("seed %d: it holds %q, with the error %v", seed, keys, err)
 		}
 	}

@@ -33,7 +33,25 @@ func (d *demo) tour(ctx context.Context) error {
 	if err := d.show(ctx, d.kubectl, "get", "resourcebindings,clusterresourcebindings", "-n", "shop"); err != nil {
 		return err
 	}
-	return d.show(ctx, swell, "get", "templates", "-A", "-l", "app.kubernetes.io/part-of=shop", "--data-dir", d.dataDir)
+	if err := d.show(ctx, swell, "get", "templates", "-A", "-l", "app.kubernetes.io/part-of=shop", "--data-dir", d.dataDir); err != nil {
+		return err
+	}
+	return d.mistake(ctx)
+}
+
+// mistake mistypes a label, and asks what became of the Deployment.
+func (d *demo) mistake(ctx context.Context) error {
+	fmt.Println("\nSomeone mistypes a label, and the binding no longer asks for the west. Why?")
+	for _, command := range [][]string{
+		{d.kubectl, "label", "deploy/web", "-n", "shop", "tier=fornt", "--overwrite"},
+		{d.kubectl, "wait", "rb/web-deployment", "-n", "shop", "--for=jsonpath={.spec.placement.clusterAffinity.clusterNames[-1]}=east"},
+		{swell, "why", "deploy/web", "-n", "shop", "--data-dir", d.dataDir},
+	} {
+		if err := d.show(ctx, command[0], command[1:]...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // await makes the demo fail where Swell does.
@@ -83,13 +101,14 @@ func (d *demo) withEngine(ctx context.Context, do func(context.Context) error) e
 
 // show runs a command as a user would type it.
 func (d *demo) show(ctx context.Context, program string, args ...string) error {
-	line := filepath.Base(program)
+	words := []string{filepath.Base(program)}
 	for _, arg := range args {
 		if strings.ContainsAny(arg, `"{ `) {
 			arg = "'" + arg + "'"
 		}
-		line += " " + arg
+		words = append(words, arg)
 	}
+	line := strings.Join(words, " ")
 	fmt.Println("\n$", line)
 	cmd := d.command(ctx, program, args...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr

@@ -75,6 +75,7 @@ func (c *historyCommand) run(ctx context.Context, args []string) error {
 		}{about.Object, h})
 	}
 
+	c.noteTrimmed()
 	if h.Earlier > 0 {
 		c.note("Left out: %s from before (--from, --limit, or trimmed from the log).", count(h.Earlier, "event"))
 	}

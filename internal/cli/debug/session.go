@@ -31,8 +31,9 @@ type session struct {
 	// file is the value of --log.
 	file string
 
-	out   *bufio.Writer
-	meter *meter
+	out          *bufio.Writer
+	meter        *meter
+	notedTrimmed bool
 
 	// These are set by open. Engine is nil for a file.
 	log    *replay.Log
@@ -190,7 +191,8 @@ func (s *session) explain(ctx context.Context, key object.Key, at moment) (*insp
 }
 
 func (s *session) noteTrimmed() {
-	if s.log.Trimmed() {
+	if s.log.Trimmed() && !s.notedTrimmed {
+		s.notedTrimmed = true
 		s.note("The log reaches back to position %d, at %s.", s.log.Start, clock(s.log.Held.Oldest))
 	}
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"slices"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
@@ -158,8 +159,8 @@ func (m *matcher) open(at int, p string) int {
 }
 
 func (m *matcher) close(at int, p string) int {
-	for i := len(m.captures) - 1; i >= 0; i-- {
-		if !m.captures[i].closed {
+	for i, c := range slices.Backward(m.captures) {
+		if !c.closed {
 			m.captures[i].end, m.captures[i].closed = at, true
 			end := m.match(at, p)
 			m.captures[i].closed = end != noMatch
@@ -260,7 +261,8 @@ func (m *matcher) accepts(item string, at int) bool {
 
 func inSet(set string, c byte) bool {
 	set, negated := strings.CutPrefix(set[1:len(set)-1], "^")
-	for found := false; set != ""; {
+	for set != "" {
+		var found bool
 		switch {
 		case set[0] == '%' && len(set) > 1:
 			found, set = inClass(set[1], c), set[2:]
