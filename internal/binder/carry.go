@@ -2,14 +2,12 @@ package binder
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +15,6 @@ import (
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/kube"
-	"github.com/swell-io/swell/internal/object"
 )
 
 // errStale says that the hub is not as a decision assumed.
@@ -33,6 +30,8 @@ type attempt struct {
 	outcome  *event.Outcome
 	// version is the subject's resourceVersion, as last seen at the hub.
 	version string
+	// firstVersion is that of the first write's target, if it has been checked.
+	firstVersion string
 }
 
 func (b *Binder) carryOut(ctx context.Context, order event.Order, received time.Time) *event.Outcome {
@@ -65,107 +64,16 @@ func passing(err error) bool {
 }
 
 func (a *attempt) run(ctx context.Context) error {
-	d := a.decision
-	for _, cause := range d.GetCauses() {
-		if _, err := a.check(ctx, cause); err != nil {
-			return err
-		}
-	}
-	if err := a.checkPolicy(ctx); err != nil {
+	if err := a.checkGrounds(ctx); err != nil {
 		return err
 	}
-	if err := a.checkVacancy(ctx); err != nil {
-		return err
-	}
-	// A write to the subject checks it.
-	if writes := d.GetWrites(); len(writes) > 0 && writes[0].GetTarget().GetRef().Key() != d.Key() {
-		var err error
-		if a.version, err = a.check(ctx, d.GetSubject()); err != nil {
-			return err
-		}
-	}
-	for _, w := range d.GetWrites() {
+	for _, w := range a.decision.GetWrites() {
 		if err := a.write(ctx, w); err != nil {
 			return err
 		}
 		a.outcome.Written++
 	}
 	return a.ask(ctx)
-}
-
-// check returns the object's resourceVersion, or errStale unless it is as assumed.
-func (a *attempt) check(ctx context.Context, assumed *event.Assumption) (version string, err error) {
-	ref := assumed.GetRef()
-	if ref.GetResource() == "" {
-		return "", nil // The hub does not serve the kind, and the decision does not rest on it.
-	}
-	raw, err := a.hub.Get(ctx, ref)
-	var meta *object.Meta
-	switch version = gjson.GetBytes(raw, "metadata.resourceVersion").Str; {
-	case errors.Is(err, kube.ErrAbsent):
-	case err != nil:
-		return "", fmt.Errorf("reading %s: %w", api.Title(ref.Key()), err)
-	case version == assumed.GetResourceVersion() && gjson.GetBytes(raw, "metadata.uid").Str == assumed.GetUid():
-		return version, nil
-	default:
-		if meta, err = a.read(ctx, ref, raw); err != nil {
-			return "", err
-		}
-	}
-	if !assumed.Holds(meta) {
-		return "", fmt.Errorf("%s has %w", api.Title(ref.Key()), errStale)
-	}
-	return version, nil
-}
-
-// read is needed only where a status may be all that changed. That is rare for a Secret, so its key is not kept.
-func (a *attempt) read(ctx context.Context, ref *object.Ref, raw []byte) (meta *object.Meta, err error) {
-	var key []byte
-	if ref.GroupKind() == object.Secret {
-		if key, err = a.hub.DigestKey(ctx); err != nil {
-			return nil, err
-		}
-	}
-	meta, _, err = object.Read(ref, raw, key)
-	return meta, err
-}
-
-// A look is one check of a policy at the hub.
-type look struct {
-	began time.Time
-	done  chan struct{}
-	err   error
-}
-
-// checkPolicy shares another decision's look at the policy, if that is recent and began after this one came.
-// So a decision that was long under way, or is repeated, never follows a policy that has changed.
-func (a *attempt) checkPolicy(ctx context.Context) error {
-	policy := a.decision.GetPolicy()
-	if policy == nil {
-		return nil
-	}
-	l, ok := a.policies.Get(policy.GetFingerprint())
-	if !ok || !l.began.After(a.received) || time.Since(l.began) > time.Second {
-		l = &look{began: time.Now(), done: make(chan struct{})}
-		a.policies.Add(policy.GetFingerprint(), l)
-		_, l.err = a.check(ctx, policy)
-		close(l.done)
-	}
-	<-l.done
-	return l.err
-}
-
-func (a *attempt) checkVacancy(ctx context.Context) error {
-	v := a.decision.GetVacancy()
-	for _, collection := range v.GetCollections() {
-		switch found, err := a.hub.Any(ctx, kube.Query{Collection: collection, Labels: v.GetLabel() + "=" + v.GetValue()}); {
-		case err != nil:
-			return fmt.Errorf("looking for claims on %v: %w", collection.GroupKind(), err)
-		case found:
-			return fmt.Errorf("a %s still bears its claim, or has %w", collection.GetKind(), errStale)
-		}
-	}
-	return nil
 }
 
 func (a *attempt) write(ctx context.Context, w *event.Write) (err error) {
@@ -184,7 +92,9 @@ func (a *attempt) write(ctx context.Context, w *event.Write) (err error) {
 			return err
 		}
 	}
-	if w.GetVerb() != event.Write_VERB_CREATE {
+	if a.outcome.GetWritten() == 0 && a.firstVersion != "" {
+		version = a.firstVersion
+	} else if w.GetVerb() != event.Write_VERB_CREATE {
 		if version, err = a.check(ctx, target); err != nil {
 			return err
 		}
@@ -221,47 +131,4 @@ func (a *attempt) send(ctx context.Context, w *event.Write, version string, body
 		return "", fmt.Errorf("cannot %s %s: %w", verb, api.Title(ref.Key()), err)
 	}
 	return written.ResourceVersion, nil
-}
-
-// ask puts the decision's questions to their webhooks, about the subject as the decision saw it.
-func (a *attempt) ask(ctx context.Context) error {
-	d := a.decision
-	if len(d.GetQuestions()) == 0 {
-		return nil
-	}
-	raw, err := a.hub.Get(ctx, d.GetSubject().GetRef())
-	if err == nil && a.version == "" {
-		a.version, err = a.check(ctx, d.GetSubject())
-	}
-	if err != nil {
-		return err
-	}
-	if gjson.GetBytes(raw, "metadata.resourceVersion").Str != a.version {
-		return fmt.Errorf("%s has %w", api.Title(d.Key()), errStale)
-	}
-	for _, q := range d.GetQuestions() {
-		result, err := a.answer(ctx, q, raw)
-		if err != nil {
-			a.outcome.Reason = event.FailureReason(api.Operation(q.GetOperation()))
-			return err
-		}
-		a.outcome.Answers = append(a.outcome.Answers, &event.Answer{Operation: q.GetOperation(), Id: q.GetId(), Result: result})
-	}
-	return nil
-}
-
-func (a *attempt) answer(ctx context.Context, q *event.Question, subject []byte) ([]byte, error) {
-	var hook api.Webhook
-	if err := json.Unmarshal(q.GetWebhook(), &hook); err != nil {
-		return nil, err
-	}
-	result, err := a.webhooks.Ask(ctx, hook, api.Operation(q.GetOperation()), subject)
-	switch {
-	case err != nil && a.decision.Key().Kind == object.Secret:
-		return nil, fmt.Errorf("webhook %s failed (its words are left out, as they may quote the Secret)", hook.Name)
-	case err != nil:
-		// Not wrapped: that its Service was not found is a failure, and no race.
-		return nil, fmt.Errorf("webhook %s: %s", hook.Name, err.Error())
-	}
-	return json.Marshal(result)
 }

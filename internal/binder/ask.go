@@ -1,0 +1,56 @@
+package binder
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/object"
+)
+
+// ask puts the decision's questions to their webhooks, about the subject as the decision saw it.
+func (a *attempt) ask(ctx context.Context) error {
+	d := a.decision
+	if len(d.GetQuestions()) == 0 {
+		return nil
+	}
+	raw, err := a.hub.Get(ctx, d.GetSubject().GetRef())
+	if err == nil && a.version == "" {
+		a.version, err = a.check(ctx, d.GetSubject())
+	}
+	if err != nil {
+		return err
+	}
+	if gjson.GetBytes(raw, "metadata.resourceVersion").Str != a.version {
+		return fmt.Errorf("%s has %w", api.Title(d.Key()), errStale)
+	}
+	for _, q := range d.GetQuestions() {
+		result, err := a.answer(ctx, q, raw)
+		if err != nil {
+			a.outcome.Reason = event.FailureReason(api.Operation(q.GetOperation()))
+			return err
+		}
+		a.outcome.Answers = append(a.outcome.Answers, &event.Answer{Operation: q.GetOperation(), Id: q.GetId(), Result: result})
+	}
+	return nil
+}
+
+func (a *attempt) answer(ctx context.Context, q *event.Question, subject []byte) ([]byte, error) {
+	var hook api.Webhook
+	if err := json.Unmarshal(q.GetWebhook(), &hook); err != nil {
+		return nil, err
+	}
+	result, err := a.webhooks.Ask(ctx, hook, api.Operation(q.GetOperation()), subject)
+	switch {
+	case err != nil && a.decision.Key().Kind == object.Secret:
+		return nil, fmt.Errorf("webhook %s failed (its words are left out, as they may quote the Secret)", hook.Name)
+	case err != nil:
+		// Not wrapped: that its Service was not found is a failure, and no race.
+		return nil, fmt.Errorf("webhook %s: %s", hook.Name, err.Error())
+	}
+	return json.Marshal(result)
+}
