@@ -11,7 +11,7 @@ import (
 )
 
 // gatherFor is how long an outcome may wait for others, since NATS takes a burst for little more than one.
-const gatherFor = 40 * time.Millisecond
+const gatherFor = 100 * time.Millisecond
 
 // A reporter logs outcomes. One that is lost only makes the matcher wait before it decides again.
 type reporter struct {

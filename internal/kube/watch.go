@@ -69,14 +69,14 @@ func (c *Client) Watch(ctx context.Context, q Query, after string, visit func(Ch
 }
 
 // A gatherer lets a flood of changes be read in bursts, since waking up for each costs more than
-// handling it. Up to 25 reads a second, it adds no delay.
+// handling it. Up to 20 reads a second, it adds no delay.
 type gatherer struct {
 	io.Reader
 	pace    *rate.Limiter
 	drained bool
 }
 
-func gather(r io.Reader) *gatherer { return &gatherer{Reader: r, pace: rate.NewLimiter(25, 100)} }
+func gather(r io.Reader) *gatherer { return &gatherer{Reader: r, pace: rate.NewLimiter(20, 100)} }
 
 func (g *gatherer) Read(p []byte) (int, error) {
 	if g.drained {

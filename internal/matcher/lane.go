@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/index"
 	"github.com/swell-io/swell/internal/object"
 )
@@ -69,16 +70,14 @@ func (a *agenda) enqueue(t *task) {
 	t.lane.ready = append(t.lane.ready, t)
 }
 
-// flooded reports whether a mass of bulk work is under way, and nothing that a user waits for.
-func (a *agenda) flooded() bool {
-	outstanding := 0
-	for _, l := range a.order {
-		if l.class == live && len(l.outstanding) > 0 {
-			return false
-		}
-		outstanding += len(l.outstanding)
+// canWait reports whether an event only tells of a bulk decision, in a lane that has enough others under way to keep the binders busy.
+func (a *agenda) canWait(e event.Entry) bool {
+	const enough = 64
+	t := a.awaited[e.Ref().Key()]
+	if e.GetOutcome() != nil {
+		t = a.tasks[e.Ref().Key()]
 	}
-	return outstanding >= 64
+	return t != nil && t.class == bulk && len(t.lane.outstanding) >= enough
 }
 
 // next returns the task to decide now, or nil. Live work goes first, and lanes take turns.

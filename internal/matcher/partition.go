@@ -24,13 +24,13 @@ const (
 
 // What a crash loses of the index, the log gives back. These keep that little, so that a restart is short.
 const (
-	commitEvery = 200 * time.Millisecond
+	commitEvery = 500 * time.Millisecond
 	// The index is saved this often, and as soon as it is idle after a burst of that size.
 	saveEvery, idleAfter, burstBytes = time.Minute, time.Second, 1 << 20
 )
 
-// gatherFor spaces out the steps of bulk work, since waking up for each event costs more than handling it.
-const gatherFor = 40 * time.Millisecond
+// gatherFor is how long news of bulk work may wait for more, since a step for each event costs far more than one for many.
+const gatherFor = 200 * time.Millisecond
 
 // A partition is stepped by one goroutine, which alone touches its index.
 type partition struct {
@@ -43,8 +43,6 @@ type partition struct {
 	queries chan func()
 
 	lag uint64
-	// gathering lets events pile up until the next step.
-	gathering bool
 	// Until the log was first read to its end, deciding would be about the past.
 	caughtUp bool
 	// The log began at first when its start was last looked at. Forgetting is how far the index has dropped what came before.
@@ -116,35 +114,33 @@ func (p *partition) checkCursor(ctx context.Context) error {
 
 func (p *partition) loop(ctx context.Context) error {
 	slog.Debug("holding a partition", "partition", p.core.Partition, "position", p.core.Position())
-	timer := time.NewTimer(0)
+	// Events that were taken and not applied are not behind the cursor, so after a stop they are read again.
+	var taken []eventlog.Item[event.Entry]
+	timer, next := time.NewTimer(0), time.Time{}
 	for {
-		var first *eventlog.Item[event.Entry]
-		events := p.feed.C
-		if p.gathering {
-			events = nil
-		}
 		select {
 		case <-ctx.Done():
 			return cmp.Or(p.commit(), context.Cause(ctx))
 		case query := <-p.queries:
 			query()
 			continue
-		case item := <-events:
-			first = &item
+		case item := <-p.feed.C:
+			if taken = append(taken, item); len(taken) < p.config.Window && item.Err == nil && p.agenda.canWait(item.Value) {
+				if len(taken) == 1 {
+					timer.Reset(time.Until(earliest(next, time.Now().Add(gatherFor))))
+				}
+				continue
+			}
 		case <-timer.C:
-			first = p.poll()
 		}
 		if p.turns.Acquire(ctx, 1) != nil {
-			// The event that was taken is not behind the cursor, so it is read again.
 			return cmp.Or(p.commit(), context.Cause(ctx))
 		}
-		next, err := p.step(first)
+		var err error
+		next, err = p.step(taken)
 		p.turns.Release(1)
-		if err != nil {
+		if taken = nil; err != nil {
 			return err
-		}
-		if p.gathering = first != nil && p.lag == 0 && len(p.feed.C) == 0 && p.agenda.flooded(); p.gathering {
-			next = earliest(next, time.Now().Add(gatherFor))
 		}
 		if timer.Stop(); !next.IsZero() {
 			timer.Reset(time.Until(next))
@@ -152,20 +148,10 @@ func (p *partition) loop(ctx context.Context) error {
 	}
 }
 
-// poll returns the next event if one is waiting.
-func (p *partition) poll() *eventlog.Item[event.Entry] {
-	select {
-	case item := <-p.feed.C:
-		return &item
-	default:
-		return nil
-	}
-}
-
 // step reads some events and makes some decisions. It returns when there is more to do, if no event comes first.
-func (p *partition) step(first *eventlog.Item[event.Entry]) (next time.Time, err error) {
-	now := time.Now()
-	if err := p.read(first, now); err != nil {
+func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, err error) {
+	now, before := time.Now(), p.core.Position()
+	if err := p.read(taken, now); err != nil {
 		return next, err
 	}
 	switch status := p.log.Status(); {
@@ -183,7 +169,7 @@ func (p *partition) step(first *eventlog.Item[event.Entry]) (next time.Time, err
 		return next, err
 	}
 
-	if first != nil || p.store.Uncommitted() > 0 {
+	if p.core.Position() != before || p.store.Uncommitted() > 0 {
 		p.commitAt = earliest(p.commitAt, now.Add(commitEvery))
 	}
 	if !p.commitAt.IsZero() && (now.After(p.commitAt) || p.store.Uncommitted() >= bytesPerStep) {
@@ -201,17 +187,24 @@ func (p *partition) step(first *eventlog.Item[event.Entry]) (next time.Time, err
 	return earliest(next, p.commitAt, p.saveAt, p.reportGaps(now)), nil
 }
 
-func (p *partition) read(item *eventlog.Item[event.Entry], now time.Time) error {
-	for n := 1; item != nil; n++ {
+// read applies the events that were taken, and then some of those that are waiting.
+func (p *partition) read(taken []eventlog.Item[event.Entry], now time.Time) error {
+	for n := 0; n < len(taken) || n < eventsPerStep && p.store.Uncommitted() < bytesPerStep; n++ {
+		var item eventlog.Item[event.Entry]
+		if n < len(taken) {
+			item = taken[n]
+		} else {
+			select {
+			case item = <-p.feed.C:
+			default:
+				return nil
+			}
+		}
 		if item.Err != nil {
 			return item.Err
 		}
 		p.agenda.note(item.Value, p.core.Apply(item.Value), p.caughtUp, now)
 		p.lag, p.caughtUp = item.Behind, p.caughtUp || item.Behind == 0
-		if n == eventsPerStep || p.store.Uncommitted() >= bytesPerStep {
-			break
-		}
-		item = p.poll()
 	}
 	return nil
 }
