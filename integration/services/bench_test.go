@@ -10,10 +10,18 @@ import (
 )
 
 // BenchmarkBinders reports how many times as fast four binders are as one, each with two workers, where a write takes 20 ms longer.
+// On a small machine, more NATS nodes take CPU from the hub.
 func BenchmarkBinders(b *testing.B) {
+	for _, nodes := range []int{1, 3} {
+		b.Run(fmt.Sprint("nats-nodes=", nodes), func(b *testing.B) { compareBinders(b, rig.StartNATS(b, nodes)) })
+	}
+}
+
+func compareBinders(b *testing.B, nats *rig.NATS) {
+	b.Helper()
 	const templates = 400
 	hub := rig.StartHub(b)
-	s := rig.NewSite(b, hub.Front(), rig.StartNATS(b, 3))
+	s := rig.NewSite(b, hub.Front(), nats)
 	s.Use(func(w http.ResponseWriter, r *http.Request, hub http.Handler) {
 		if rig.IsWrite(r) {
 			time.Sleep(20 * time.Millisecond)
