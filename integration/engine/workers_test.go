@@ -93,11 +93,20 @@ func TestWorkers(t *testing.T) {
 	t.Run("one key is never worked twice at once", func(t *testing.T) {
 		shop(t, hub, "busy")
 		hub.Create(rig.Deployment("busy", "hot"))
-		var working, overlaps, writes atomic.Int32
+		var overlaps, writes atomic.Int32
+		var key sync.RWMutex
+		var paths sync.Map
 		front := hub.Front()
 		front.Use(func(w http.ResponseWriter, r *http.Request, hub http.Handler) {
 			if strings.Contains(r.URL.Path, "/busy/") && strings.HasPrefix(path.Base(r.URL.Path), "hot") {
-				if working.Add(1) > 1 {
+				// One worker reads the template and its binding together. Anything else at once is a second worker.
+				try, unlock := key.TryRLock, key.RUnlock
+				if rig.IsWrite(r) {
+					try, unlock = key.TryLock, key.Unlock
+				}
+				_, twice := paths.LoadOrStore(r.URL.Path, true)
+				alone := try()
+				if twice || !alone {
 					overlaps.Add(1)
 				}
 				// One write outlasts the matcher's patience, so that a second decision comes while it is under way.
@@ -105,7 +114,9 @@ func TestWorkers(t *testing.T) {
 					time.Sleep(8 * time.Second)
 				}
 				time.Sleep(5 * time.Millisecond)
-				working.Add(-1)
+				if paths.Delete(r.URL.Path); alone {
+					unlock()
+				}
 			}
 			hub.ServeHTTP(w, r)
 		})
