@@ -47,7 +47,7 @@ type choice struct {
 
 // An interpreter does one operation for one kind: by a function, or else by a webhook's logged answer.
 type interpreter struct {
-	name    string
+	name    string // Package redact knows a rule's failure by it.
 	run     interpret.Func
 	webhook []byte
 	builtin bool

@@ -80,7 +80,7 @@ func (r *Redactor) Decision(d *event.Decision) {
 	}
 }
 
-var ruleFailure = regexp.MustCompile(`^(rule [^:]*|the built-in rule): `)
+var ruleFailure = regexp.MustCompile(`^(rule [^:]*|the rules for [^:]*|the built-in rule): `)
 
 // Reason cuts from a verdict's reason what a rule said, since that may quote the object.
 func Reason(text string) string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -14,6 +15,7 @@ import (
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/logtest"
+	"github.com/swell-io/swell/internal/object"
 	"github.com/swell-io/swell/internal/replay"
 )
 
@@ -189,5 +191,29 @@ func TestARedactedLogKeepsAWebhooksAnswers(t *testing.T) {
 	v := verify(t, slice(t, open(t, h.Export(1)), replay.Slice{Redact: true}))
 	if len(h.Decisions[0].GetQuestions()) != 1 || v.Agreed < 2 || v.Agreed != len(h.Decisions) {
 		t.Errorf("%+v of %d", v, len(h.Decisions))
+	}
+}
+
+func TestARedactedLogDropsWhatMergedRulesSaid(t *testing.T) {
+	h := logtest.New(t)
+	for _, name := range []string{"a", "b"} {
+		h.Apply(`{apiVersion: config.karmada.io/v1alpha1, kind: ResourceInterpreterCustomization, metadata: {name: ` + name + `}, spec: {
+			target: {apiVersion: v1, kind: ConfigMap}, customizations: {dependencyInterpretation: {luaScript: "function GetDependencies(o) error(o.data.key) end"}}}}`)
+	}
+	h.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: settings}, data: {key: hunter2}}`)
+	// The third edit gives a write whose reason is the rules' failure.
+	for _, scheduler := range []string{"first", "second", "third"} {
+		h.Apply(`{apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {namespace: shop, name: all}, spec: {
+			propagateDeps: true, schedulerName: ` + scheduler + `, resourceSelectors: [{apiVersion: v1, kind: ConfigMap}]}}`)
+		h.Settle()
+	}
+	for _, redact := range []bool{false, true} {
+		orders, err := slice(t, open(t, h.Export(1)), replay.Slice{Redact: redact}).DecisionsAbout(t.Context(), object.Key{Kind: object.Kind{Kind: "ConfigMap"}, Namespace: "shop", Name: "settings"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if reason := orders[len(orders)-1].GetReason(); strings.Contains(reason, "hunter2") == redact {
+			t.Errorf("with redact %v, the reason is %q", redact, reason)
+		}
 	}
 }
