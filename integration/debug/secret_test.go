@@ -14,7 +14,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/broker"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/store"
 	"github.com/swell-io/swell/internal/testhub"
@@ -96,13 +95,8 @@ func search(t *testing.T, place string, content []byte, known string) {
 // streams returns every message, uncompressed.
 func streams(t *testing.T, dir string) (all []byte) {
 	t.Helper()
-	address, err := broker.Local(dir)
-	rig.Must(t, err)
-	conn, err := broker.Dial(address, "test")
-	rig.Must(t, err)
-	defer conn.Close()
-	log, err := eventlog.Attach(t.Context(), conn, eventlog.DefaultPrefix)
-	rig.Must(t, err)
+	log, detach := rig.Attach(t, dir)
+	defer detach()
 	add := func(m proto.Message, err error) {
 		rig.Must(t, err)
 		all, err = proto.MarshalOptions{}.MarshalAppend(all, m)

@@ -79,13 +79,8 @@ func (r *restored) startMatcher(t *testing.T) *rig.Process {
 // baselines returns those of the log whose NATS runs in dir.
 func baselines(t *testing.T, dir string) []event.Entry {
 	t.Helper()
-	address, err := broker.Local(dir)
-	rig.Must(t, err)
-	conn, err := broker.Dial(address, "test")
-	rig.Must(t, err)
-	defer conn.Close()
-	log, err := eventlog.Attach(t.Context(), conn, eventlog.DefaultPrefix)
-	rig.Must(t, err)
+	log, detach := rig.Attach(t, dir)
+	defer detach()
 	all, err := log.Baselines(t.Context())
 	rig.Must(t, err)
 	return all

@@ -69,13 +69,6 @@ func (n *NATS) Start(tb testing.TB) *NATS {
 	return n
 }
 
-// Kill ends every node.
-func (n *NATS) Kill() {
-	for _, node := range n.Nodes {
-		node.Kill()
-	}
-}
-
 // JetStream connects as an operator would.
 func (n *NATS) JetStream(tb testing.TB) jetstream.JetStream {
 	tb.Helper()

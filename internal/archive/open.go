@@ -31,7 +31,7 @@ const maxShards = 4096
 
 // Open opens an export. Every error names the file.
 func Open(path string) (*File, error) {
-	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -152,20 +152,21 @@ func (b *Binder) enqueue(writing, reporting context.Context, order event.Order) 
 		Run: func() {
 			if order.GetNotice() != nil {
 				b.announce(writing, order.Decision)
-			} else {
-				o := b.carryOut(writing, order, received)
-				waiting, _ := b.queue.Len()
-				b.outcomes.report(reporting, o, order.Bulk && waiting > 0)
+				b.measure()
+				return
 			}
-			b.measure()
+			o, waiting := b.carryOut(writing, order, received), b.measure()
+			b.outcomes.report(reporting, o, order.Bulk && waiting > 0)
 		},
 	})
 	b.measure()
 }
 
-func (b *Binder) measure() {
+// measure reports, and returns, how many decisions wait for a worker.
+func (b *Binder) measure() int {
 	waiting, _ := b.queue.Len()
 	queueDepth.WithLabelValues().Set(float64(waiting))
+	return waiting
 }
 
 func (b *Binder) poolFor(d *event.Decision) *pool {

@@ -51,8 +51,7 @@ func (b *Binder) carryOut(ctx context.Context, order event.Order, received time.
 		}
 		slog.Debug("a decision was not carried out", "object", order.Key(), "error", err)
 	}
-	result := strings.ToLower(strings.TrimPrefix(o.GetResult().String(), "RESULT_"))
-	decisionSeconds.WithLabelValues(result).Observe(time.Since(began).Seconds())
+	decisionSeconds.WithLabelValues(o.GetResult().Word()).Observe(time.Since(began).Seconds())
 	return o
 }
 
@@ -111,7 +110,7 @@ func (a *attempt) send(ctx context.Context, w *event.Write, version string, body
 		return "", errPaused
 	}
 	ref, began := w.GetTarget().GetRef(), time.Now()
-	verb := strings.ToLower(strings.TrimPrefix(w.GetVerb().String(), "VERB_"))
+	verb := w.GetVerb().Word()
 	var written kube.Written
 	var err error
 	switch w.GetVerb() {

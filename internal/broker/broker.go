@@ -28,7 +28,7 @@ type Address struct {
 // The files that `swell up` keeps in its data folder for commands to find it by.
 const (
 	urlFile   = "nats.url"
-	tokenFile = "nats.token" //nolint:gosec // A file's name.
+	tokenFile = "nats.token"
 )
 
 // Local returns the address of the server that `swell up` embeds in a data folder.

@@ -141,7 +141,7 @@ func (c *Core) Policy(key object.Key) *selector.Policy {
 func (c *Core) Binding(key object.Key) (*api.Binding, error) {
 	record := c.Index.Record(key)
 	if record == nil {
-		return nil, nil //nolint:nilnil // Absence is no error.
+		return nil, nil // Absence is no error.
 	}
 	return api.ParseBinding(record.GetMeta(), c.Index.Body(key))
 }

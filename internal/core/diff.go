@@ -39,7 +39,7 @@ func Diff(v *Verdict) (*event.Decision, error) {
 		}
 	}
 	if len(writes) == 0 && len(v.questions) == 0 {
-		return nil, nil //nolint:nilnil // Nothing to do is the usual case.
+		return nil, nil // Nothing to do is the usual case.
 	}
 	return &event.Decision{
 		Format: event.Format, Position: v.Position, Subject: v.subject, Reason: strings.ToValidUTF8(v.Reason, "?"),

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -169,8 +167,7 @@ func (d *decider) interpret(op api.Operation, in *interpreter) (result interpret
 	if in.run != nil {
 		return d.run(in)
 	}
-	sum := sha256.Sum256(slices.Concat([]byte(d.template.GetDigest()+d.template.GetRef().GetVersion()), in.webhook))
-	id := hex.EncodeToString(sum[:16])
+	id := event.QuestionID(d.template.GetDigest(), d.template.GetRef().GetVersion(), in.webhook)
 	if answer := d.Index.Answer(d.Key, op); answer.GetId() == id {
 		err := json.Unmarshal(answer.GetResult(), &result)
 		return result, err

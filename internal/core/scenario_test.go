@@ -178,7 +178,7 @@ func (s *stage) settle() string {
 
 // describe gives a write's verb and target, and the fields of a patch.
 func describe(w *event.Write) string {
-	text := strings.ToLower(strings.TrimPrefix(w.GetVerb().String(), "VERB_")) + " " + api.Title(w.GetTarget().GetRef().Key())
+	text := w.GetVerb().Word() + " " + api.Title(w.GetTarget().GetRef().Key())
 	if w.GetVerb() != event.Write_VERB_PATCH {
 		return text
 	}

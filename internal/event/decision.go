@@ -1,6 +1,10 @@
 package event
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/swell-io/swell/internal/api"
@@ -27,6 +31,20 @@ func FailureReason(op api.Operation) string {
 	default:
 		return ReasonReplicasFailed
 	}
+}
+
+// QuestionID changes with a template's digest and version, and with the webhook's configuration.
+func QuestionID(digest, version string, webhook []byte) string {
+	sum := sha256.Sum256(slices.Concat([]byte(digest+version), webhook))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Word gives "create", "patch" or "delete".
+func (v Write_Verb) Word() string { return strings.ToLower(strings.TrimPrefix(v.String(), "VERB_")) }
+
+// Word gives "done", "stale" or "failed".
+func (r Outcome_Result) Word() string {
+	return strings.ToLower(strings.TrimPrefix(r.String(), "RESULT_"))
 }
 
 // Key returns the key that d is about.

@@ -37,7 +37,7 @@ func (s Step) String() string {
 func Steps(d *event.Decision, bodies bool) []Step {
 	var steps []Step
 	for _, w := range d.GetWrites() {
-		s := Step{Verb: strings.ToLower(strings.TrimPrefix(w.GetVerb().String(), "VERB_")), Target: NameOf(w.GetTarget().GetRef().Key())}
+		s := Step{Verb: w.GetVerb().Word(), Target: NameOf(w.GetTarget().GetRef().Key())}
 		if w.GetVerb() == event.Write_VERB_PATCH {
 			s.Detail = patched(w, s.Target.Key() == d.Key())
 		}

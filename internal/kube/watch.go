@@ -34,7 +34,7 @@ func (c Change) ResourceVersion() string {
 // ends the watch, as it does every few minutes.
 func (c *Client) Watch(ctx context.Context, q Query, after string, visit func(Change) error) error {
 	// Spread out, so that the watches of all kinds do not end together.
-	seconds := 300 + rand.IntN(300) //nolint:gosec // No secret.
+	seconds := 300 + rand.IntN(300)
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second+timeout)
 	defer cancel()
 	accept := acceptObject

@@ -184,7 +184,7 @@ func compareBindings(before, after *prior) (*Binding, error) {
 	b, old := &Binding{Object: inspect.NameOf(after.binding), Verb: "update"}, before.body
 	switch {
 	case bytes.Equal(before.body, after.body):
-		return nil, nil //nolint:nilnil // No change is no error.
+		return nil, nil // No change is no error.
 	case after.body == nil:
 		return &Binding{Object: inspect.NameOf(before.binding), Verb: "delete"}, nil
 	case before.body == nil:

@@ -99,20 +99,14 @@ func gist(text string) string {
 }
 
 func (r *Redactor) meta(m *object.Meta) {
-	keyed := r.digest(m.GetDigest())
+	keyed, version := r.digest(m.GetDigest()), m.GetRef().GetVersion()
 	for _, q := range r.questions[m.Key()] {
-		r.ids[questionID(m.GetDigest(), m, q)] = questionID(keyed, m, q)
+		r.ids[event.QuestionID(m.GetDigest(), version, q.GetWebhook())] = event.QuestionID(keyed, version, q.GetWebhook())
 	}
 	m.Digest, m.Fingerprint = keyed, r.fingerprint(m.GetFingerprint())
 	for name, value := range m.GetMarks() {
 		m.Marks[name] = r.annotation(name, value)
 	}
-}
-
-// questionID repeats the core's formula.
-func questionID(digest string, subject *object.Meta, q *event.Question) string {
-	sum := sha256.Sum256(slices.Concat([]byte(digest+subject.GetRef().GetVersion()), q.GetWebhook()))
-	return hex.EncodeToString(sum[:16])
 }
 
 func (r *Redactor) id(id string) string {

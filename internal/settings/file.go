@@ -17,7 +17,7 @@ import (
 // readFile returns each setting's values as they would be written on the command line, all checked.
 func readFile(path string, known *pflag.FlagSet) (map[string][]string, error) {
 	if path == "" {
-		return nil, nil //nolint:nilnil // No file, no settings.
+		return nil, nil // No file, no settings.
 	}
 	v := viper.NewWithOptions(viper.WithDecoderRegistry(verbatim{}))
 	v.SetConfigFile(path)

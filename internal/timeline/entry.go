@@ -71,7 +71,7 @@ func OfEvent(e event.Entry, before *event.Change) Entry {
 	case *event.Event_Outcome:
 		o := body.Outcome
 		entry.Type, entry.Decision = Outcome, o.GetDecision()
-		entry.Result = strings.ToLower(strings.TrimPrefix(o.GetResult().String(), "RESULT_"))
+		entry.Result = o.GetResult().Word()
 		if entry.Summary = entry.Result; o.GetError() != "" {
 			entry.Summary += ": " + o.GetError()
 		}

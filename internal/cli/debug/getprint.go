@@ -145,7 +145,7 @@ func columnPrinter(spec string, noHeaders bool) (printers.ResourcePrinter, error
 		err := meta.EachListItem(list, func(item runtime.Object) error {
 			cells := make([]string, len(paths))
 			for i, path := range paths {
-				results, err := path.FindResults(item.(runtime.Unstructured).UnstructuredContent()) //nolint:forcetypeassert // See objects.
+				results, err := path.FindResults(item.(runtime.Unstructured).UnstructuredContent()) // See objects.
 				if err != nil {
 					return err
 				}
