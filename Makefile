@@ -28,10 +28,10 @@ conformance:
 soak:
 	$(WITH_HUB) go test -count=1 -timeout=4h -v ./integration/faults -run '^TestFaults$$' -soak=$(FAULTS) $(ARGS)
 
-# The peer's command is read from the environment, unexpanded, so that it may name $KUBECONFIG.
-bench: export PEER := $(value PEER)
+# The peer's command passes through the environment, unexpanded, so that it may name $KUBECONFIG.
+bench: export PEER_COMMAND := $(value PEER)
 bench:
-	$(WITH_HUB) go test -timeout=4h -v ./integration/bench -run '^$$' -bench '^BenchmarkEngines$$' -benchtime=1x -scale=$(SCALE) -peer="$$PEER" $(ARGS)
+	$(WITH_HUB) go test -timeout=4h -v ./integration/bench -run '^$$' -bench '^BenchmarkEngines$$' -benchtime=1x -scale=$(SCALE) -peer="$$PEER_COMMAND" $(ARGS)
 
 lint:
 	lint=$$(scripts/tool golangci-lint) && "$$lint" run $(PACKAGES)

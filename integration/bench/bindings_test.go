@@ -21,6 +21,8 @@ const patience = 30 * time.Minute
 type bindings struct {
 	b       *testing.B
 	changed chan struct{}
+	// engine is what makes them. Its end cuts a wait short.
+	engine *rig.Process
 
 	mu          sync.Mutex
 	generations map[string]int64
@@ -73,9 +75,11 @@ func (w *bindings) count() int {
 
 func (w *bindings) await(done func() bool) {
 	w.b.Helper()
-	for deadline := time.After(patience); !done(); {
+	for deadline, tick := time.After(patience), time.Tick(time.Second); !done(); {
 		select {
 		case <-w.changed:
+		case <-tick:
+			rig.Must(w.b, rig.Want("the engine runs", w.engine.Alive(), true))
 		case <-deadline:
 			w.b.Fatalf("a binding has not come after %v; there are %d", patience, w.count())
 		}

@@ -31,6 +31,7 @@ func (f *fleet) swell() *trial {
 func (t *trial) start() {
 	t.writesBefore, t.began = t.writes(), time.Now()
 	t.engine = rig.Shell(t.b, "the engine", t.command, "KUBECONFIG="+t.Kubeconfig, "DATA_DIR="+t.dir)
+	t.bindings.engine = t.engine
 }
 
 func (t *trial) report(value float64, name ...any) { t.b.ReportMetric(value, fmt.Sprint(name...)) }
