@@ -81,8 +81,8 @@ spec:
                     - luaScript
                     type: object
                   healthInterpretation:
-                    description: HealthInterpretation defines InterpretHealth, which
-                      only Karmada runs.
+                    description: HealthInterpretation defines InterpretHealth(observed),
+                      which says whether a copy is healthy.
                     properties:
                       luaScript:
                         description: LuaScript is Lua 5.1 source that defines the
@@ -103,8 +103,8 @@ spec:
                     - luaScript
                     type: object
                   replicaRevision:
-                    description: ReplicaRevision defines ReviseReplica, which only
-                      Karmada runs.
+                    description: ReplicaRevision defines ReviseReplica(object, replicas),
+                      which sets a member's share.
                     properties:
                       luaScript:
                         description: LuaScript is Lua 5.1 source that defines the
@@ -114,7 +114,8 @@ spec:
                     - luaScript
                     type: object
                   retention:
-                    description: Retention defines Retain, which only Karmada runs.
+                    description: Retention defines Retain(desired, observed), which
+                      keeps what the member has set.
                     properties:
                       luaScript:
                         description: LuaScript is Lua 5.1 source that defines the
@@ -124,8 +125,8 @@ spec:
                     - luaScript
                     type: object
                   statusAggregation:
-                    description: StatusAggregation defines AggregateStatus, which
-                      only Karmada runs.
+                    description: StatusAggregation defines AggregateStatus(object,
+                      items), which sums the copies' status up.
                     properties:
                       luaScript:
                         description: LuaScript is Lua 5.1 source that defines the
@@ -135,8 +136,8 @@ spec:
                     - luaScript
                     type: object
                   statusReflection:
-                    description: StatusReflection defines ReflectStatus, which only
-                      Karmada runs.
+                    description: StatusReflection defines ReflectStatus(observed),
+                      which returns what a binding shows of a copy.
                     properties:
                       luaScript:
                         description: LuaScript is Lua 5.1 source that defines the

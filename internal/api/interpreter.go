@@ -11,11 +11,20 @@ import (
 // Operation is a question that an interpreter answers about a template.
 type Operation string
 
-// The operations that Swell asks. Karmada has more, which rules and webhooks may also name.
+// The operations that binding asks, of rules and of webhooks.
 const (
 	InterpretReplica    Operation = "InterpretReplica"
 	InterpretComponent  Operation = "InterpretComponent"
 	InterpretDependency Operation = "InterpretDependency"
+)
+
+// The operations that delivery asks, of rules alone.
+const (
+	ReviseReplica   Operation = "ReviseReplica"
+	Retain          Operation = "Retain"
+	InterpretStatus Operation = "InterpretStatus"
+	AggregateStatus Operation = "AggregateStatus"
+	InterpretHealth Operation = "InterpretHealth"
 )
 
 // CustomizationSpec is the spec of a ResourceInterpreterCustomization: Lua rules for one kind.
@@ -49,19 +58,19 @@ type Customizations struct {
 	// DependencyInterpretation defines GetDependencies(object), which returns the objects it needs.
 	// +optional
 	DependencyInterpretation *Script `json:"dependencyInterpretation,omitempty"`
-	// Retention defines Retain, which only Karmada runs.
+	// Retention defines Retain(desired, observed), which keeps what the member has set.
 	// +optional
 	Retention *Script `json:"retention,omitempty"`
-	// ReplicaRevision defines ReviseReplica, which only Karmada runs.
+	// ReplicaRevision defines ReviseReplica(object, replicas), which sets a member's share.
 	// +optional
 	ReplicaRevision *Script `json:"replicaRevision,omitempty"`
-	// StatusReflection defines ReflectStatus, which only Karmada runs.
+	// StatusReflection defines ReflectStatus(observed), which returns what a binding shows of a copy.
 	// +optional
 	StatusReflection *Script `json:"statusReflection,omitempty"`
-	// StatusAggregation defines AggregateStatus, which only Karmada runs.
+	// StatusAggregation defines AggregateStatus(object, items), which sums the copies' status up.
 	// +optional
 	StatusAggregation *Script `json:"statusAggregation,omitempty"`
-	// HealthInterpretation defines InterpretHealth, which only Karmada runs.
+	// HealthInterpretation defines InterpretHealth(observed), which says whether a copy is healthy.
 	// +optional
 	HealthInterpretation *Script `json:"healthInterpretation,omitempty"`
 }
@@ -83,6 +92,16 @@ func (s CustomizationSpec) Script(op Operation) string {
 		script = s.Customizations.ComponentResource
 	case InterpretDependency:
 		script = s.Customizations.DependencyInterpretation
+	case ReviseReplica:
+		script = s.Customizations.ReplicaRevision
+	case Retain:
+		script = s.Customizations.Retention
+	case InterpretStatus:
+		script = s.Customizations.StatusReflection
+	case AggregateStatus:
+		script = s.Customizations.StatusAggregation
+	case InterpretHealth:
+		script = s.Customizations.HealthInterpretation
 	}
 	if script == nil {
 		return ""

@@ -16,6 +16,8 @@ var (
 	ClusterResourceBinding   = object.Kind{Group: "work.karmada.io", Kind: "ClusterResourceBinding"}
 	Customization            = object.Kind{Group: "config.karmada.io", Kind: "ResourceInterpreterCustomization"}
 	WebhookConfiguration     = object.Kind{Group: "config.karmada.io", Kind: "ResourceInterpreterWebhookConfiguration"}
+	Cluster                  = object.Kind{Group: "cluster.karmada.io", Kind: "Cluster"}
+	Namespace                = object.Kind{Kind: "Namespace"}
 	PriorityClass            = object.Kind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
 )
 
@@ -23,7 +25,7 @@ var (
 var Required = []object.Kind{PropagationPolicy, ClusterPropagationPolicy, ResourceBinding, ClusterResourceBinding}
 
 // Global lists the cluster-scoped kinds that decisions read in every namespace.
-var Global = []object.Kind{ClusterPropagationPolicy, ClusterOverridePolicy, Customization, WebhookConfiguration, PriorityClass}
+var Global = []object.Kind{ClusterPropagationPolicy, ClusterOverridePolicy, Customization, WebhookConfiguration, PriorityClass, Cluster}
 
 // IsPolicy reports whether kind is a propagation policy of either scope.
 func IsPolicy(kind object.Kind) bool {

@@ -136,7 +136,7 @@ func pass(ctx context.Context, feed *eventlog.Feed[event.Order], share event.Sha
 		if item.Err != nil {
 			return item.Err
 		}
-		if order := item.Value; order.GetSubject() != nil && share.Has(order.Key().Kind) {
+		if order := item.Value; order.GetSubject() != nil && order.GetWork() == nil && share.Has(order.Key().Kind) {
 			select {
 			case orders <- order:
 			case <-ctx.Done():

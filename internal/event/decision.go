@@ -39,11 +39,19 @@ func QuestionID(digest, version string, webhook []byte) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Word gives "create", "patch" or "delete".
+// Word gives "create", "patch", "delete" or "status".
 func (v Write_Verb) Word() string { return strings.ToLower(strings.TrimPrefix(v.String(), "VERB_")) }
 
 // Word gives "done", "stale" or "failed".
 func (r Outcome_Result) Word() string {
+	return strings.ToLower(strings.TrimPrefix(r.String(), "RESULT_"))
+}
+
+// Word gives "apply", "remove" or "release".
+func (v Work_Verb) Word() string { return strings.ToLower(strings.TrimPrefix(v.String(), "VERB_")) }
+
+// Word gives "done", "stale", "failed", "waiting", "held" or "conflict".
+func (r Receipt_Result) Word() string {
 	return strings.ToLower(strings.TrimPrefix(r.String(), "RESULT_"))
 }
 

@@ -29,6 +29,8 @@ const (
 	Write_VERB_CREATE      Write_Verb = 1
 	Write_VERB_PATCH       Write_Verb = 2
 	Write_VERB_DELETE      Write_Verb = 3
+	// Makes the body the target's status. The outcome has an answer that says so, since the log shows no status.
+	Write_VERB_STATUS Write_Verb = 4
 )
 
 // Enum value maps for Write_Verb.
@@ -38,12 +40,14 @@ var (
 		1: "VERB_CREATE",
 		2: "VERB_PATCH",
 		3: "VERB_DELETE",
+		4: "VERB_STATUS",
 	}
 	Write_Verb_value = map[string]int32{
 		"VERB_UNSPECIFIED": 0,
 		"VERB_CREATE":      1,
 		"VERB_PATCH":       2,
 		"VERB_DELETE":      3,
+		"VERB_STATUS":      4,
 	}
 )
 
@@ -74,6 +78,60 @@ func (Write_Verb) EnumDescriptor() ([]byte, []int) {
 	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{3, 0}
 }
 
+type Work_Verb int32
+
+const (
+	Work_VERB_UNSPECIFIED Work_Verb = 0
+	Work_VERB_APPLY       Work_Verb = 1
+	// Deletes the copy, once the decision's causes hold at the hub.
+	Work_VERB_REMOVE Work_Verb = 2
+	// Takes Swell's marks off the copy and leaves it running, once the causes hold.
+	Work_VERB_RELEASE Work_Verb = 3
+)
+
+// Enum value maps for Work_Verb.
+var (
+	Work_Verb_name = map[int32]string{
+		0: "VERB_UNSPECIFIED",
+		1: "VERB_APPLY",
+		2: "VERB_REMOVE",
+		3: "VERB_RELEASE",
+	}
+	Work_Verb_value = map[string]int32{
+		"VERB_UNSPECIFIED": 0,
+		"VERB_APPLY":       1,
+		"VERB_REMOVE":      2,
+		"VERB_RELEASE":     3,
+	}
+)
+
+func (x Work_Verb) Enum() *Work_Verb {
+	p := new(Work_Verb)
+	*p = x
+	return p
+}
+
+func (x Work_Verb) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Work_Verb) Descriptor() protoreflect.EnumDescriptor {
+	return file_swell_event_v1_decision_proto_enumTypes[1].Descriptor()
+}
+
+func (Work_Verb) Type() protoreflect.EnumType {
+	return &file_swell_event_v1_decision_proto_enumTypes[1]
+}
+
+func (x Work_Verb) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Work_Verb.Descriptor instead.
+func (Work_Verb) EnumDescriptor() ([]byte, []int) {
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{6, 0}
+}
+
 // Decision is one message of the decisions stream: what to do about one key.
 type Decision struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -91,7 +149,9 @@ type Decision struct {
 	// A Kubernetes Event to raise. It comes alone, from the matcher's shell and not from the core.
 	Notice *Notice `protobuf:"bytes,9,opt,name=notice,proto3" json:"notice,omitempty"`
 	// The policy that the writes follow. It must be as assumed too, but one look at it serves many decisions.
-	Policy        *Assumption `protobuf:"bytes,10,opt,name=policy,proto3" json:"policy,omitempty"`
+	Policy *Assumption `protobuf:"bytes,10,opt,name=policy,proto3" json:"policy,omitempty"`
+	// It comes without writes, and goes to the member's courier and not to a binder.
+	Work          *Work `protobuf:"bytes,11,opt,name=work,proto3" json:"work,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +252,13 @@ func (x *Decision) GetNotice() *Notice {
 func (x *Decision) GetPolicy() *Assumption {
 	if x != nil {
 		return x.Policy
+	}
+	return nil
+}
+
+func (x *Decision) GetWork() *Work {
+	if x != nil {
+		return x.Work
 	}
 	return nil
 }
@@ -332,7 +399,7 @@ type Write struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Verb   Write_Verb             `protobuf:"varint,1,opt,name=verb,proto3,enum=swell.event.v1.Write_Verb" json:"verb,omitempty"`
 	Target *Assumption            `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
-	// The object to create, or a JSON merge patch.
+	// The object to create, a JSON merge patch, or a status.
 	Body []byte `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
 	// The binder sets spec.resource.resourceVersion to the subject's, which only the hub knows.
 	Stamp         bool `protobuf:"varint,4,opt,name=stamp,proto3" json:"stamp,omitempty"`
@@ -522,11 +589,329 @@ func (x *Notice) GetMessage() string {
 	return ""
 }
 
+// Work is what to do about the subject's copy in one member.
+type Work struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Verb    Work_Verb              `protobuf:"varint,1,opt,name=verb,proto3,enum=swell.event.v1.Work_Verb" json:"verb,omitempty"`
+	Cluster string                 `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The member's epoch. A courier drops work of any other than its own.
+	Epoch uint64 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// The copy as it was last reported; both empty for none. Nothing is written unless it is still so.
+	SeenUid    string `protobuf:"bytes,4,opt,name=seen_uid,json=seenUid,proto3" json:"seen_uid,omitempty"`
+	SeenDigest string `protobuf:"bytes,5,opt,name=seen_digest,json=seenDigest,proto3" json:"seen_digest,omitempty"`
+	// The rest is for VERB_APPLY. The digest covers all that ends up in the member, and is written on the copy.
+	Digest string `protobuf:"bytes,6,opt,name=digest,proto3" json:"digest,omitempty"`
+	// The object to apply, without Swell's marks. Where it is empty, the courier renders the recipe.
+	Body      []byte  `protobuf:"bytes,7,opt,name=body,proto3" json:"body,omitempty"`
+	Recipe    *Recipe `protobuf:"bytes,8,opt,name=recipe,proto3" json:"recipe,omitempty"`
+	Overwrite bool    `protobuf:"varint,9,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	Preserve  bool    `protobuf:"varint,10,opt,name=preserve,proto3" json:"preserve,omitempty"`
+	// The Lua source of the kind's Retain rule, if it has one.
+	Retention string `protobuf:"bytes,11,opt,name=retention,proto3" json:"retention,omitempty"`
+	// What should be in the member first.
+	Needs         []*Prerequisite `protobuf:"bytes,12,rep,name=needs,proto3" json:"needs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Work) Reset() {
+	*x = Work{}
+	mi := &file_swell_event_v1_decision_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Work) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Work) ProtoMessage() {}
+
+func (x *Work) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_decision_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Work.ProtoReflect.Descriptor instead.
+func (*Work) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Work) GetVerb() Work_Verb {
+	if x != nil {
+		return x.Verb
+	}
+	return Work_VERB_UNSPECIFIED
+}
+
+func (x *Work) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *Work) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Work) GetSeenUid() string {
+	if x != nil {
+		return x.SeenUid
+	}
+	return ""
+}
+
+func (x *Work) GetSeenDigest() string {
+	if x != nil {
+		return x.SeenDigest
+	}
+	return ""
+}
+
+func (x *Work) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Work) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *Work) GetRecipe() *Recipe {
+	if x != nil {
+		return x.Recipe
+	}
+	return nil
+}
+
+func (x *Work) GetOverwrite() bool {
+	if x != nil {
+		return x.Overwrite
+	}
+	return false
+}
+
+func (x *Work) GetPreserve() bool {
+	if x != nil {
+		return x.Preserve
+	}
+	return false
+}
+
+func (x *Work) GetRetention() string {
+	if x != nil {
+		return x.Retention
+	}
+	return ""
+}
+
+func (x *Work) GetNeeds() []*Prerequisite {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
+// Recipe says how a copy is made from the subject. It lets a courier render what the log must not or cannot hold.
+type Recipe struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The member's share, where the template's own numbers do not stand.
+	Replicas    *int32 `protobuf:"varint,1,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
+	Completions *int32 `protobuf:"varint,2,opt,name=completions,proto3,oneof" json:"completions,omitempty"`
+	// The Lua source of the kind's ReviseReplica rule, if it has one.
+	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// In the order in which they are applied.
+	Overrides     []*Override `protobuf:"bytes,4,rep,name=overrides,proto3" json:"overrides,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recipe) Reset() {
+	*x = Recipe{}
+	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recipe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recipe) ProtoMessage() {}
+
+func (x *Recipe) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recipe.ProtoReflect.Descriptor instead.
+func (*Recipe) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Recipe) GetReplicas() int32 {
+	if x != nil && x.Replicas != nil {
+		return *x.Replicas
+	}
+	return 0
+}
+
+func (x *Recipe) GetCompletions() int32 {
+	if x != nil && x.Completions != nil {
+		return *x.Completions
+	}
+	return 0
+}
+
+func (x *Recipe) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *Recipe) GetOverrides() []*Override {
+	if x != nil {
+		return x.Overrides
+	}
+	return nil
+}
+
+// Override is some rules of one override policy.
+type Override struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Policy *Assumption            `protobuf:"bytes,1,opt,name=policy,proto3" json:"policy,omitempty"`
+	// Their places among its rules, from 0.
+	Rules         []uint32 `protobuf:"varint,2,rep,packed,name=rules,proto3" json:"rules,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Override) Reset() {
+	*x = Override{}
+	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Override) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Override) ProtoMessage() {}
+
+func (x *Override) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Override.ProtoReflect.Descriptor instead.
+func (*Override) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Override) GetPolicy() *Assumption {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
+func (x *Override) GetRules() []uint32 {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+// Prerequisite names a dependency or, with a label selector and no name, several.
+type Prerequisite struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ref           *object.Ref            `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	Selector      string                 `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Prerequisite) Reset() {
+	*x = Prerequisite{}
+	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Prerequisite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Prerequisite) ProtoMessage() {}
+
+func (x *Prerequisite) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Prerequisite.ProtoReflect.Descriptor instead.
+func (*Prerequisite) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Prerequisite) GetRef() *object.Ref {
+	if x != nil {
+		return x.Ref
+	}
+	return nil
+}
+
+func (x *Prerequisite) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
 var File_swell_event_v1_decision_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	"\x1dswell/event/v1/decision.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\xbe\x03\n" +
+	"\x1dswell/event/v1/decision.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\xe8\x03\n" +
 	"\bDecision\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x124\n" +
@@ -538,7 +923,8 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\tquestions\x18\b \x03(\v2\x18.swell.event.v1.QuestionR\tquestions\x12.\n" +
 	"\x06notice\x18\t \x01(\v2\x16.swell.event.v1.NoticeR\x06notice\x122\n" +
 	"\x06policy\x18\n" +
-	" \x01(\v2\x1a.swell.event.v1.AssumptionR\x06policy\"\x93\x01\n" +
+	" \x01(\v2\x1a.swell.event.v1.AssumptionR\x06policy\x12(\n" +
+	"\x04work\x18\v \x01(\v2\x14.swell.event.v1.WorkR\x04work\"\x93\x01\n" +
 	"\n" +
 	"Assumption\x12&\n" +
 	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x10\n" +
@@ -548,18 +934,19 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\aVacancy\x126\n" +
 	"\vcollections\x18\x01 \x03(\v2\x14.swell.object.v1.RefR\vcollections\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\"\xe5\x01\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\"\xf6\x01\n" +
 	"\x05Write\x12.\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x1a.swell.event.v1.Write.VerbR\x04verb\x122\n" +
 	"\x06target\x18\x02 \x01(\v2\x1a.swell.event.v1.AssumptionR\x06target\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\fR\x04body\x12\x14\n" +
-	"\x05stamp\x18\x04 \x01(\bR\x05stamp\"N\n" +
+	"\x05stamp\x18\x04 \x01(\bR\x05stamp\"_\n" +
 	"\x04Verb\x12\x14\n" +
 	"\x10VERB_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vVERB_CREATE\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERB_PATCH\x10\x02\x12\x0f\n" +
-	"\vVERB_DELETE\x10\x03\"R\n" +
+	"\vVERB_DELETE\x10\x03\x12\x0f\n" +
+	"\vVERB_STATUS\x10\x04\"R\n" +
 	"\bQuestion\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -567,7 +954,41 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\x06Notice\x12\x18\n" +
 	"\awarning\x18\x01 \x01(\bR\awarning\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessageB*Z(github.com/swell-io/swell/internal/eventb\x06proto3"
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xda\x03\n" +
+	"\x04Work\x12-\n" +
+	"\x04verb\x18\x01 \x01(\x0e2\x19.swell.event.v1.Work.VerbR\x04verb\x12\x18\n" +
+	"\acluster\x18\x02 \x01(\tR\acluster\x12\x14\n" +
+	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x19\n" +
+	"\bseen_uid\x18\x04 \x01(\tR\aseenUid\x12\x1f\n" +
+	"\vseen_digest\x18\x05 \x01(\tR\n" +
+	"seenDigest\x12\x16\n" +
+	"\x06digest\x18\x06 \x01(\tR\x06digest\x12\x12\n" +
+	"\x04body\x18\a \x01(\fR\x04body\x12.\n" +
+	"\x06recipe\x18\b \x01(\v2\x16.swell.event.v1.RecipeR\x06recipe\x12\x1c\n" +
+	"\toverwrite\x18\t \x01(\bR\toverwrite\x12\x1a\n" +
+	"\bpreserve\x18\n" +
+	" \x01(\bR\bpreserve\x12\x1c\n" +
+	"\tretention\x18\v \x01(\tR\tretention\x122\n" +
+	"\x05needs\x18\f \x03(\v2\x1c.swell.event.v1.PrerequisiteR\x05needs\"O\n" +
+	"\x04Verb\x12\x14\n" +
+	"\x10VERB_UNSPECIFIED\x10\x00\x12\x0e\n" +
+	"\n" +
+	"VERB_APPLY\x10\x01\x12\x0f\n" +
+	"\vVERB_REMOVE\x10\x02\x12\x10\n" +
+	"\fVERB_RELEASE\x10\x03\"\xc1\x01\n" +
+	"\x06Recipe\x12\x1f\n" +
+	"\breplicas\x18\x01 \x01(\x05H\x00R\breplicas\x88\x01\x01\x12%\n" +
+	"\vcompletions\x18\x02 \x01(\x05H\x01R\vcompletions\x88\x01\x01\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\tR\brevision\x126\n" +
+	"\toverrides\x18\x04 \x03(\v2\x18.swell.event.v1.OverrideR\toverridesB\v\n" +
+	"\t_replicasB\x0e\n" +
+	"\f_completions\"T\n" +
+	"\bOverride\x122\n" +
+	"\x06policy\x18\x01 \x01(\v2\x1a.swell.event.v1.AssumptionR\x06policy\x12\x14\n" +
+	"\x05rules\x18\x02 \x03(\rR\x05rules\"R\n" +
+	"\fPrerequisite\x12&\n" +
+	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x1a\n" +
+	"\bselector\x18\x02 \x01(\tR\bselectorB*Z(github.com/swell-io/swell/internal/eventb\x06proto3"
 
 var (
 	file_swell_event_v1_decision_proto_rawDescOnce sync.Once
@@ -581,35 +1002,47 @@ func file_swell_event_v1_decision_proto_rawDescGZIP() []byte {
 	return file_swell_event_v1_decision_proto_rawDescData
 }
 
-var file_swell_event_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_swell_event_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_swell_event_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_swell_event_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_swell_event_v1_decision_proto_goTypes = []any{
-	(Write_Verb)(0),    // 0: swell.event.v1.Write.Verb
-	(*Decision)(nil),   // 1: swell.event.v1.Decision
-	(*Assumption)(nil), // 2: swell.event.v1.Assumption
-	(*Vacancy)(nil),    // 3: swell.event.v1.Vacancy
-	(*Write)(nil),      // 4: swell.event.v1.Write
-	(*Question)(nil),   // 5: swell.event.v1.Question
-	(*Notice)(nil),     // 6: swell.event.v1.Notice
-	(*object.Ref)(nil), // 7: swell.object.v1.Ref
+	(Write_Verb)(0),      // 0: swell.event.v1.Write.Verb
+	(Work_Verb)(0),       // 1: swell.event.v1.Work.Verb
+	(*Decision)(nil),     // 2: swell.event.v1.Decision
+	(*Assumption)(nil),   // 3: swell.event.v1.Assumption
+	(*Vacancy)(nil),      // 4: swell.event.v1.Vacancy
+	(*Write)(nil),        // 5: swell.event.v1.Write
+	(*Question)(nil),     // 6: swell.event.v1.Question
+	(*Notice)(nil),       // 7: swell.event.v1.Notice
+	(*Work)(nil),         // 8: swell.event.v1.Work
+	(*Recipe)(nil),       // 9: swell.event.v1.Recipe
+	(*Override)(nil),     // 10: swell.event.v1.Override
+	(*Prerequisite)(nil), // 11: swell.event.v1.Prerequisite
+	(*object.Ref)(nil),   // 12: swell.object.v1.Ref
 }
 var file_swell_event_v1_decision_proto_depIdxs = []int32{
-	2,  // 0: swell.event.v1.Decision.subject:type_name -> swell.event.v1.Assumption
-	2,  // 1: swell.event.v1.Decision.causes:type_name -> swell.event.v1.Assumption
-	3,  // 2: swell.event.v1.Decision.vacancy:type_name -> swell.event.v1.Vacancy
-	4,  // 3: swell.event.v1.Decision.writes:type_name -> swell.event.v1.Write
-	5,  // 4: swell.event.v1.Decision.questions:type_name -> swell.event.v1.Question
-	6,  // 5: swell.event.v1.Decision.notice:type_name -> swell.event.v1.Notice
-	2,  // 6: swell.event.v1.Decision.policy:type_name -> swell.event.v1.Assumption
-	7,  // 7: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
-	7,  // 8: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
-	0,  // 9: swell.event.v1.Write.verb:type_name -> swell.event.v1.Write.Verb
-	2,  // 10: swell.event.v1.Write.target:type_name -> swell.event.v1.Assumption
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	3,  // 0: swell.event.v1.Decision.subject:type_name -> swell.event.v1.Assumption
+	3,  // 1: swell.event.v1.Decision.causes:type_name -> swell.event.v1.Assumption
+	4,  // 2: swell.event.v1.Decision.vacancy:type_name -> swell.event.v1.Vacancy
+	5,  // 3: swell.event.v1.Decision.writes:type_name -> swell.event.v1.Write
+	6,  // 4: swell.event.v1.Decision.questions:type_name -> swell.event.v1.Question
+	7,  // 5: swell.event.v1.Decision.notice:type_name -> swell.event.v1.Notice
+	3,  // 6: swell.event.v1.Decision.policy:type_name -> swell.event.v1.Assumption
+	8,  // 7: swell.event.v1.Decision.work:type_name -> swell.event.v1.Work
+	12, // 8: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
+	12, // 9: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
+	0,  // 10: swell.event.v1.Write.verb:type_name -> swell.event.v1.Write.Verb
+	3,  // 11: swell.event.v1.Write.target:type_name -> swell.event.v1.Assumption
+	1,  // 12: swell.event.v1.Work.verb:type_name -> swell.event.v1.Work.Verb
+	9,  // 13: swell.event.v1.Work.recipe:type_name -> swell.event.v1.Recipe
+	11, // 14: swell.event.v1.Work.needs:type_name -> swell.event.v1.Prerequisite
+	10, // 15: swell.event.v1.Recipe.overrides:type_name -> swell.event.v1.Override
+	3,  // 16: swell.event.v1.Override.policy:type_name -> swell.event.v1.Assumption
+	12, // 17: swell.event.v1.Prerequisite.ref:type_name -> swell.object.v1.Ref
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_decision_proto_init() }
@@ -617,13 +1050,14 @@ func file_swell_event_v1_decision_proto_init() {
 	if File_swell_event_v1_decision_proto != nil {
 		return
 	}
+	file_swell_event_v1_decision_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_event_v1_decision_proto_rawDesc), len(file_swell_event_v1_decision_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   6,
+			NumEnums:      2,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

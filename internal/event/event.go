@@ -46,7 +46,13 @@ func (o *Outcome) Event() *Event { return &Event{Format: Format, Body: &Event_Ou
 // Event wraps b for the log.
 func (b *Baseline) Event() *Event { return &Event{Format: Format, Body: &Event_Baseline{b}} }
 
-// Ref returns the object or kind that e is about; nil for a catalog or a baseline.
+// Event wraps s for the log.
+func (s *Survey) Event() *Event { return &Event{Format: Format, Body: &Event_Survey{s}} }
+
+// Event wraps r for the log.
+func (r *Report) Event() *Event { return &Event{Format: Format, Body: &Event_Report{r}} }
+
+// Ref returns the object or kind that e is about; nil for a catalog, a baseline or a survey.
 func (e *Event) Ref() *object.Ref {
 	switch body := e.GetBody().(type) {
 	case *Event_Change:
@@ -55,6 +61,8 @@ func (e *Event) Ref() *object.Ref {
 		return body.Marker.GetRef()
 	case *Event_Outcome:
 		return body.Outcome.GetRef()
+	case *Event_Report:
+		return body.Report.GetRef()
 	}
 	return nil
 }
@@ -82,7 +90,13 @@ func (r *Resource) Kind() object.Kind { return r.GetRef().GroupKind() }
 func (r *Resource) Served() bool { return r != nil && !r.GetRemoved() }
 
 // Watched reports whether the bridge logs the kind's objects.
-func (r *Resource) Watched() bool { return r.Served() && (!r.GetSkipped() || api.IsInput(r.Kind())) }
+// Clusters are read only for delivery, and so never where they are Karmada's.
+func (r *Resource) Watched() bool {
+	if r.Kind() == api.Cluster {
+		return r.Served() && r.GetOwn()
+	}
+	return r.Served() && (!r.GetSkipped() || api.IsInput(r.Kind()))
+}
 
 // CRD refers to the definition of a custom kind.
 func (r *Resource) CRD() *object.Ref {

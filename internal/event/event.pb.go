@@ -149,6 +149,8 @@ type Event struct {
 	//	*Event_Catalog
 	//	*Event_Outcome
 	//	*Event_Baseline
+	//	*Event_Survey
+	//	*Event_Report
 	Body          isEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -243,6 +245,24 @@ func (x *Event) GetBaseline() *Baseline {
 	return nil
 }
 
+func (x *Event) GetSurvey() *Survey {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Survey); ok {
+			return x.Survey
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetReport() *Report {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Report); ok {
+			return x.Report
+		}
+	}
+	return nil
+}
+
 type isEvent_Body interface {
 	isEvent_Body()
 }
@@ -267,6 +287,14 @@ type Event_Baseline struct {
 	Baseline *Baseline `protobuf:"bytes,6,opt,name=baseline,proto3,oneof"`
 }
 
+type Event_Survey struct {
+	Survey *Survey `protobuf:"bytes,7,opt,name=survey,proto3,oneof"`
+}
+
+type Event_Report struct {
+	Report *Report `protobuf:"bytes,8,opt,name=report,proto3,oneof"`
+}
+
 func (*Event_Change) isEvent_Body() {}
 
 func (*Event_Marker) isEvent_Body() {}
@@ -276,6 +304,10 @@ func (*Event_Catalog) isEvent_Body() {}
 func (*Event_Outcome) isEvent_Body() {}
 
 func (*Event_Baseline) isEvent_Body() {}
+
+func (*Event_Survey) isEvent_Body() {}
+
+func (*Event_Report) isEvent_Body() {}
 
 // Change says what the hub holds of one object.
 type Change struct {
@@ -724,8 +756,10 @@ type Settings struct {
 	MultiComponentWorkloads bool     `protobuf:"varint,6,opt,name=multi_component_workloads,json=multiComponentWorkloads,proto3" json:"multi_component_workloads,omitempty"`
 	ResourceQuotaEstimate   bool     `protobuf:"varint,7,opt,name=resource_quota_estimate,json=resourceQuotaEstimate,proto3" json:"resource_quota_estimate,omitempty"`
 	Rules                   []*Rule  `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
-	unknownFields           protoimpl.UnknownFields
-	sizeCache               protoimpl.SizeCache
+	// Swell places templates and delivers them to members.
+	Deliver       bool `protobuf:"varint,9,opt,name=deliver,proto3" json:"deliver,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Settings) Reset() {
@@ -812,6 +846,13 @@ func (x *Settings) GetRules() []*Rule {
 		return x.Rules
 	}
 	return nil
+}
+
+func (x *Settings) GetDeliver() bool {
+	if x != nil {
+		return x.Deliver
+	}
+	return false
 }
 
 // Rule is an interpreter rule that was loaded from a file.
@@ -1040,14 +1081,16 @@ var File_swell_event_v1_event_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x1aswell/event/v1/event.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\xad\x02\n" +
+	"\x1aswell/event/v1/event.proto\x12\x0eswell.event.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\x91\x03\n" +
 	"\x05Event\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x120\n" +
 	"\x06change\x18\x02 \x01(\v2\x16.swell.event.v1.ChangeH\x00R\x06change\x120\n" +
 	"\x06marker\x18\x03 \x01(\v2\x16.swell.event.v1.MarkerH\x00R\x06marker\x123\n" +
 	"\acatalog\x18\x04 \x01(\v2\x17.swell.event.v1.CatalogH\x00R\acatalog\x123\n" +
 	"\aoutcome\x18\x05 \x01(\v2\x17.swell.event.v1.OutcomeH\x00R\aoutcome\x126\n" +
-	"\bbaseline\x18\x06 \x01(\v2\x18.swell.event.v1.BaselineH\x00R\bbaselineB\x06\n" +
+	"\bbaseline\x18\x06 \x01(\v2\x18.swell.event.v1.BaselineH\x00R\bbaseline\x120\n" +
+	"\x06survey\x18\a \x01(\v2\x16.swell.event.v1.SurveyH\x00R\x06survey\x120\n" +
+	"\x06report\x18\b \x01(\v2\x16.swell.event.v1.ReportH\x00R\x06reportB\x06\n" +
 	"\x04body\"\xbd\x01\n" +
 	"\x06Change\x12)\n" +
 	"\x04meta\x18\x01 \x01(\v2\x15.swell.object.v1.MetaR\x04meta\x12\x12\n" +
@@ -1095,7 +1138,7 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\askipped\x18\x05 \x01(\bR\askipped\x12\x16\n" +
 	"\x06custom\x18\x06 \x01(\bR\x06custom\x12\x10\n" +
 	"\x03own\x18\a \x01(\bR\x03own\x12\x18\n" +
-	"\aremoved\x18\b \x01(\bR\aremoved\"\x89\x03\n" +
+	"\aremoved\x18\b \x01(\bR\aremoved\"\xa3\x03\n" +
 	"\bSettings\x12-\n" +
 	"\x12skipped_namespaces\x18\x01 \x03(\tR\x11skippedNamespaces\x12\x1e\n" +
 	"\n" +
@@ -1106,7 +1149,8 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x11workload_affinity\x18\x05 \x01(\bR\x10workloadAffinity\x12:\n" +
 	"\x19multi_component_workloads\x18\x06 \x01(\bR\x17multiComponentWorkloads\x126\n" +
 	"\x17resource_quota_estimate\x18\a \x01(\bR\x15resourceQuotaEstimate\x12*\n" +
-	"\x05rules\x18\b \x03(\v2\x14.swell.event.v1.RuleR\x05rules\".\n" +
+	"\x05rules\x18\b \x03(\v2\x14.swell.event.v1.RuleR\x05rules\x12\x18\n" +
+	"\adeliver\x18\t \x01(\bR\adeliver\".\n" +
 	"\x04Rule\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04spec\x18\x02 \x01(\fR\x04spec\"\xf3\x02\n" +
@@ -1157,8 +1201,10 @@ var file_swell_event_v1_event_proto_goTypes = []any{
 	(*Outcome)(nil),     // 10: swell.event.v1.Outcome
 	(*Answer)(nil),      // 11: swell.event.v1.Answer
 	nil,                 // 12: swell.event.v1.Marker.CountsEntry
-	(*object.Meta)(nil), // 13: swell.object.v1.Meta
-	(*object.Ref)(nil),  // 14: swell.object.v1.Ref
+	(*Survey)(nil),      // 13: swell.event.v1.Survey
+	(*Report)(nil),      // 14: swell.event.v1.Report
+	(*object.Meta)(nil), // 15: swell.object.v1.Meta
+	(*object.Ref)(nil),  // 16: swell.object.v1.Ref
 }
 var file_swell_event_v1_event_proto_depIdxs = []int32{
 	3,  // 0: swell.event.v1.Event.change:type_name -> swell.event.v1.Change
@@ -1166,22 +1212,24 @@ var file_swell_event_v1_event_proto_depIdxs = []int32{
 	6,  // 2: swell.event.v1.Event.catalog:type_name -> swell.event.v1.Catalog
 	10, // 3: swell.event.v1.Event.outcome:type_name -> swell.event.v1.Outcome
 	5,  // 4: swell.event.v1.Event.baseline:type_name -> swell.event.v1.Baseline
-	13, // 5: swell.event.v1.Change.meta:type_name -> swell.object.v1.Meta
-	0,  // 6: swell.event.v1.Marker.type:type_name -> swell.event.v1.Marker.Type
-	14, // 7: swell.event.v1.Marker.ref:type_name -> swell.object.v1.Ref
-	12, // 8: swell.event.v1.Marker.counts:type_name -> swell.event.v1.Marker.CountsEntry
-	8,  // 9: swell.event.v1.Catalog.settings:type_name -> swell.event.v1.Settings
-	7,  // 10: swell.event.v1.Catalog.resources:type_name -> swell.event.v1.Resource
-	14, // 11: swell.event.v1.Resource.ref:type_name -> swell.object.v1.Ref
-	9,  // 12: swell.event.v1.Settings.rules:type_name -> swell.event.v1.Rule
-	14, // 13: swell.event.v1.Outcome.ref:type_name -> swell.object.v1.Ref
-	1,  // 14: swell.event.v1.Outcome.result:type_name -> swell.event.v1.Outcome.Result
-	11, // 15: swell.event.v1.Outcome.answers:type_name -> swell.event.v1.Answer
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	13, // 5: swell.event.v1.Event.survey:type_name -> swell.event.v1.Survey
+	14, // 6: swell.event.v1.Event.report:type_name -> swell.event.v1.Report
+	15, // 7: swell.event.v1.Change.meta:type_name -> swell.object.v1.Meta
+	0,  // 8: swell.event.v1.Marker.type:type_name -> swell.event.v1.Marker.Type
+	16, // 9: swell.event.v1.Marker.ref:type_name -> swell.object.v1.Ref
+	12, // 10: swell.event.v1.Marker.counts:type_name -> swell.event.v1.Marker.CountsEntry
+	8,  // 11: swell.event.v1.Catalog.settings:type_name -> swell.event.v1.Settings
+	7,  // 12: swell.event.v1.Catalog.resources:type_name -> swell.event.v1.Resource
+	16, // 13: swell.event.v1.Resource.ref:type_name -> swell.object.v1.Ref
+	9,  // 14: swell.event.v1.Settings.rules:type_name -> swell.event.v1.Rule
+	16, // 15: swell.event.v1.Outcome.ref:type_name -> swell.object.v1.Ref
+	1,  // 16: swell.event.v1.Outcome.result:type_name -> swell.event.v1.Outcome.Result
+	11, // 17: swell.event.v1.Outcome.answers:type_name -> swell.event.v1.Answer
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_event_proto_init() }
@@ -1189,12 +1237,15 @@ func file_swell_event_v1_event_proto_init() {
 	if File_swell_event_v1_event_proto != nil {
 		return
 	}
+	file_swell_event_v1_delivery_proto_init()
 	file_swell_event_v1_event_proto_msgTypes[0].OneofWrappers = []any{
 		(*Event_Change)(nil),
 		(*Event_Marker)(nil),
 		(*Event_Catalog)(nil),
 		(*Event_Outcome)(nil),
 		(*Event_Baseline)(nil),
+		(*Event_Survey)(nil),
+		(*Event_Report)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -125,7 +125,7 @@ func (p Partition) ShardOf(kind object.Kind) Shard {
 
 // Reads reports whether e is among the events of p.
 func (p Partition) Reads(e *Event) bool {
-	if e.GetMarker() != nil || e.GetCatalog() != nil {
+	if e.GetMarker() != nil || e.GetCatalog() != nil || e.GetSurvey() != nil {
 		return true
 	}
 	key := e.Ref().Key()

@@ -14,14 +14,16 @@ import (
 
 // Beside the streams, services and commands call each other. Calls are not stored.
 
-// A Gap tells the bridge what a partition cannot make sense of, having read the log up to Position.
+// A Gap tells bridges and couriers what a partition cannot make sense of, having read the log up to Position.
 type Gap struct {
 	Position uint64 `json:"position"`
 	// Kinds need a new list.
 	Kinds []object.Kind `json:"kinds"`
+	// Clusters need a new survey.
+	Clusters []string `json:"clusters,omitempty"`
 }
 
-// ReportGap tells any bridge that listens. Repeat it until the gap is mended.
+// ReportGap tells whoever listens. Repeat it until the gap is mended.
 func (l *Log) ReportGap(gap Gap) error {
 	data, err := json.Marshal(gap)
 	if err != nil {

@@ -61,16 +61,16 @@ func (l *Log) DecisionsAbout(ctx context.Context, key object.Key) ([]event.Order
 		}
 		return readOrder(msg, meta)
 	}
-	var about []event.Order
-	for o, err := range backlog(ctx, l, decisionsStream, Filter{[]string{pattern(key.Kind, l.Layout.Shard(key.Namespace).String())}}, 0, read) {
+	var found []event.Order
+	for o, err := range backlog(ctx, l, decisionsStream, about(key.Kind, l.Layout.Shard(key.Namespace).String()), 0, read) {
 		if err != nil {
 			return nil, err
 		}
 		if o.Key() == key {
-			about = append(about, o)
+			found = append(found, o)
 		}
 	}
-	return about, nil
+	return found, nil
 }
 
 // PositionAt returns the position of the last event that was stored by a time;

@@ -26,6 +26,7 @@ const (
 var (
 	catalogRef  = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Catalog"}
 	baselineRef = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Baseline"}
+	surveyRef   = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Survey"}
 )
 
 func (l *Log) stream(name string) string { return l.prefix + "_" + name }
@@ -40,12 +41,25 @@ func (l *Log) eventSubject(e *event.Event) string {
 		return l.subject(eventsStream, catalogRef, laneAll)
 	case e.GetBaseline() != nil:
 		return l.subject(eventsStream, baselineRef, laneBaseline)
+	case e.GetSurvey() != nil:
+		return l.subject(eventsStream, surveyRef, laneAll)
 	case e.GetMarker().Begins():
 		return l.subject(eventsStream, e.Ref(), laneEpoch)
 	case e.GetMarker() != nil:
 		return l.subject(eventsStream, e.Ref(), laneAll)
 	}
 	return l.subject(eventsStream, e.Ref(), l.Layout.Shard(e.Ref().GetNamespace()).String())
+}
+
+// workGroup starts the subjects of work, PREFIX.decisions.work.CLUSTER.KIND.SHARD. A CRD's group has a dot, so none is named so.
+const workGroup = "work"
+
+func (l *Log) decisionSubject(d *event.Decision) string {
+	ref := d.GetSubject().GetRef()
+	if work := d.GetWork(); work != nil {
+		ref = &object.Ref{Group: workGroup, Version: work.GetCluster(), Kind: ref.GetKind()}
+	}
+	return l.subject(decisionsStream, ref, l.Layout.Shard(d.Key().Namespace).String())
 }
 
 func group(name string) string { return token(cmp.Or(name, "core")) }
@@ -102,8 +116,12 @@ func OfEpochs() Filter {
 // OfShard picks what is about the objects of one shard: no markers and no catalog.
 func OfShard(s event.Shard) Filter { return Filter{[]string{"*.*.*." + s.String()}} }
 
-// OfKind picks what is about one kind, markers included.
-func OfKind(kind object.Kind) Filter { return Filter{[]string{pattern(kind, "*")}} }
+// OfKind picks what is about one kind, markers included, and the work for any kind of that name.
+func OfKind(kind object.Kind) Filter { return about(kind, "*") }
+
+func about(kind object.Kind, lane string) Filter {
+	return Filter{[]string{pattern(kind, lane), pattern(object.Kind{Group: workGroup, Kind: kind.Kind}, lane)}}
+}
 
 func pattern(kind object.Kind, lane string) string {
 	return group(kind.Group) + ".*." + token(kind.Kind) + "." + lane

@@ -17,7 +17,7 @@ func (l *Log) Work(ctx context.Context, kinds event.Share) (*Feed[event.Order], 
 	config := jetstream.ConsumerConfig{Durable: "binders", AckPolicy: jetstream.AckNonePolicy}
 	if only, ok := kinds.Only(); ok {
 		config.Durable += "-" + token(only.String())
-		config.FilterSubjects = l.subjects(decisionsStream, OfKind(only))
+		config.FilterSubjects = l.subjects(decisionsStream, Filter{[]string{pattern(only, "*")}})
 	}
 	consumer, err := l.js.CreateOrUpdateConsumer(ctx, l.stream(decisionsStream), config)
 	if err != nil {
@@ -31,4 +31,14 @@ func (l *Log) Work(ctx context.Context, kinds event.Share) (*Feed[event.Order], 
 	}
 	// Short pulls, so that work flows again soon after NATS was away.
 	return consume(ctx, consumer, readOrder, l.pullLimit(), jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second), jetstream.ConsumeErrHandler(rejoin))
+}
+
+// FollowWork feeds the work for one member that is decided from now on. Nothing earlier is needed:
+// after a survey the matcher sends again whatever is still owed.
+func (l *Log) FollowWork(ctx context.Context, cluster string) (*Feed[event.Order], error) {
+	span, err := l.DecisionSpan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l.FollowDecisions(ctx, Filter{[]string{workGroup + "." + token(cluster) + ".*.*"}}, span.Last)
 }

@@ -56,8 +56,7 @@ func (w *Writer) Append(ctx context.Context, e *event.Event) error {
 
 // Decide adds a decision.
 func (w *Writer) Decide(ctx context.Context, d *event.Decision, bulk bool) error {
-	ref := d.GetSubject().GetRef()
-	msg, err := w.log.encode(w.log.subject(decisionsStream, ref, w.log.Layout.Shard(ref.GetNamespace()).String()), ref, d)
+	msg, err := w.log.encode(w.log.decisionSubject(d), d.GetSubject().GetRef(), d)
 	if err != nil {
 		return err
 	}

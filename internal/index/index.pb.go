@@ -7,6 +7,7 @@
 package index
 
 import (
+	event "github.com/swell-io/swell/internal/event"
 	object "github.com/swell-io/swell/internal/object"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
@@ -78,6 +79,64 @@ func (x Progress_Phase) Number() protoreflect.EnumNumber {
 // Deprecated: Use Progress_Phase.Descriptor instead.
 func (Progress_Phase) EnumDescriptor() ([]byte, []int) {
 	return file_swell_index_v1_index_proto_rawDescGZIP(), []int{1, 0}
+}
+
+type Member_Phase int32
+
+const (
+	Member_PHASE_UNSPECIFIED Member_Phase = 0
+	Member_PHASE_SURVEYING   Member_Phase = 1
+	// The index holds every copy in the member, and work may be sent.
+	Member_PHASE_KNOWN Member_Phase = 2
+	// It was known and does not answer now: its copies are as they were last seen.
+	Member_PHASE_AWAY Member_Phase = 3
+	// It does not answer, and nothing is known of its copies.
+	Member_PHASE_UNKNOWN Member_Phase = 4
+)
+
+// Enum value maps for Member_Phase.
+var (
+	Member_Phase_name = map[int32]string{
+		0: "PHASE_UNSPECIFIED",
+		1: "PHASE_SURVEYING",
+		2: "PHASE_KNOWN",
+		3: "PHASE_AWAY",
+		4: "PHASE_UNKNOWN",
+	}
+	Member_Phase_value = map[string]int32{
+		"PHASE_UNSPECIFIED": 0,
+		"PHASE_SURVEYING":   1,
+		"PHASE_KNOWN":       2,
+		"PHASE_AWAY":        3,
+		"PHASE_UNKNOWN":     4,
+	}
+)
+
+func (x Member_Phase) Enum() *Member_Phase {
+	p := new(Member_Phase)
+	*p = x
+	return p
+}
+
+func (x Member_Phase) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Member_Phase) Descriptor() protoreflect.EnumDescriptor {
+	return file_swell_index_v1_index_proto_enumTypes[1].Descriptor()
+}
+
+func (Member_Phase) Type() protoreflect.EnumType {
+	return &file_swell_index_v1_index_proto_enumTypes[1]
+}
+
+func (x Member_Phase) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Member_Phase.Descriptor instead.
+func (Member_Phase) EnumDescriptor() ([]byte, []int) {
+	return file_swell_index_v1_index_proto_rawDescGZIP(), []int{5, 0}
 }
 
 // Record is an object's entry. Its body is kept under a key of its own.
@@ -450,11 +509,150 @@ func (x *Trouble) GetWarned() string {
 	return ""
 }
 
+// Member says how much the log has told of one member cluster.
+type Member struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Phase         Member_Phase           `protobuf:"varint,1,opt,name=phase,proto3,enum=swell.index.v1.Member_Phase" json:"phase,omitempty"`
+	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Error         string                 `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_swell_index_v1_index_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_index_v1_index_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_swell_index_v1_index_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Member) GetPhase() Member_Phase {
+	if x != nil {
+		return x.Phase
+	}
+	return Member_PHASE_UNSPECIFIED
+}
+
+func (x *Member) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Member) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+// Copy is the last that was heard of one template in one member. Each part has the epoch that told it.
+type Copy struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Ref          *object.Ref            `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	Holding      *event.Holding         `protobuf:"bytes,2,opt,name=holding,proto3" json:"holding,omitempty"`
+	HoldingEpoch uint64                 `protobuf:"varint,3,opt,name=holding_epoch,json=holdingEpoch,proto3" json:"holding_epoch,omitempty"`
+	// Of the last work, unless that was done.
+	Receipt       *event.Receipt `protobuf:"bytes,4,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	ReceiptEpoch  uint64         `protobuf:"varint,5,opt,name=receipt_epoch,json=receiptEpoch,proto3" json:"receipt_epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Copy) Reset() {
+	*x = Copy{}
+	mi := &file_swell_index_v1_index_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Copy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Copy) ProtoMessage() {}
+
+func (x *Copy) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_index_v1_index_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Copy.ProtoReflect.Descriptor instead.
+func (*Copy) Descriptor() ([]byte, []int) {
+	return file_swell_index_v1_index_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Copy) GetRef() *object.Ref {
+	if x != nil {
+		return x.Ref
+	}
+	return nil
+}
+
+func (x *Copy) GetHolding() *event.Holding {
+	if x != nil {
+		return x.Holding
+	}
+	return nil
+}
+
+func (x *Copy) GetHoldingEpoch() uint64 {
+	if x != nil {
+		return x.HoldingEpoch
+	}
+	return 0
+}
+
+func (x *Copy) GetReceipt() *event.Receipt {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
+}
+
+func (x *Copy) GetReceiptEpoch() uint64 {
+	if x != nil {
+		return x.ReceiptEpoch
+	}
+	return 0
+}
+
 var File_swell_index_v1_index_proto protoreflect.FileDescriptor
 
 const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\n" +
-	"\x1aswell/index/v1/index.proto\x12\x0eswell.index.v1\x1a\x1cswell/object/v1/object.proto\"\x9f\x01\n" +
+	"\x1aswell/index/v1/index.proto\x12\x0eswell.index.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\x9f\x01\n" +
 	"\x06Record\x12)\n" +
 	"\x04meta\x18\x01 \x01(\v2\x15.swell.object.v1.MetaR\x04meta\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1d\n" +
@@ -492,7 +690,24 @@ const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\aTrouble\x12\x18\n" +
 	"\afailing\x18\x01 \x01(\bR\afailing\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
-	"\x06warned\x18\x03 \x01(\tR\x06warnedB*Z(github.com/swell-io/swell/internal/indexb\x06proto3"
+	"\x06warned\x18\x03 \x01(\tR\x06warned\"\xd1\x01\n" +
+	"\x06Member\x122\n" +
+	"\x05phase\x18\x01 \x01(\x0e2\x1c.swell.index.v1.Member.PhaseR\x05phase\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x14\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\"g\n" +
+	"\x05Phase\x12\x15\n" +
+	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fPHASE_SURVEYING\x10\x01\x12\x0f\n" +
+	"\vPHASE_KNOWN\x10\x02\x12\x0e\n" +
+	"\n" +
+	"PHASE_AWAY\x10\x03\x12\x11\n" +
+	"\rPHASE_UNKNOWN\x10\x04\"\xde\x01\n" +
+	"\x04Copy\x12&\n" +
+	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x121\n" +
+	"\aholding\x18\x02 \x01(\v2\x17.swell.event.v1.HoldingR\aholding\x12#\n" +
+	"\rholding_epoch\x18\x03 \x01(\x04R\fholdingEpoch\x121\n" +
+	"\areceipt\x18\x04 \x01(\v2\x17.swell.event.v1.ReceiptR\areceipt\x12#\n" +
+	"\rreceipt_epoch\x18\x05 \x01(\x04R\freceiptEpochB*Z(github.com/swell-io/swell/internal/indexb\x06proto3"
 
 var (
 	file_swell_index_v1_index_proto_rawDescOnce sync.Once
@@ -506,27 +721,37 @@ func file_swell_index_v1_index_proto_rawDescGZIP() []byte {
 	return file_swell_index_v1_index_proto_rawDescData
 }
 
-var file_swell_index_v1_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_swell_index_v1_index_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_swell_index_v1_index_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_swell_index_v1_index_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_swell_index_v1_index_proto_goTypes = []any{
-	(Progress_Phase)(0), // 0: swell.index.v1.Progress.Phase
-	(*Record)(nil),      // 1: swell.index.v1.Record
-	(*Progress)(nil),    // 2: swell.index.v1.Progress
-	(*Need)(nil),        // 3: swell.index.v1.Need
-	(*Cursor)(nil),      // 4: swell.index.v1.Cursor
-	(*Trouble)(nil),     // 5: swell.index.v1.Trouble
-	nil,                 // 6: swell.index.v1.Progress.CountsEntry
-	(*object.Meta)(nil), // 7: swell.object.v1.Meta
+	(Progress_Phase)(0),   // 0: swell.index.v1.Progress.Phase
+	(Member_Phase)(0),     // 1: swell.index.v1.Member.Phase
+	(*Record)(nil),        // 2: swell.index.v1.Record
+	(*Progress)(nil),      // 3: swell.index.v1.Progress
+	(*Need)(nil),          // 4: swell.index.v1.Need
+	(*Cursor)(nil),        // 5: swell.index.v1.Cursor
+	(*Trouble)(nil),       // 6: swell.index.v1.Trouble
+	(*Member)(nil),        // 7: swell.index.v1.Member
+	(*Copy)(nil),          // 8: swell.index.v1.Copy
+	nil,                   // 9: swell.index.v1.Progress.CountsEntry
+	(*object.Meta)(nil),   // 10: swell.object.v1.Meta
+	(*object.Ref)(nil),    // 11: swell.object.v1.Ref
+	(*event.Holding)(nil), // 12: swell.event.v1.Holding
+	(*event.Receipt)(nil), // 13: swell.event.v1.Receipt
 }
 var file_swell_index_v1_index_proto_depIdxs = []int32{
-	7, // 0: swell.index.v1.Record.meta:type_name -> swell.object.v1.Meta
-	0, // 1: swell.index.v1.Progress.phase:type_name -> swell.index.v1.Progress.Phase
-	6, // 2: swell.index.v1.Progress.counts:type_name -> swell.index.v1.Progress.CountsEntry
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	10, // 0: swell.index.v1.Record.meta:type_name -> swell.object.v1.Meta
+	0,  // 1: swell.index.v1.Progress.phase:type_name -> swell.index.v1.Progress.Phase
+	9,  // 2: swell.index.v1.Progress.counts:type_name -> swell.index.v1.Progress.CountsEntry
+	1,  // 3: swell.index.v1.Member.phase:type_name -> swell.index.v1.Member.Phase
+	11, // 4: swell.index.v1.Copy.ref:type_name -> swell.object.v1.Ref
+	12, // 5: swell.index.v1.Copy.holding:type_name -> swell.event.v1.Holding
+	13, // 6: swell.index.v1.Copy.receipt:type_name -> swell.event.v1.Receipt
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_swell_index_v1_index_proto_init() }
@@ -539,8 +764,8 @@ func file_swell_index_v1_index_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_index_v1_index_proto_rawDesc), len(file_swell_index_v1_index_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   6,
+			NumEnums:      2,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

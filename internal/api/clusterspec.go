@@ -1,0 +1,73 @@
+package api
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// MemberSpec says where a member cluster is and how to reach it.
+type MemberSpec struct {
+	// ID is the UID of the member's kube-system namespace, so that one cluster is not joined twice.
+	ID string `json:"id,omitempty"`
+	// SyncMode is Push: the hub's couriers call the member.
+	// +kubebuilder:validation:Enum=Push
+	// +kubebuilder:default=Push
+	SyncMode string `json:"syncMode,omitempty"`
+	// APIEndpoint is the URL of the member's API server.
+	APIEndpoint string `json:"apiEndpoint,omitempty"`
+	// SecretRef names the hub's Secret with the credentials: caBundle, and token or tls.crt and tls.key.
+	SecretRef *SecretRef `json:"secretRef,omitempty"`
+	// InsecureSkipTLSVerification accepts any certificate from the member.
+	InsecureSkipTLSVerification bool `json:"insecureSkipTLSVerification,omitempty"`
+	// ProxyURL is a proxy through which the member is reached.
+	ProxyURL string `json:"proxyURL,omitempty"`
+	// Provider is the member's cloud.
+	Provider string `json:"provider,omitempty"`
+	// Region is the member's region.
+	Region string `json:"region,omitempty"`
+	// Zone is the older spelling of a single entry of zones.
+	Zone string `json:"zone,omitempty"`
+	// Zones lists the zones that the member spans.
+	Zones []string `json:"zones,omitempty"`
+	// Taints keep away the templates whose placement does not tolerate them.
+	Taints []corev1.Taint `json:"taints,omitempty"`
+}
+
+// SecretRef names a Secret at the hub.
+type SecretRef struct {
+	// Namespace is the Secret's.
+	// +required
+	Namespace string `json:"namespace"`
+	// Name is the Secret's.
+	// +required
+	Name string `json:"name"`
+}
+
+// MemberStatus is what the member's courier last saw.
+type MemberStatus struct {
+	// KubernetesVersion is that of the member's API server.
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// APIEnablements lists the APIs that the member serves.
+	APIEnablements []APIEnablement `json:"apiEnablements,omitempty"`
+	// Conditions holds Ready and RemovalsHeld.
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// APIEnablement lists the kinds of one API version.
+type APIEnablement struct {
+	// GroupVersion is written as in a manifest, such as apps/v1.
+	// +required
+	GroupVersion string `json:"groupVersion"`
+	// Resources lists its kinds.
+	Resources []APIResource `json:"resources,omitempty"`
+}
+
+// APIResource is one kind that a member serves.
+type APIResource struct {
+	// Name is its plural, such as deployments.
+	// +required
+	Name string `json:"name"`
+	// Kind is spelt as in the objects themselves, such as Deployment.
+	// +required
+	Kind string `json:"kind"`
+}
