@@ -95,7 +95,7 @@ const (
 // A 404 for the collection itself is another error, since it does not mean that anything was deleted.
 var ErrAbsent = errors.New("it does not exist")
 
-func (c *Client) request(ctx context.Context, verb string, ref *object.Ref, accept string) (*rest.Request, error) {
+func (c *Client) request(ctx context.Context, verb string, ref *object.Ref, accept string, subresource ...string) (*rest.Request, error) {
 	// A name can come from an annotation. One that is no path segment names no object.
 	if slices.ContainsFunc([]string{ref.GetNamespace(), ref.GetName()}, func(s string) bool { return len(rest.IsValidPathSegmentName(s)) > 0 }) {
 		return nil, ErrAbsent
@@ -114,8 +114,9 @@ func (c *Client) request(ctx context.Context, verb string, ref *object.Ref, acce
 	if ref.GetNamespace() != "" {
 		path = append(path, "namespaces", ref.GetNamespace())
 	}
+	path = append(append(path, ref.GetResource(), ref.GetName()), subresource...)
 	// Retrying is for the caller, who knows whether the request still stands.
-	return c.rest.Verb(verb).AbsPath(append(path, ref.GetResource(), ref.GetName())...).SetHeader("Accept", accept).MaxRetries(0), nil
+	return c.rest.Verb(verb).AbsPath(path...).SetHeader("Accept", accept).MaxRetries(0), nil
 }
 
 func (c *Client) do(ctx context.Context, r *rest.Request, ref *object.Ref) ([]byte, error) {

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 
 	"github.com/tidwall/gjson"
@@ -34,8 +35,18 @@ func (c *Client) Patch(ctx context.Context, ref *object.Ref, resourceVersion str
 	return c.write(ctx, http.MethodPatch, ref, string(types.MergePatchType), patch)
 }
 
-func (c *Client) write(ctx context.Context, verb string, ref *object.Ref, contentType string, body []byte) (Written, error) {
-	r, err := c.request(ctx, verb, ref, acceptMetadata)
+// SetStatus replaces the whole status, through its subresource, if the object still has that resourceVersion.
+func (c *Client) SetStatus(ctx context.Context, ref *object.Ref, resourceVersion string, status []byte) (Written, error) {
+	version, err := json.Marshal(resourceVersion)
+	if err != nil {
+		return Written{}, err
+	}
+	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%s},{"op":"add","path":"/status","value":%s}]`, version, status)
+	return c.write(ctx, http.MethodPatch, ref, string(types.JSONPatchType), patch, "status")
+}
+
+func (c *Client) write(ctx context.Context, verb string, ref *object.Ref, contentType string, body []byte, subresource ...string) (Written, error) {
+	r, err := c.request(ctx, verb, ref, acceptMetadata, subresource...)
 	if err != nil {
 		return Written{}, err
 	}
