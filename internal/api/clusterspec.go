@@ -6,6 +6,7 @@ import (
 )
 
 // MemberSpec says where a member cluster is and how to reach it.
+// +kubebuilder:validation:XValidation:rule="!has(self.zone) || self.zone == \"\" || !has(self.zones) || size(self.zones) == 0",message="give zone or zones, not both"
 type MemberSpec struct {
 	// ID is the UID of the member's kube-system namespace, so that one cluster is not joined twice.
 	ID string `json:"id,omitempty"`
@@ -14,12 +15,14 @@ type MemberSpec struct {
 	// +kubebuilder:default=Push
 	SyncMode string `json:"syncMode,omitempty"`
 	// APIEndpoint is the URL of the member's API server.
+	// +kubebuilder:validation:Pattern=`^https?://[^/@?#\s]+(/[^?#\s]*)?$`
 	APIEndpoint string `json:"apiEndpoint,omitempty"`
 	// SecretRef names the hub's Secret with the credentials: caBundle, and token or tls.crt and tls.key.
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 	// InsecureSkipTLSVerification accepts any certificate from the member.
 	InsecureSkipTLSVerification bool `json:"insecureSkipTLSVerification,omitempty"`
-	// ProxyURL is a proxy through which the member is reached.
+	// ProxyURL is a proxy through which the member is reached. It may hold no password, since Clusters are logged.
+	// +kubebuilder:validation:Pattern=`^(https?|socks5)://[^/@?#\s]+/?$`
 	ProxyURL string `json:"proxyURL,omitempty"`
 	// Provider is the member's cloud.
 	Provider string `json:"provider,omitempty"`
@@ -37,9 +40,11 @@ type MemberSpec struct {
 type SecretRef struct {
 	// Namespace is the Secret's.
 	// +required
+	// +kubebuilder:validation:MinLength=1
 	Namespace string `json:"namespace"`
 	// Name is the Secret's.
 	// +required
+	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/swell-io/swell/internal/bare"
 	"github.com/swell-io/swell/internal/broker"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/matcher"
@@ -28,6 +29,7 @@ const (
 	Bridge  Role = "bridge"
 	Matcher Role = "matcher"
 	Binder  Role = "binder"
+	Courier Role = "courier"
 )
 
 // A process runs one service or all.
@@ -47,7 +49,11 @@ type process struct {
 
 // Up runs every service, on an embedded NATS unless the settings name another. It returns nil when ctx is done.
 func Up(ctx context.Context, s *settings.Settings) error {
-	return start(ctx, &process{Settings: s, roles: []Role{Bridge, Matcher, Binder}})
+	roles := []Role{Bridge, Matcher, Binder}
+	if s.Delivers() {
+		roles = append(roles, Courier)
+	}
+	return start(ctx, &process{Settings: s, roles: roles})
 }
 
 // Serve runs one service. It returns nil when ctx is done.
@@ -81,7 +87,7 @@ func (p *process) run(ctx context.Context) (err error) {
 	if p.Bridge.Settings, err = p.Decisions(); err != nil {
 		return err
 	}
-	if p.has(Bridge) || p.has(Binder) {
+	if p.has(Bridge) || p.has(Binder) || p.has(Courier) {
 		if p.hub, err = newHub(p.Settings); err != nil {
 			return err
 		}
@@ -104,7 +110,7 @@ func (p *process) run(ctx context.Context) (err error) {
 		slog.Info("started", "service", p.roles[0], "http", web.url)
 	}
 	if p.hub != nil {
-		if err := p.await(ctx, func() error { return p.hub.check(ctx, p.Settings) }); err != nil {
+		if err := p.await(ctx, func() error { return p.checkHub(ctx) }); err != nil {
 			return err
 		}
 	}
@@ -132,6 +138,13 @@ func (p *process) run(ctx context.Context) (err error) {
 	return p.supervise(ctx, web.url)
 }
 
+func (p *process) checkHub(ctx context.Context) error {
+	if err := p.hub.check(ctx, p.Settings); err != nil || !p.delivers() {
+		return err
+	}
+	return p.checkDelivery(ctx)
+}
+
 // inbox keeps a kind of client's replies apart, so that NATS's permissions can keep others from them.
 func inbox(prefix, client string) nats.Option {
 	return nats.CustomInboxPrefix("_INBOX." + prefix + "." + client)
@@ -139,7 +152,7 @@ func inbox(prefix, client string) nats.Option {
 
 // hopeless reports whether err lasts until someone changes how Swell is set up.
 func hopeless(err error) bool {
-	return errors.Is(err, eventlog.ErrUnfit) || errors.Is(err, matcher.ErrFolder) || errors.Is(err, nats.ErrConnectionClosed)
+	return errors.Is(err, eventlog.ErrUnfit) || errors.Is(err, matcher.ErrFolder) || errors.Is(err, bare.ErrRefused) || errors.Is(err, nats.ErrConnectionClosed)
 }
 
 // await repeats try until it works, saying what it waits for.

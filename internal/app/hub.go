@@ -14,9 +14,9 @@ import (
 
 // A hub has a client for each service, so that a mass of writes does not use up the rate of the reads.
 type hub struct {
-	reader, writer *kube.Client
-	webhooks       *webhook.Client
-	id             string // Set by check.
+	reader, writer, courier *kube.Client
+	webhooks                *webhook.Client
+	id                      string // Set by check.
 }
 
 func newHub(s *settings.Settings) (*hub, error) {
@@ -26,6 +26,9 @@ func newHub(s *settings.Settings) (*hub, error) {
 	}
 	h := &hub{webhooks: webhook.New(webhook.ServiceResolver(config))}
 	if h.reader, err = kube.New(config, s.Limits); err != nil {
+		return nil, err
+	}
+	if h.courier, err = kube.New(config, s.Limits); err != nil {
 		return nil, err
 	}
 	// A connection for each write under way costs both ends less than HTTP/2's streams, and spreads over the hub's servers.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/swell-io/swell/internal/binder"
 	"github.com/swell-io/swell/internal/bridge"
+	"github.com/swell-io/swell/internal/courier"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/lease"
 	"github.com/swell-io/swell/internal/matcher"
@@ -59,6 +60,9 @@ func (p *process) open(ctx context.Context, config eventlog.Config) (*eventlog.L
 	}
 	if err := last.GetCatalog().CheckHub(p.hub.id); err != nil {
 		return nil, fmt.Errorf("%w: %w", eventlog.ErrUnfit, err)
+	}
+	if catalog := last.GetCatalog(); catalog != nil && !catalog.GetSettings().GetDeliver() && p.has(Courier) && !p.has(Bridge) {
+		slog.Warn("no work will come until the bridges are given --deliver")
 	}
 	return log, nil
 }
@@ -122,6 +126,11 @@ func (p *process) services(log *eventlog.Log) ([]service, error) {
 		config := p.Binder
 		config.Shares = shares
 		services = append(services, binder.New(p.hub.writer, log, p.hub.webhooks, config))
+	}
+	if p.has(Courier) {
+		config := p.Courier
+		config.HubID = p.hub.id
+		services = append(services, courier.New(p.hub.courier, log, leases(Courier), config))
 	}
 	return services, nil
 }

@@ -31,6 +31,7 @@ func Swell() *cobra.Command {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl swell"}
 	}
 	root.AddCommand(up(s), installCRDs(s), pause(s), resume(s), layout(s))
+	root.AddCommand(members(s)...)
 	root.AddCommand(debug.Commands(debug.Env{
 		Flags: func(f *pflag.FlagSet) {
 			s.DirFlags(f)

@@ -12,6 +12,7 @@ func up(s *settings.Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "up", Short: "Run the bridge, the matcher and the binder in one process", Args: cobra.NoArgs,
 		Long: `Run the bridge, the matcher and the binder in one process, on an embedded NATS unless --nats-url names another.
+With --deliver it also runs the courier, and objects arrive in the clusters that `+"`swell join`"+` has added.
 
 Each setting comes from its flag, from a variable such as SWELL_DATA_DIR, or from --config, in that order.`,
 		Example: "  swell up --kubeconfig hub.yaml --data-dir ./data",
@@ -38,6 +39,12 @@ func Matcher() *cobra.Command {
 func Binder() *cobra.Command {
 	s := settings.New()
 	return service(app.Binder, "Write decisions to the hub", s, s.HubFlags, s.BinderFlags, s.RateFlags)
+}
+
+// Courier returns the command `swell-courier`.
+func Courier() *cobra.Command {
+	s := settings.New()
+	return service(app.Courier, "Deliver to member clusters, once the bridges have --deliver", s, s.HubFlags, s.CourierFlags, s.RateFlags)
 }
 
 func service(role app.Role, short string, s *settings.Settings, groups ...func(*pflag.FlagSet)) *cobra.Command {

@@ -30,6 +30,8 @@ const (
 	Unchanged Action = "unchanged"
 	// Kept means that the hub's CRD is someone else's, such as Karmada's.
 	Kept Action = "kept (not Swell's)"
+	// Skipped means that the hub serves the API without a CRD, as Karmada's does Clusters.
+	Skipped Action = "skipped (another server has this API)"
 )
 
 // A Result reports on one CRD.
@@ -62,6 +64,12 @@ func From(ctx context.Context, config *rest.Config, folder fs.FS) ([]Result, err
 
 	var results []Result
 	for _, crd := range wanted {
+		if shadows, err := wouldShadow(ctx, config, hub, crd); err != nil {
+			return results, fmt.Errorf("installing CRD %s: %w", crd.GetName(), err)
+		} else if shadows {
+			results = append(results, Result{crd.GetName(), Skipped})
+			continue
+		}
 		var action Action
 		raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 		err := retry.OnError(retry.DefaultRetry, raced, func() (err error) {
@@ -74,6 +82,9 @@ func From(ctx context.Context, config *rest.Config, folder fs.FS) ([]Result, err
 		results = append(results, Result{crd.GetName(), action})
 	}
 	for _, result := range results {
+		if result.Action == Skipped {
+			continue
+		}
 		if err := awaitEstablished(ctx, hub, result.Name); err != nil {
 			return results, fmt.Errorf("CRD %s is not established: %w", result.Name, err)
 		}

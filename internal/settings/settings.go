@@ -16,6 +16,7 @@ import (
 	"github.com/swell-io/swell/internal/binder"
 	"github.com/swell-io/swell/internal/bridge"
 	"github.com/swell-io/swell/internal/broker"
+	"github.com/swell-io/swell/internal/courier"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/kube"
@@ -38,6 +39,7 @@ type Settings struct {
 	Bridge  bridge.Config
 	Matcher matcher.Config
 	Binder  binder.Config
+	Courier courier.Config
 
 	HTTPAddress string
 	Profiling   bool
@@ -51,10 +53,14 @@ type Settings struct {
 // New returns the defaults.
 func New() *Settings {
 	s := &Settings{
-		Log:         eventlog.Config{Prefix: eventlog.DefaultPrefix, Replicas: 1},
-		Bridge:      bridge.Config{Retention: bridge.Retention{Age: 72 * time.Hour, Bytes: 8 << 30}},
-		Matcher:     matcher.Config{Parallel: runtime.GOMAXPROCS(0), Window: 128, CacheMiB: 32},
-		Binder:      binder.Config{Namespaced: 32, ClusterScoped: 8, Kinds: map[string]int{}},
+		Log:     eventlog.Config{Prefix: eventlog.DefaultPrefix, Replicas: 1},
+		Bridge:  bridge.Config{Retention: bridge.Retention{Age: 72 * time.Hour, Bytes: 8 << 30}},
+		Matcher: matcher.Config{Parallel: runtime.GOMAXPROCS(0), Window: 128, CacheMiB: 32},
+		Binder:  binder.Config{Namespaced: 32, ClusterScoped: 8, Kinds: map[string]int{}},
+		Courier: courier.Config{
+			WorkSyncs: 5, NamespaceSyncs: 1, StatusSyncs: 5, ClusterSyncs: 5,
+			Limits: kube.Limits{QPS: 40, Burst: 60}, BrakeShare: 0.2, BrakeFloor: 10,
+		},
 		HTTPAddress: "127.0.0.1:0",
 		decisions:   event.DefaultSettings(),
 	}
@@ -72,7 +78,7 @@ func (s *Settings) HubFlags(f *pflag.FlagSet) {
 
 // RateFlags cap the requests to the hub.
 func (s *Settings) RateFlags(f *pflag.FlagSet) {
-	f.Var(rate(&s.Limits.QPS), "kube-api-qps", "most requests a second to the hub, for the bridge and the binder each (default: no cap, but 429s are obeyed)")
+	f.Var(rate(&s.Limits.QPS), "kube-api-qps", "most requests a second to the hub, for each service (default: no cap, but 429s are obeyed)")
 	f.Var(between(&s.Limits.Burst, 0, 1e6), "kube-api-burst", "requests that may go at once under --kube-api-qps (default: a second's worth)")
 }
 
@@ -119,6 +125,7 @@ func (s *Settings) DecisionFlags(f *pflag.FlagSet) {
 	f.BoolVar(&d.WorkloadAffinity, "workload-affinity", d.GetWorkloadAffinity(), "give bindings their workload affinity groups")
 	f.BoolVar(&d.MultiComponentWorkloads, "multi-component-workloads", d.GetMultiComponentWorkloads(), "give bindings components, where a rule names them")
 	f.BoolVar(&d.ResourceQuotaEstimate, "resource-quota-estimate", d.GetResourceQuotaEstimate(), "give replica requirements their namespace and priority class")
+	f.BoolVar(&d.Deliver, "deliver", d.GetDeliver(), "place templates and deliver them to member clusters, on a hub without Karmada")
 	f.StringVar(&s.rulesDir, "interpreter-rules", "", "a `folder` of ResourceInterpreterCustomization files")
 }
 
@@ -147,10 +154,26 @@ func (s *Settings) BinderFlags(f *pflag.FlagSet) {
 	f.Var(workers(b.Kinds), "concurrency", "gives a kind workers of its own, as in Deployment.apps=32,ConfigMap=4")
 }
 
+// CourierFlags are the courier's own.
+func (s *Settings) CourierFlags(f *pflag.FlagSet) {
+	c := &s.Courier
+	f.Var(between(&c.WorkSyncs, 1, maxWorkers), "concurrent-work-syncs", "objects that are written at once in each member")
+	f.Var(between(&c.NamespaceSyncs, 1, maxWorkers), "concurrent-namespace-syncs", "Namespaces that are written at once in each member")
+	f.Var(between(&c.StatusSyncs, 1, maxWorkers), "concurrent-status-syncs", "changes in each member that are reported at once")
+	f.Var(between(&c.ClusterSyncs, 1, maxWorkers), "concurrent-cluster-syncs", "members that are surveyed, or have their status written, at once")
+	f.Var(rate(&c.Limits.QPS), "cluster-api-qps", "most requests a second to each member; 0 for no cap")
+	f.Var(between(&c.Limits.Burst, 0, 1e6), "cluster-api-burst", "requests that may go at once under --cluster-api-qps")
+	f.Var(share(&c.BrakeShare), "removal-brake-share", "the share of a member's copies that may be removed in ten minutes without approval")
+	f.Var(between(&c.BrakeFloor, 0, 1e9), "removal-brake-floor", "removals from a member in ten minutes that never need approval")
+}
+
+// Delivers reports whether --deliver is on.
+func (s *Settings) Delivers() bool { return s.decisions.GetDeliver() }
+
 // AllFlags defines every setting.
 func (s *Settings) AllFlags(f *pflag.FlagSet) {
 	for _, group := range []func(*pflag.FlagSet){
-		s.HubFlags, s.DirFlags, s.NATSFlags, s.DecisionFlags, s.BridgeFlags, s.MatcherFlags, s.BinderFlags, s.RateFlags, s.ShapeFlags, s.ServiceFlags,
+		s.HubFlags, s.DirFlags, s.NATSFlags, s.DecisionFlags, s.BridgeFlags, s.MatcherFlags, s.BinderFlags, s.CourierFlags, s.RateFlags, s.ShapeFlags, s.ServiceFlags,
 	} {
 		group(f)
 	}

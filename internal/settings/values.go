@@ -48,12 +48,29 @@ func between[N ~int | ~int32](n *N, least, most N) pflag.Value {
 }
 
 func rate(qps *float32) pflag.Value {
-	return &value{"float", "", func(text string) error {
+	var initial string
+	if *qps > 0 {
+		initial = fmt.Sprint(*qps)
+	}
+	return &value{"float", initial, func(text string) error {
 		parsed, err := strconv.ParseFloat(text, 32)
 		if err != nil || math.IsNaN(parsed) || math.IsInf(parsed, 0) {
 			return errors.New("want a number")
 		}
 		*qps = float32(max(parsed, 0)) // To client-go, too, a negative rate is no cap.
+		return nil
+	}}
+}
+
+func share(part *float64) pflag.Value {
+	return &value{"share", fmt.Sprint(*part), func(text string) (err error) {
+		number, percent := strings.CutSuffix(text, "%")
+		if *part, err = strconv.ParseFloat(number, 64); percent {
+			*part /= 100
+		}
+		if err != nil || math.IsNaN(*part) || *part < 0 || *part > 1 {
+			return errors.New("want a share from 0 to 1, such as 0.2 or 20%")
+		}
 		return nil
 	}}
 }

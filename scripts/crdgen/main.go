@@ -70,6 +70,8 @@ func finish(crd *manifest) {
 		switch root := version.Schema.OpenAPIV3Schema; crd.Spec.Group {
 		case api.PropagationPolicy.Group:
 			walk("", root, tighten)
+		case api.Cluster.Group:
+			walk("", root, tightenCluster)
 		case api.ResourceBinding.Group:
 			// A binding's placement passed these rules in its policy, and bindings are written often.
 			walk("", root, func(_ string, s *schema) { s.XValidations = nil })

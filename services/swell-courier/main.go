@@ -1,0 +1,10 @@
+// Swell-courier delivers work to member clusters.
+package main
+
+import (
+	"os"
+
+	"github.com/swell-io/swell/internal/cli"
+)
+
+func main() { os.Exit(cli.Run(cli.Courier())) }
