@@ -3,10 +3,10 @@ package api
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -44,39 +44,88 @@ func (m *Member) Zones() []string {
 	return m.Spec.Zones
 }
 
-// Miss says which part of the affinity a member fails; "" if it is selected. A nil affinity selects all.
+// Field returns a member's provider, region or zones, by the name that policies use. An unset one has no values.
+func (m *Member) Field(name string) []string {
+	switch {
+	case name == "provider" && m.Spec.Provider != "":
+		return []string{m.Spec.Provider}
+	case name == "region" && m.Spec.Region != "":
+		return []string{m.Spec.Region}
+	case name == "zone":
+		return m.Zones()
+	}
+	return nil
+}
+
+// Selects reports whether a member meets all of the affinity. A nil affinity selects all.
+// It runs for every pair of template and member, so it compiles no selector and words no reason.
+func (a *ClusterAffinity) Selects(m *Member) bool {
+	if a == nil {
+		return true
+	}
+	if slices.Contains(a.Exclude, m.Name) || len(a.ClusterNames) > 0 && !slices.Contains(a.ClusterNames, m.Name) {
+		return false
+	}
+	if s := a.LabelSelector; s != nil {
+		for key, want := range s.MatchLabels {
+			if got, ok := m.Labels[key]; !ok || got != want {
+				return false
+			}
+		}
+		if slices.ContainsFunc(s.MatchExpressions, m.failsLabel) {
+			return false
+		}
+	}
+	return a.FieldSelector == nil || !slices.ContainsFunc(a.FieldSelector.MatchExpressions, m.failsField)
+}
+
+// Miss says which part of the affinity a member fails; "" if it is selected.
 func (a *ClusterAffinity) Miss(m *Member) string {
 	switch {
-	case a == nil:
+	case a.Selects(m):
 		return ""
 	case slices.Contains(a.Exclude, m.Name):
 		return "it is excluded"
 	case len(a.ClusterNames) > 0 && !slices.Contains(a.ClusterNames, m.Name):
 		return "it is not among clusterNames"
 	}
-	if a.LabelSelector != nil {
-		selector, err := metav1.LabelSelectorAsSelector(a.LabelSelector)
-		if err != nil {
-			return "the labelSelector is invalid: " + err.Error()
-		}
-		requirements, _ := selector.Requirements()
-		for _, r := range requirements {
-			if !r.Matches(labels.Set(m.Labels)) {
-				return "its labels do not meet " + r.String()
+	if s := a.LabelSelector; s != nil {
+		for _, key := range slices.Sorted(maps.Keys(s.MatchLabels)) {
+			if got, ok := m.Labels[key]; !ok || got != s.MatchLabels[key] {
+				return fmt.Sprintf("its labels do not meet %s=%s", key, s.MatchLabels[key])
 			}
 		}
-	}
-	if a.FieldSelector != nil {
-		for _, r := range a.FieldSelector.MatchExpressions {
-			if !r.holds(m) {
-				return fmt.Sprintf("it does not meet %s %s %v", r.Key, r.Operator, r.Values)
-			}
+		if i := slices.IndexFunc(s.MatchExpressions, m.failsLabel); i >= 0 {
+			return "its labels do not meet " + metav1.FormatLabelSelector(&metav1.LabelSelector{MatchExpressions: s.MatchExpressions[i : i+1]})
 		}
 	}
-	return ""
+	r := a.FieldSelector.MatchExpressions[slices.IndexFunc(a.FieldSelector.MatchExpressions, m.failsField)]
+	return fmt.Sprintf("it does not meet %s %s %v", r.Key, r.Operator, r.Values)
 }
 
-func (r FieldRequirement) holds(m *Member) bool {
-	fields := map[string][]string{"provider": {m.Spec.Provider}, "region": {m.Spec.Region}, "zone": m.Zones()}[r.Key]
-	return slices.ContainsFunc(fields, func(f string) bool { return slices.Contains(r.Values, f) }) == (r.Operator == "In")
+// As in Karmada, a malformed requirement selects nothing.
+func (m *Member) failsLabel(r metav1.LabelSelectorRequirement) bool {
+	value, has := m.Labels[r.Key]
+	switch r.Operator {
+	case metav1.LabelSelectorOpIn:
+		return !has || !slices.Contains(r.Values, value)
+	case metav1.LabelSelectorOpNotIn:
+		return len(r.Values) == 0 || has && slices.Contains(r.Values, value)
+	case metav1.LabelSelectorOpExists:
+		return len(r.Values) > 0 || !has
+	case metav1.LabelSelectorOpDoesNotExist:
+		return len(r.Values) > 0 || has
+	}
+	return true
+}
+
+func (m *Member) failsField(r FieldRequirement) bool {
+	among := slices.ContainsFunc(m.Field(r.Key), func(f string) bool { return slices.Contains(r.Values, f) })
+	switch r.Operator {
+	case "In":
+		return !among
+	case "NotIn":
+		return among || len(r.Values) == 0 && r.Key != "zone"
+	}
+	return true
 }
