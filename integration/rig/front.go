@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
@@ -34,17 +35,26 @@ type Front struct {
 // Front starts a proxy that passes everything on.
 func (h *Hub) Front() *Front {
 	h.tb.Helper()
+	f := h.front(h.Config)
+	f.server.Start()
+	Must(h.tb, os.WriteFile(f.Kubeconfig, []byte(Kubeconfig(f.server.URL)), 0o600))
+	return f
+}
+
+// front returns a proxy that is yet to be started, and calls the hub with config's credentials.
+func (h *Hub) front(config *rest.Config) *Front {
+	h.tb.Helper()
 	target, err := url.Parse(h.Config.Host)
 	Must(h.tb, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
 	// A hub that is away must look like one, and not like a gateway's error.
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
-	proxy.Transport, err = rest.TransportFor(h.Config)
+	proxy.Transport, err = rest.TransportFor(config)
 	Must(h.tb, err)
 
 	f := &Front{Kubeconfig: filepath.Join(h.tb.TempDir(), "kubeconfig")}
-	f.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	f.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if IsWrite(r) {
 			f.writes.Add(1)
 		}
@@ -58,7 +68,6 @@ func (h *Hub) Front() *Front {
 		_ = f.server.Config.Close() // It ends the watches, for which the next would wait.
 		f.server.Close()
 	})
-	Must(h.tb, os.WriteFile(f.Kubeconfig, []byte(Kubeconfig(f.server.URL)), 0o600))
 	return f
 }
 
@@ -74,12 +83,29 @@ func (f *Front) Use(filter Filter) { f.filter.Store(&filter) }
 // Drop cuts every open request, so that watches have to be made again.
 func (f *Front) Drop() { f.server.CloseClientConnections() }
 
+// Hang cuts every open request, and answers no new one until the returned function is called.
+func (f *Front) Hang() (mend func()) {
+	mended := make(chan struct{})
+	f.Use(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+		select {
+		case <-mended:
+		case <-r.Context().Done():
+		}
+		panic(http.ErrAbortHandler)
+	})
+	f.Drop()
+	return sync.OnceFunc(func() {
+		f.Use(nil)
+		close(mended)
+	})
+}
+
 // Writes returns how many requests IsWrite has been true of.
 func (f *Front) Writes() int { return int(f.writes.Load()) }
 
 // IsWrite reports whether a request asks for a change of a template, a policy or a binding.
 func IsWrite(r *http.Request) bool {
-	return r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/events") && !strings.HasSuffix(r.URL.Path, "/kube-system/secrets")
+	return r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/events") && !strings.Contains(r.URL.Path, "/namespaces/kube-system/")
 }
 
 // Detach returns a copy of a request that can be passed on after the original is answered.

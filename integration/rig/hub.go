@@ -3,10 +3,13 @@ package rig
 import (
 	"encoding/json"
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -122,6 +125,40 @@ func (h *Hub) Await(kind, path, field, want string) {
 		}
 		return Want(fmt.Sprint(kind, " ", path, " ", field), got, want)
 	})
+}
+
+// AwaitGone waits until an object does not exist.
+func (h *Hub) AwaitGone(kind, path string) {
+	h.tb.Helper()
+	Eventually(h.tb, func() error { return Want(fmt.Sprint(kind, " ", path, " exists"), h.Has(kind, path), false) })
+}
+
+// Has reports whether an object exists.
+func (h *Hub) Has(kind, path string) bool {
+	h.tb.Helper()
+	_, err := h.Field(kind, path, "kind")
+	if !apierrors.IsNotFound(err) {
+		Must(h.tb, err)
+	}
+	return err == nil
+}
+
+// Kubectl runs the real kubectl as an administrator, and returns all that it printed.
+func (h *Hub) Kubectl(args ...string) (string, error) {
+	h.tb.Helper()
+	kubectl, err := testhub.Binary("kubectl")
+	Must(h.tb, err)
+	args = append([]string{"--kubeconfig", h.Kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(h.Kubeconfig), "cache")}, args...)
+	out, err := exec.CommandContext(h.tb.Context(), kubectl, args...).CombinedOutput()
+	return string(out), err
+}
+
+// For returns the same hub for a subtest, which its failures then end.
+func (h *Hub) For(tb testing.TB) *Hub {
+	tb.Helper()
+	view := *h
+	view.tb = tb
+	return &view
 }
 
 // List returns the objects of a kind in a namespace, or in all if that is empty.

@@ -8,11 +8,17 @@ const (
 	ClusterBindings = "ClusterResourceBinding.work.karmada.io"
 	Policies        = "PropagationPolicy.policy.karmada.io"
 	ClusterPolicies = "ClusterPropagationPolicy.policy.karmada.io"
+	Clusters        = "Cluster.cluster.karmada.io"
 	Deployments     = "Deployment.apps"
 )
 
 // Holder is the gjson path of the name of the namespaced policy that holds a template or a binding.
 const Holder = `metadata.annotations.propagationpolicy\.karmada\.io/name`
+
+// Condition returns the gjson path of a field of a condition, such as its status or its reason.
+func Condition(name, field string) string {
+	return fmt.Sprintf(`status.conditions.#(type==%q).%s`, name, field)
+}
 
 // Namespace returns a manifest.
 func Namespace(name string) string {

@@ -50,6 +50,12 @@ func (s *Site) Binder(args ...string) *Process {
 	return s.start("swell-binder", append(args, "--kubeconfig", s.Kubeconfig)...)
 }
 
+// Courier starts a courier.
+func (s *Site) Courier(args ...string) *Process {
+	s.tb.Helper()
+	return s.start("swell-courier", append(args, "--kubeconfig", s.Kubeconfig)...)
+}
+
 // Swell runs a command against the site that must succeed, and returns what it printed.
 func (s *Site) Swell(args ...string) string {
 	s.tb.Helper()

@@ -1,9 +1,150 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"time"
+
 	"github.com/spf13/cobra"
 
+	"github.com/swell-io/swell/internal/kube"
+	"github.com/swell-io/swell/internal/member"
+	"github.com/swell-io/swell/internal/plaintext"
 	"github.com/swell-io/swell/internal/settings"
 )
 
-func members(*settings.Settings) []*cobra.Command { return nil }
+func members(s *settings.Settings) []*cobra.Command {
+	return []*cobra.Command{join(s), unjoin(s), approve(s)}
+}
+
+// onRoster returns a command that acts on the hub's Clusters.
+func onRoster(s *settings.Settings, cmd *cobra.Command, act func(r *member.Roster, args []string) error) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		config, err := kube.LoadConfig(s.Kubeconfig, s.Context)
+		if err != nil {
+			return err
+		}
+		hub, err := kube.New(config, kube.Limits{})
+		if err != nil {
+			return err
+		}
+		roster, err := member.Open(cmd.Context(), hub)
+		if err != nil {
+			return err
+		}
+		return act(roster, args)
+	}
+	cmd.Flags().SortFlags = false
+	s.HubFlags(cmd.Flags())
+	return cmd
+}
+
+func oneName(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give one cluster's name (see `%s --help`)", cmd.CommandPath())
+	}
+	return member.CheckName(args[0])
+}
+
+func join(s *settings.Settings) *cobra.Command {
+	var (
+		source member.Source
+		traits member.Traits
+	)
+	cmd := &cobra.Command{
+		Use: "join NAME --cluster-kubeconfig FILE", Short: "Make a cluster a member, or renew its credentials", Args: oneName,
+		Long: `Make a cluster a member that can be delivered to. Its credentials go into the hub's Secret
+karmada-cluster/NAME. Run it again to replace them, or to set labels and the rest: couriers need no restart.
+
+The credentials must be a token or a client certificate that may list, watch and write every kind
+to be delivered. Where the kubeconfig runs a login program instead, make a token in the member:
+
+  kubectl -n kube-system create serviceaccount swell
+  kubectl create clusterrolebinding swell --clusterrole cluster-admin --serviceaccount kube-system:swell
+  kubectl -n kube-system create token swell --duration 8760h >token
+
+and add --cluster-token-file token.`,
+		Example: "  swell join east --cluster-kubeconfig east.yaml --label env=prod --region us-east",
+	}
+	onRoster(s, cmd, func(r *member.Roster, args []string) error {
+		if source.Kubeconfig == "" {
+			return errors.New("--cluster-kubeconfig is needed: it leads to the cluster that joins, as --kubeconfig does to the hub")
+		}
+		access, err := source.Read()
+		if err != nil {
+			return err
+		}
+		isNew, err := r.Join(cmd.Context(), args[0], access, traits)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), args[0], map[bool]string{true: "joined", false: "updated"}[isNew])
+		if end := access.Expiry(); !end.IsZero() {
+			fmt.Fprintf(cmd.OutOrStdout(), "its credentials end at %s: join it again with new ones before then\n", end.UTC().Format(time.RFC3339))
+		}
+		return nil
+	})
+	f := cmd.Flags()
+	f.StringVar(&source.Kubeconfig, "cluster-kubeconfig", "", "the member's kubeconfig `file`")
+	f.StringVar(&source.Context, "cluster-context", "", "that kubeconfig's `context` to use")
+	f.StringVar(&source.TokenFile, "cluster-token-file", "", "a `file` with a token to use instead of that context's user")
+	f.StringSliceVar(&traits.Labels, "label", nil, "a label of the Cluster, as `KEY=VALUE`; its others stay")
+	f.StringVar(&traits.Provider, "provider", "", "the member's `cloud`")
+	f.StringVar(&traits.Region, "region", "", "the member's `region`")
+	f.StringSliceVar(&traits.Zones, "zone", nil, "a `zone` that the member spans")
+	f.StringSliceVar(&traits.Taints, "taint", nil, "a taint, as `KEY[=VALUE]:EFFECT` with NoSchedule or NoExecute; they replace the Cluster's")
+	return cmd
+}
+
+func unjoin(s *settings.Settings) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "unjoin NAME", Short: "Let a member go, with its workloads running unless --purge is given", Args: oneName,
+		Long: `Delete a Cluster and its credentials. What was delivered there keeps running, and templates are placed anew without it.
+
+With --purge the member's courier first removes what Swell created there. If the member is gone for
+good, unjoin it without --purge, which also ends a purge that is under way.`,
+	}
+	d := member.Departure{Progress: func(state string) { fmt.Fprintln(cmd.ErrOrStderr(), plaintext.Line(state)) }}
+	onRoster(s, cmd, func(r *member.Roster, args []string) error {
+		if err := r.Unjoin(cmd.Context(), args[0], d); err != nil {
+			return err
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), args[0], map[bool]string{true: "unjoined", false: "unjoined; what was delivered there keeps running"}[d.Purge])
+		return nil
+	})
+	cmd.Flags().BoolVar(&d.Purge, "purge", false, "first remove what Swell created in the member")
+	cmd.Flags().DurationVar(&d.Timeout, "timeout", 5*time.Minute, "how long to wait; 0 for no limit")
+	return cmd
+}
+
+func approve(s *settings.Settings) *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use: "approve [CLUSTER...]", Short: "Let through the removals that the brake holds",
+		Long: "Let through the removals that the brake holds now, in these members or in all. `swell get work --cluster NAME` lists them.",
+	}
+	onRoster(s, cmd, func(r *member.Roster, args []string) error {
+		braked, err := r.Braked(cmd.Context(), args)
+		if err != nil {
+			return err
+		}
+		if len(braked) == 0 {
+			fmt.Fprintln(cmd.OutOrStdout(), "no removals are held")
+		}
+		for _, m := range braked {
+			held, verdict := member.Held(m), "held"
+			if !dryRun {
+				if held, err = r.Approve(cmd.Context(), m.Name); err != nil {
+					return fmt.Errorf("%s: %w", m.Name, err)
+				}
+				verdict = "approved"
+			}
+			if held != "" {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s %s: %s\n", m.Name, verdict, plaintext.Line(held))
+			}
+		}
+		return nil
+	})
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show what is held")
+	return cmd
+}

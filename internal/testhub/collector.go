@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,31 +17,38 @@ import (
 )
 
 // StartGC runs Kubernetes' garbage collector and namespace controller, as a Karmada hub does, and
-// returns once garbage is collected. Call it at most once.
+// returns once garbage is collected. Call it or StartControllers at most once.
 func (h *Hub) StartGC() error {
+	_, err := h.StartControllers()
+	return err
+}
+
+// StartControllers is StartGC with more of kube-controller-manager's controllers, such as "deployment".
+// They run until stop is called or the hub ends.
+func (h *Hub) StartControllers(more ...string) (stop func(), err error) {
 	p, err := h.program("kube-controller-manager")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	ctx, kill := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(ctx, p.path, "--kubeconfig="+h.Kubeconfig, "--secure-port=0", "--leader-elect=false",
-		"--controllers=namespace,garbagecollector", "--kube-api-qps=500", "--kube-api-burst=500")
+		"--controllers="+strings.Join(append(more, "namespace", "garbagecollector"), ","), "--kube-api-qps=500", "--kube-api-burst=500")
 	cmd.Stderr = p.log
 	if err := cmd.Start(); err != nil {
 		kill()
-		return err
+		return nil, err
 	}
 	alive, exited := context.WithCancelCause(context.Background())
 	go func() { exited(cmd.Wait()) }()
-	h.undo = append(h.undo, func() error {
+	stop = func() {
 		kill()
 		<-alive.Done()
-		return nil
-	})
-	if err := h.awaitCollection(alive); err != nil {
-		return fmt.Errorf("the garbage collector does not work: %w%s", errors.Join(err, context.Cause(alive)), p.lastWords())
 	}
-	return nil
+	h.undo = append(h.undo, func() error { stop(); return nil })
+	if err := h.awaitCollection(alive); err != nil {
+		return nil, fmt.Errorf("the garbage collector does not work: %w%s", errors.Join(err, context.Cause(alive)), p.lastWords())
+	}
+	return stop, nil
 }
 
 // awaitCollection makes an object whose owner does not exist, and waits until it is gone.
