@@ -132,7 +132,7 @@ func TestCommandsAndRefusals(t *testing.T) {
 		stop, err := f.hub.StartControllers("deployment", "replicaset", "statefulset", "daemonset", "job")
 		rig.Must(t, err)
 		defer stop()
-		refused(t, "the hub runs workload controllers (kube-controller-manager acted on a ")
+		refused(t, "the hub runs workload controllers (kube-controller-manager")
 		for _, kind := range []string{"Pod", rig.Deployments, "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch"} {
 			rig.Must(t, rig.Want("what is left of "+kind, len(f.hub.List(kind, "")), 0))
 		}

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -72,6 +74,8 @@ func (s Source) Read() (Access, error) {
 			}
 		}
 		if item.key == tokenKey {
+			// PowerShell's > writes UTF-16. The decoder replaces what is invalid, and so cannot fail.
+			data, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 			data = bytes.TrimSpace(data)
 		}
 		if len(data) > 0 {
