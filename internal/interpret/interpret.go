@@ -1,6 +1,6 @@
 // Package interpret answers three questions about a template: how many replicas it has, which
-// components, and which other objects it needs. An answer depends on the object and the rule alone,
-// so that a replay of the log gives the same one.
+// components, and which other objects it needs. It also runs the rules that delivery asks for.
+// An answer depends on the object and the rule alone, so that a replay of the log gives the same one.
 package interpret
 
 import "github.com/swell-io/swell/internal/api"

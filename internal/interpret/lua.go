@@ -39,7 +39,7 @@ func compile(op api.Operation, source string, k kube) Func {
 	}
 	return func(object []byte) (Result, error) {
 		var result Result
-		err := program.Call(entry.function, object, func(l *lua.LState) (err error) {
+		err := program.Call(entry.function, [][]byte{object}, func(l *lua.LState) (err error) {
 			if err = entry.read(l, &result); err == nil {
 				result, err = checked(result)
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
@@ -11,17 +12,24 @@ var overridePolicies = []Kind{{Group: "policy.karmada.io", Kind: "OverridePolicy
 
 // overridesSecrets reports whether an object is an override policy whose values may end up in a Secret.
 func overridesSecrets(kind Kind, content members) bool {
-	if !slices.Contains(overridePolicies, kind) {
-		return false
-	}
-	selectors := gjson.GetBytes(content["spec"], "resourceSelectors").Array()
+	return slices.Contains(overridePolicies, kind) && Sealed(content["spec"])
+}
+
+// Sealed reports whether an override policy with this spec may reach a Secret, so that the log lacks its overriders.
+func Sealed(spec []byte) bool {
+	selectors := gjson.GetBytes(spec, "resourceSelectors").Array()
 	return len(selectors) == 0 || slices.ContainsFunc(selectors, func(s gjson.Result) bool { return s.Get("kind").Str == Secret.Kind })
 }
 
-// dropOverriders leaves of such a policy's spec only what it selects.
+// dropOverriders leaves of such a policy's spec only the templates and the clusters that it selects.
 func dropOverriders(content members) (err error) {
+	type rule struct {
+		TargetCluster jsontext.Value `json:"targetCluster,omitzero"`
+	}
 	var spec struct {
-		ResourceSelectors []members `json:"resourceSelectors,omitempty"`
+		ResourceSelectors []members      `json:"resourceSelectors,omitempty"`
+		OverrideRules     []rule         `json:"overrideRules,omitempty"`
+		TargetCluster     jsontext.Value `json:"targetCluster,omitzero"`
 	}
 	if content["spec"] != nil {
 		if err = json.Unmarshal(content["spec"], &spec, lenient); err == nil {

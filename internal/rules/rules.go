@@ -33,6 +33,11 @@ type loader struct {
 	owners  map[duty]string
 }
 
+var operations = []api.Operation{
+	api.InterpretReplica, api.InterpretComponent, api.InterpretDependency,
+	api.ReviseReplica, api.Retain, api.InterpretStatus, api.AggregateStatus, api.InterpretHealth,
+}
+
 // A duty is what only one rule can have.
 type duty struct {
 	target api.CustomizationTarget
@@ -89,7 +94,7 @@ func (l *loader) add(path string) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	for _, rule := range rules {
-		for _, op := range []api.Operation{api.InterpretReplica, api.InterpretComponent, api.InterpretDependency} {
+		for _, op := range operations {
 			if rule.Spec.Script(op) == "" {
 				continue
 			}

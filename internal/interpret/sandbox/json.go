@@ -65,6 +65,9 @@ func (d *decoder) value() (lua.LValue, error) {
 
 func (d *decoder) table(t *lua.LTable, end jsontext.Kind) (lua.LValue, error) {
 	d.size += tableBytes
+	if d.in.PeekKind() == end {
+		meterOf(d.l).blanks[t] = end
+	}
 	for d.in.PeekKind() != end {
 		first, err := d.value()
 		if err != nil {
@@ -95,14 +98,23 @@ func ToJSON(l *lua.LState, t *lua.LTable) ([]byte, error) {
 	return e.out, err
 }
 
+// ToObject is ToJSON for a script that hands an object back. A table that was empty when the script
+// got it keeps its place and its shape, since `emptyDir: {}` means something.
+func ToObject(l *lua.LState, t *lua.LTable) ([]byte, error) {
+	e := encoder{l: l, blanks: meterOf(l).blanks}
+	err := e.table(t, 0)
+	return e.out, err
+}
+
 type encoder struct {
-	l   *lua.LState
-	out []byte
+	l      *lua.LState
+	blanks map[*lua.LTable]jsontext.Kind
+	out    []byte
 }
 
 func (e *encoder) empty(v lua.LValue) bool {
 	t, ok := v.(*lua.LTable)
-	if !ok {
+	if !ok || e.blanks[t] != 0 {
 		return false
 	}
 	weigh(e.l, t)
@@ -139,7 +151,7 @@ func (e *encoder) table(t *lua.LTable, depth int) error {
 		return fmt.Errorf("it holds itself, or is nested more than %d levels deep", maxJSONDepth)
 	}
 	key, value := t.Next(lua.LNil)
-	list, brackets := key.Type() == lua.LTNumber, "{}"
+	list, brackets := key.Type() == lua.LTNumber || key == lua.LNil && e.blanks[t] == ']', "{}"
 	if list {
 		brackets = "[]"
 	}

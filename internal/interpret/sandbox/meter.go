@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -42,10 +43,12 @@ type meter struct {
 
 	slotMeta *lua.LTable
 	serials  map[lua.LValue]int
+	// blanks holds the tables that came from empty JSON values, with their closing brackets.
+	blanks map[*lua.LTable]jsontext.Kind
 }
 
 func newMeter(stepCost int) *meter {
-	return &meter{Context: context.Background(), stepCost: stepCost, done: make(chan struct{})}
+	return &meter{Context: context.Background(), stepCost: stepCost, done: make(chan struct{}), blanks: map[*lua.LTable]jsontext.Kind{}}
 }
 
 func meterOf(l *lua.LState) *meter {

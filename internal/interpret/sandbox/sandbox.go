@@ -1,4 +1,4 @@
-// Package sandbox runs Lua 5.1 that nobody has vetted. A run sees its argument and nothing else, and
+// Package sandbox runs Lua 5.1 that nobody has vetted. A run sees its arguments and nothing else, and
 // is bounded by counting rather than by a clock, so that it ends the same way on every machine.
 package sandbox
 
@@ -65,9 +65,9 @@ func mostUpvalues(proto *lua.FunctionProto) int {
 	return most
 }
 
-// Call runs the script in a new state, then calls one of its global functions with a JSON document.
-// It hands the results to read, which may use ToJSON and finds them at l.Get(1) and up.
-func (p *Program) Call(function string, argument []byte, read func(l *lua.LState) error) (err error) {
+// Call runs the script in a new state, then calls one of its global functions with JSON documents.
+// It hands the results to read, which may use ToJSON or ToObject and finds them at l.Get(1) and up.
+func (p *Program) Call(function string, arguments [][]byte, read func(l *lua.LState) error) (err error) {
 	defer explain(&err)
 	l := lua.NewState(lua.Options{
 		SkipOpenLibs: true, CallStackSize: maxCallDepth, MinimizeStackMemory: true,
@@ -89,14 +89,16 @@ func (p *Program) Call(function string, argument []byte, read func(l *lua.LState
 			err = fmt.Errorf("the script defines no function %s", function)
 			return 0
 		}
-		// The argument is not the script's doing, so it is free.
-		var value lua.LValue
-		if value, _, err = fromJSON(l, argument); err != nil {
-			return 0
-		}
 		l.Push(fn)
-		l.Push(value)
-		l.Call(1, lua.MultRet)
+		// The arguments are not the script's doing, so they are free.
+		for _, argument := range arguments {
+			var value lua.LValue
+			if value, _, err = fromJSON(l, argument); err != nil {
+				return 0
+			}
+			l.Push(value)
+		}
+		l.Call(len(arguments), lua.MultRet)
 		err = read(l)
 		return 0
 	}))

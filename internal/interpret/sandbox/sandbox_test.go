@@ -17,7 +17,7 @@ func eval(body string) (text string, err error) {
 	if err != nil {
 		return "", err
 	}
-	err = p.Call("F", []byte(sample), func(l *lua.LState) error {
+	err = p.Call("F", [][]byte{[]byte(sample)}, func(l *lua.LState) error {
 		text = stack(l)
 		return nil
 	})
@@ -198,7 +198,7 @@ func TestRunsShareNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range 2 {
-		if err := p.Call("F", []byte("{}"), func(l *lua.LState) error {
+		if err := p.Call("F", [][]byte{[]byte("{}")}, func(l *lua.LState) error {
 			if got := stack(l); got != "1 1 1" {
 				t.Errorf("got %s, want 1 1 1", got)
 			}
@@ -214,7 +214,7 @@ func TestPanicIsAnError(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := p.Call("F", []byte("{}"), nil); fmt.Sprint(err) != "out of order" {
+	if err := p.Call("F", [][]byte{[]byte("{}")}, nil); fmt.Sprint(err) != "out of order" {
 		t.Errorf("got %v", err)
 	}
 }
@@ -237,7 +237,7 @@ func TestToJSON(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []byte
-		err = p.Call("F", []byte("{}"), func(l *lua.LState) (err error) {
+		err = p.Call("F", [][]byte{[]byte("{}")}, func(l *lua.LState) (err error) {
 			got, err = ToJSON(l, l.CheckTable(1))
 			return err
 		})

@@ -1,0 +1,135 @@
+package status
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/swell-io/swell/internal/object"
+)
+
+// Finished reports whether a status, a member's or an entry's, is that of a Job that is complete or has failed.
+func Finished(kind object.Kind, status []byte) bool {
+	return kind == job && slices.ContainsFunc(gjson.GetBytes(status, "conditions").Array(), func(c gjson.Result) bool {
+		end := batchv1.JobConditionType(c.Get("type").Str)
+		return (end == batchv1.JobComplete || end == batchv1.JobFailed) && c.Get("status").Str == isTrue
+	})
+}
+
+// sumJob has the Job fail with its first member, and complete with its last.
+func sumJob(f fleet) ([]byte, error) {
+	members, err := decode[batchv1.JobStatus](f)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		sum                    batchv1.JobStatus
+		failed                 []string
+		started, complete      int
+		start, finish, failure *metav1.Time
+	)
+	for i, m := range members {
+		sum.Active, sum.Succeeded, sum.Failed = sum.Active+m.Active, sum.Succeeded+m.Succeeded, sum.Failed+m.Failed
+		if m.StartTime != nil {
+			started, start = started+1, earlier(start, m.StartTime)
+		}
+		for _, c := range m.Conditions {
+			switch {
+			case c.Status != corev1.ConditionTrue:
+			case c.Type == batchv1.JobComplete:
+				complete, finish = complete+1, later(finish, later(m.CompletionTime, &c.LastTransitionTime))
+			case c.Type == batchv1.JobFailed:
+				failed, failure = append(failed, f.entries[i].ClusterName), earlier(failure, &c.LastTransitionTime)
+			}
+		}
+	}
+	switch {
+	case len(failed) > 0:
+		end(&sum, start, failure, "JobFailed", "It failed in "+some(failed)+".", batchv1.JobFailureTarget, batchv1.JobFailed)
+	case complete > 0 && complete == len(members):
+		sum.CompletionTime = later(finish, start)
+		end(&sum, start, finish, "Completed", "It is complete in every member.", batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
+	case started == len(members):
+		// The time can be set only once, so it waits until the earliest is known.
+		sum.StartTime = start
+	}
+	return encode(sum)
+}
+
+// end makes the status final in the form that the API server asks for: started, with no pod active,
+// and with the interim condition before the last.
+func end(s *batchv1.JobStatus, start, at *metav1.Time, reason, message string, conditions ...batchv1.JobConditionType) {
+	s.Active, s.StartTime = 0, earlier(start, at)
+	for _, t := range conditions {
+		s.Conditions = append(s.Conditions, batchv1.JobCondition{
+			Type: t, Status: corev1.ConditionTrue, Reason: reason, Message: message, LastProbeTime: *at, LastTransitionTime: *at,
+		})
+	}
+}
+
+// jobOver keeps what the API server will not see undone: the end, the time of the start, and the counts of pods.
+func jobOver(held, sum []byte) []byte {
+	var before, s batchv1.JobStatus
+	if Finished(job, held) {
+		return held
+	}
+	if json.Unmarshal(held, &before) != nil || json.Unmarshal(sum, &s) != nil {
+		return sum
+	}
+	s.Succeeded, s.Failed = max(s.Succeeded, before.Succeeded), max(s.Failed, before.Failed)
+	if before.StartTime != nil {
+		s.StartTime = before.StartTime
+	}
+	if s.CompletionTime != nil {
+		s.CompletionTime = later(s.CompletionTime, s.StartTime)
+	}
+	if merged, err := encode(s); err == nil {
+		return merged
+	}
+	return sum
+}
+
+// Over returns what to write in place of the status that the hub holds, which the log does not show.
+// That is the sum, but for what the API server refuses to take back.
+func Over(kind object.Kind, held, sum []byte) []byte {
+	switch kind {
+	case job:
+		return jobOver(held, sum)
+	case pod:
+		return podOver(held, sum)
+	}
+	return sum
+}
+
+func sumCronJob(f fleet) ([]byte, error) {
+	members, err := decode[batchv1.CronJobStatus](f)
+	if err != nil {
+		return nil, err
+	}
+	var sum batchv1.CronJobStatus
+	for _, m := range members {
+		sum.Active = append(sum.Active, m.Active...)
+		sum.LastScheduleTime = later(sum.LastScheduleTime, m.LastScheduleTime)
+		sum.LastSuccessfulTime = later(sum.LastSuccessfulTime, m.LastSuccessfulTime)
+	}
+	return encode(sum)
+}
+
+// earlier and later take nil as no time at all.
+func earlier(a, b *metav1.Time) *metav1.Time {
+	if a == nil || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b *metav1.Time) *metav1.Time {
+	if a == nil || a.Before(b) {
+		return b
+	}
+	return a
+}
