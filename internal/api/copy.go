@@ -20,6 +20,9 @@ const (
 	RetainReplicasLabel = "resourcetemplate.karmada.io/retain-replicas"
 )
 
+// FieldManager is the name under which Swell writes, at the hub and in members.
+const FieldManager = "swell"
+
 // The marks on a Cluster.
 const (
 	// ApproveAnnotation, with a value from Approval, lets through the removals that the brake holds.
@@ -64,8 +67,10 @@ type CopyMark struct {
 	// Template is the template's UID, and Digest that of the work last applied.
 	Template string `json:"template"`
 	Digest   string `json:"digest"`
-	// Fields is a hash of the set of fields that Swell owned after that.
-	Fields   string `json:"fields"`
+	// Fields is a hash of the set of fields that Swell owned after that, less spec.replicas.
+	Fields string `json:"fields"`
+	// Replicas is what spec.replicas should be while no autoscaler aims at the copy; nil if that is left to the member.
+	Replicas *int32 `json:"replicas,omitempty"`
 	Preserve bool   `json:"preserve,omitempty"`
 	Adopted  bool   `json:"adopted,omitempty"`
 }

@@ -50,6 +50,7 @@ type Limits struct {
 // A Client is safe for concurrent use. When the server answers 429 or is away, all of its requests wait.
 type Client struct {
 	host      string
+	member    bool
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
 	notBefore atomic.Pointer[time.Time]
@@ -60,6 +61,14 @@ const timeout = 40 * time.Second
 
 // New returns a client with a rate limit of its own.
 func New(config *rest.Config, limits Limits) (*Client, error) {
+	c, err := newClient(config, limits)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig (%w): check --kubeconfig", err)
+	}
+	return c, nil
+}
+
+func newClient(config *rest.Config, limits Limits) (*Client, error) {
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 
@@ -78,10 +87,14 @@ func New(config *rest.Config, limits Limits) (*Client, error) {
 	if err == nil {
 		c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport.Transport, Timeout: 15 * time.Second})
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig (%w): check --kubeconfig", err)
+	return c, err
+}
+
+func (c *Client) role() string {
+	if c.member {
+		return "the member"
 	}
-	return c, nil
+	return "the hub"
 }
 
 // What a request accepts in reply.
@@ -147,7 +160,7 @@ func (c *Client) failure(ref *object.Ref, err error) error {
 		return ErrAbsent
 	case ref.GroupKind() == object.Secret && ref.GetName() != "":
 		// Admission can quote the object.
-		status.Message = fmt.Sprintf("the hub answered %d %s (its words are left out, as they may quote the Secret)", status.Code, status.Reason)
+		status.Message = fmt.Sprintf("%s answered %d %s (its words are left out, as they may quote the Secret)", c.role(), status.Code, status.Reason)
 		return &apierrors.StatusError{ErrStatus: status}
 	}
 	return err

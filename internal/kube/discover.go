@@ -42,6 +42,8 @@ func (c *Client) Discover(ctx context.Context) (Served, error) {
 		}
 		slices.Sort(served.FailedGroups)
 		served.FailedGroups = slices.Compact(served.FailedGroups)
+	} else if err != nil && c.member {
+		return served, fmt.Errorf("asking for its kinds: %w", err)
 	} else if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {
 		return served, fmt.Errorf("the hub at %s refuses the credentials (%w): check the user in --kubeconfig", c.host, err)
 	} else if err != nil {
@@ -80,11 +82,29 @@ func kindsOf(group *metav1.APIGroup, resources map[string][]metav1.APIResource) 
 	return kinds
 }
 
+// Find returns a kind, and whether it is served in any version.
+func (s Served) Find(kind object.Kind) (Kind, bool) {
+	if i := slices.IndexFunc(s.Kinds, func(k Kind) bool { return k.Collection.GroupKind() == kind }); i >= 0 {
+		return s.Kinds[i], true
+	}
+	return Kind{}, false
+}
+
+// In returns the kind's collection in a version; nil if it is not served in that one.
+func (k Kind) In(version string) *object.Ref {
+	if !slices.Contains(k.Versions, version) {
+		return nil
+	}
+	collection := k.Collection.At("", "")
+	collection.Version = version
+	return collection
+}
+
 // CheckCRDs says what to do if the hub lacks a kind that Swell cannot work without.
 func (s Served) CheckCRDs() error {
 	var missing []string
 	for _, required := range api.Required {
-		if !slices.ContainsFunc(s.Kinds, func(k Kind) bool { return k.Collection.GroupKind() == required }) {
+		if _, found := s.Find(required); !found {
 			missing = append(missing, required.Kind)
 		}
 	}

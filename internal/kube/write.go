@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/object"
 )
 
@@ -51,7 +52,7 @@ func (c *Client) write(ctx context.Context, verb string, ref *object.Ref, conten
 		return Written{}, err
 	}
 	// Looking for unknown fields, only to warn of them, costs the server a second decoding.
-	r = r.Param("fieldManager", "swell").Param("fieldValidation", metav1.FieldValidationIgnore)
+	r = r.Param("fieldManager", api.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore)
 	reply, err := c.do(ctx, r.SetHeader("Content-Type", contentType).Body(body), ref)
 	meta := gjson.GetBytes(reply, "metadata")
 	return Written{
