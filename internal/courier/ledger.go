@@ -25,7 +25,6 @@ type ledger struct {
 
 	mu    sync.Mutex
 	pages map[object.Kind]*page
-	live  int
 	// departed keeps the last word on copies that went lately, in case it has to be said again.
 	departed *simplelru.LRU[object.Key, *event.Holding]
 }
@@ -36,6 +35,8 @@ type page struct {
 	// position is the resourceVersion of the kind's last list, or of the last deletion watched since.
 	position string
 	entries  map[object.Key]*entry
+	// live counts the entries that are not gone.
+	live int
 }
 
 // An entry that is gone stays until the watch has come as far.
@@ -123,7 +124,7 @@ func (l *ledger) note(ref *object.Ref, version string, h *event.Holding, from so
 			delete(p.entries, key)
 		}
 	}
-	if from == watched && kube.Older(p.position, version) && h.GetGone() {
+	if from == watched && h.GetGone() && !kube.Older(version, p.position) {
 		p.position = version
 	}
 }
@@ -151,14 +152,15 @@ func (l *ledger) revise(ref *object.Ref, e *entry, h *event.Holding, from source
 }
 
 func (l *ledger) tell(ref *object.Ref, e *entry, h *event.Holding) {
+	p := l.page(ref)
 	if h.GetGone() {
-		l.live--
+		p.live--
 		l.departed.Add(ref.Key(), h)
 	} else if e.state.gone {
-		l.live++
+		p.live++
 	}
 	e.state, e.progress, e.pending, e.reported = stateOf(h), progressOf(h), nil, time.Now()
-	l.page(ref).collection = ref.At("", "")
+	p.collection = ref.At("", "")
 	l.report(ref, h)
 }
 
@@ -245,10 +247,20 @@ func (l *ledger) has(kind object.Kind) bool {
 	return l.pages[kind] != nil && len(l.pages[kind].entries) > 0
 }
 
-func (l *ledger) size() int {
+func (l *ledger) size() int { return l.count(func(object.Kind) bool { return true }) }
+
+// braked returns the number of copies of which the brake lets a share go.
+func (l *ledger) braked() int { return l.count(underBrake) }
+
+func (l *ledger) count(matches func(object.Kind) bool) (n int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.live
+	for kind, p := range l.pages {
+		if matches(kind) {
+			n += p.live
+		}
+	}
+	return n
 }
 
 // refOf returns nil unless there is such a copy.

@@ -7,10 +7,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/copies"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/kube"
+	"github.com/swell-io/swell/internal/object"
 )
+
+// underBrake leaves out Namespaces. Only empty ones are deleted, and every member has them all,
+// so that a share of them could be more than all its workloads.
+func underBrake(kind object.Kind) bool { return kind != api.Namespace }
 
 // remove deletes or releases the copy.
 func (t *task) remove(ctx context.Context, _ bool) error {
@@ -18,7 +24,8 @@ func (t *task) remove(ctx context.Context, _ bool) error {
 	deleting := t.work.GetVerb() == event.Work_VERB_REMOVE
 	was, known := t.ledger.lookUp(subject.Key())
 	// While the brake is on, removals are counted without a request, so that the alarm soon has their number.
-	if deleting && known && was.uid == uid && !was.adopted && !was.preserve && !was.deleting && t.brake.Holds(uid) {
+	braked := underBrake(subject.GroupKind())
+	if deleting && braked && known && was.uid == uid && !was.adopted && !was.preserve && !was.deleting && t.brake.Holds(uid) {
 		return errHeld
 	}
 	if t.ref = t.ledger.refOf(subject.Key()); t.ref == nil {
@@ -43,7 +50,7 @@ func (t *task) remove(ctx context.Context, _ bool) error {
 		t.brake.Forget(uid)
 		return t.release(ctx, have)
 	}
-	if !have.Deleting && !t.brake.Admit(uid, t.ledger.size()) {
+	if braked && !have.Deleting && !t.brake.Admit(uid, t.ledger.braked()) {
 		return errHeld
 	}
 	return t.delete(ctx, have)

@@ -10,6 +10,7 @@ import (
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/keyqueue"
+	"github.com/swell-io/swell/internal/kube"
 	"github.com/swell-io/swell/internal/object"
 )
 
@@ -140,9 +141,16 @@ func (s *session) probe(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// followCredentials returns when there are new ones. Where the old ones stop working first, the probe is quicker.
+// followCredentials returns when there are new ones. It also polls, in case their Secret cannot be watched.
 func (s *session) followCredentials(ctx context.Context) error {
-	for sleep(ctx, 30*time.Second) {
+	changed := newSignal()
+	secret := &kube.Follower{
+		Query:  kube.Query{Collection: secrets.At(s.route.secret.Namespace, ""), Name: s.route.secret.Name, MetadataOnly: true},
+		Visit:  func(object.Key, []byte, bool) { changed.raise() },
+		Listed: func(map[object.Key]bool, string) {},
+	}
+	s.tasks.Go(func() { follow(ctx, s.hub, secret, time.Minute, func(error) bool { return true }) })
+	for changed.await(ctx, 30*time.Second) {
 		if keys, err := s.credentials(ctx, s.route.secret); err == nil && keys != s.keys {
 			return errors.New("its credentials have changed")
 		}

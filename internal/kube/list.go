@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/swell-io/swell/internal/object"
 )
@@ -20,6 +22,8 @@ type Query struct {
 	Collection *object.Ref
 	// Labels is a label selector; empty for all.
 	Labels string
+	// Name, if given, is that of the only object wanted.
+	Name string
 	// MetadataOnly asks for no more of each object, where the server can do that.
 	MetadataOnly bool
 }
@@ -94,6 +98,9 @@ func (c *Client) stream(ctx context.Context, q Query, accept string, params map[
 		return nil, err
 	}
 	params["labelSelector"] = q.Labels
+	if q.Name != "" {
+		params["fieldSelector"] = fields.OneTermEqualSelector(metav1.ObjectNameField, q.Name).String()
+	}
 	for name, value := range params {
 		if value != "" {
 			r.Param(name, value)
