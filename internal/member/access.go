@@ -3,6 +3,7 @@ package member
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -54,7 +55,7 @@ func (s Source) Read() (Access, error) {
 	if a.Endpoint != "" && !strings.Contains(a.Endpoint, "://") {
 		a.Endpoint = "https://" + a.Endpoint
 	}
-	if err := cmp.Or(checkURL("server", a.Endpoint), checkCluster(cluster), checkUser(user)); err != nil {
+	if err := cmp.Or(checkServer(a.Endpoint), checkCluster(cluster), checkUser(user)); err != nil {
 		return Access{}, fmt.Errorf("--cluster-kubeconfig: %w", err)
 	}
 	for _, item := range []struct {
@@ -84,6 +85,10 @@ func (s Source) Read() (Access, error) {
 			return Access{}, fmt.Errorf("cannot read the member's %s: %s is empty", item.key, item.file)
 		}
 	}
+	// A server may let anyone in, as `kubectl proxy` does, but no courier would go there.
+	if a.Secret[tokenKey] == nil && (a.Secret[corev1.TLSCertKey] == nil || a.Secret[corev1.TLSPrivateKeyKey] == nil) {
+		return Access{}, errors.New("--cluster-kubeconfig: its user has neither a token nor a client certificate with its key: check --cluster-context, or give --cluster-token-file")
+	}
 	return a, nil
 }
 
@@ -91,6 +96,8 @@ func (s Source) load() (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {
 	file, err := clientcmd.LoadFromFile(s.Kubeconfig)
 	if errors.As(err, new(*os.PathError)) {
 		return nil, nil, err
+	} else if errors.As(err, new(base64.CorruptInputError)) {
+		return nil, nil, fmt.Errorf("in %s, certificate-authority-data, client-certificate-data or client-key-data is damaged: %w", s.Kubeconfig, err)
 	} else if err != nil {
 		return nil, nil, fmt.Errorf("%s is no kubeconfig: %w", s.Kubeconfig, err)
 	}
@@ -111,9 +118,9 @@ func (s Source) load() (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {
 	case context == nil:
 		return nil, nil, fmt.Errorf("it has no context %q: give --cluster-context one of %q", name, names)
 	case file.Clusters[context.Cluster] == nil:
-		return nil, nil, fmt.Errorf("it has no cluster %q, which context %q names", context.Cluster, name)
+		return nil, nil, fmt.Errorf("it has no cluster %q, which context %q names, but only %q", context.Cluster, name, slices.Sorted(maps.Keys(file.Clusters)))
 	case context.AuthInfo != "" && file.AuthInfos[context.AuthInfo] == nil && s.TokenFile == "":
-		return nil, nil, fmt.Errorf("it has no user %q, which context %q names", context.AuthInfo, name)
+		return nil, nil, fmt.Errorf("it has no user %q, which context %q names, but only %q", context.AuthInfo, name, slices.Sorted(maps.Keys(file.AuthInfos)))
 	}
 	return file.Clusters[context.Cluster], cmp.Or(file.AuthInfos[context.AuthInfo], &clientcmdapi.AuthInfo{}), nil
 }
@@ -127,6 +134,13 @@ func checkURL(field, text string) error {
 		return fmt.Errorf("its %s holds a user, a password or a query, and would be stored in clear: give one without", field)
 	}
 	return nil
+}
+
+func checkServer(text string) error {
+	if err := checkURL("server", text); err != nil || strings.HasPrefix(strings.ToLower(text), "https://") {
+		return err
+	}
+	return fmt.Errorf("its server %s is not https, so the credentials and every Secret would travel in clear", text)
 }
 
 func checkCluster(c *clientcmdapi.Cluster) error {

@@ -3,6 +3,7 @@ package member
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -80,6 +81,8 @@ func identify(ctx context.Context, access Access) (string, error) {
 		return "", fmt.Errorf("the cluster at %s refuses the credentials: check the user in --cluster-kubeconfig", access.Endpoint)
 	case apierrors.IsForbidden(err):
 		return "", fmt.Errorf("the credentials may do too little in the cluster at %s (%w): see `swell join --help`", access.Endpoint, err)
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return "", fmt.Errorf("the certificate of the cluster at %s is not trusted (%w): check the server and certificate-authority-data in --cluster-kubeconfig", access.Endpoint, err)
 	case err != nil:
 		return "", fmt.Errorf("cannot reach the cluster at %s (%w): check that it runs, and --cluster-kubeconfig", access.Endpoint, err)
 	case id == "":
