@@ -11,7 +11,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -53,7 +52,7 @@ func (r *Redactor) Event(e *event.Event) {
 		ch.Body = r.document(ch.GetBody())
 	}
 	if o := e.GetOutcome(); o != nil {
-		o.Error = gist(o.GetError())
+		o.Error = Gist(o.GetError())
 		for _, a := range o.GetAnswers() {
 			a.Id = r.id(a.GetId())
 		}
@@ -62,7 +61,7 @@ func (r *Redactor) Event(e *event.Event) {
 
 // Decision redacts a decision.
 func (r *Redactor) Decision(d *event.Decision) {
-	d.Reason = Reason(d.GetReason())
+	d.Reason = Gist(d.GetReason())
 	assumptions := append([]*event.Assumption{d.GetSubject(), d.GetPolicy()}, d.GetCauses()...)
 	for _, w := range d.GetWrites() {
 		w.Body, assumptions = r.document(w.GetBody()), append(assumptions, w.GetTarget())
@@ -76,22 +75,13 @@ func (r *Redactor) Decision(d *event.Decision) {
 		q.Id = r.id(q.GetId())
 	}
 	if n := d.GetNotice(); n != nil {
-		d.Reason, n.Message = gist(d.GetReason()), gist(n.GetMessage())
+		n.Message = Gist(n.GetMessage())
 	}
 }
 
-var ruleFailure = regexp.MustCompile(`^(rule [^:]*|the rules for [^:]*|the built-in rule): `)
-
-// Reason cuts from a verdict's reason what a rule said, since that may quote the object.
-func Reason(text string) string {
-	if ruleFailure.MatchString(text) {
-		return gist(text)
-	}
-	return text
-}
-
-// gist keeps Swell's own words of an error, and drops those of the hub, a webhook or a rule.
-func gist(text string) string {
+// Gist keeps Swell's own words of a reason or an error, which end at the first colon. What follows may be
+// the words of the hub, a member, a webhook or a rule, and so may quote an object.
+func Gist(text string) string {
 	if own, _, quotes := strings.Cut(text, ": "); quotes {
 		return own + ": (redacted)"
 	}

@@ -44,7 +44,7 @@ func TestErrorsLoseWhatTheyQuote(t *testing.T) {
 		t.Errorf("got %q", o.GetError())
 	}
 	for reason, want := range map[string]string{"rule widgets: GONE": "rule widgets: (redacted)", "no policy selects it": "no policy selects it"} {
-		if got := Reason(reason); got != want {
+		if got := Gist(reason); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -120,7 +120,7 @@ func (l *Log) claims(ctx context.Context, w Window, focus Focus, v *Verification
 func (l *Log) summarize(d *event.Decision) [sha256.Size]byte {
 	if l.Redacted {
 		d = proto.CloneOf(d)
-		d.Reason = redact.Reason(d.GetReason())
+		d.Reason = redact.Gist(d.GetReason())
 	}
 	return summarize(d)
 }
