@@ -11,14 +11,15 @@ import (
 	"github.com/swell-io/swell/internal/event"
 )
 
-// A Step is one write or question of a decision.
+// A Step is one write, question or work of a decision.
 type Step struct {
-	// Verb is create, patch, delete or ask.
-	Verb   string `json:"verb"`
-	Target Name   `json:"target"`
-	// Detail names the fields that a patch changes, or the question.
+	// Verb is create, patch, delete, status or ask; in a member, apply, remove or release.
+	Verb    string `json:"verb"`
+	Target  Name   `json:"target"`
+	Cluster string `json:"cluster,omitzero"`
+	// Detail names the fields that a patch changes, the question, or how a copy differs from its template.
 	Detail string `json:"detail,omitzero"`
-	// Body is the object to create, or a JSON merge patch.
+	// Body is the object to create or apply, a JSON merge patch, or a status.
 	Body jsontext.Value `json:"body,omitzero"`
 }
 
@@ -27,6 +28,12 @@ func (s Step) String() string {
 		return "ask " + s.Detail
 	}
 	text := s.Verb + " " + s.Target.String()
+	if s.Verb == "status" {
+		text = "write the status of " + s.Target.String()
+	}
+	if s.Cluster != "" {
+		text += " in " + s.Cluster
+	}
 	if s.Detail != "" {
 		text += " (" + s.Detail + ")"
 	}
@@ -49,6 +56,13 @@ func Steps(d *event.Decision, bodies bool) []Step {
 	for _, q := range d.GetQuestions() {
 		hook := gjson.GetBytes(q.GetWebhook(), "name").String()
 		steps = append(steps, Step{Verb: "ask", Target: NameOf(d.Key()), Detail: "webhook " + hook + " for " + q.GetOperation()})
+	}
+	if w := d.GetWork(); w != nil {
+		s := Step{Verb: w.GetVerb().Word(), Target: NameOf(d.Key()), Cluster: w.GetCluster(), Detail: RecipeOf(w.GetRecipe()).String()}
+		if body := jsontext.Value(w.GetBody()); bodies && body.IsValid() {
+			s.Body = body
+		}
+		steps = append(steps, s)
 	}
 	return steps
 }

@@ -34,13 +34,16 @@ func (d *Difference) Changes() ([]fielddiff.Change, error) {
 	return fielddiff.Compare(recorded, replayed, func(string) bool { return false })
 }
 
-// unfold gives a decision as JSON, with its writes' bodies as JSON too.
+// unfold gives a decision as JSON, with its bodies as JSON too.
 func unfold(d *event.Decision) ([]byte, error) {
 	text, err := protojson.Marshal(d)
 	for i, w := range d.GetWrites() {
 		if err == nil && gjson.ValidBytes(w.GetBody()) {
 			text, err = sjson.SetRawBytes(text, fmt.Sprintf("writes.%d.body", i), w.GetBody())
 		}
+	}
+	if body := d.GetWork().GetBody(); err == nil && gjson.ValidBytes(body) {
+		text, err = sjson.SetRawBytes(text, "work.body", body)
 	}
 	return text, err
 }

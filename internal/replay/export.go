@@ -136,7 +136,7 @@ func (x *exporter) narrow(e *event.Event) bool {
 	case ch != nil:
 		x.dropped[series{ch.GetEpoch(), ch.GetShard()}]++
 		return false
-	case e.GetOutcome() != nil:
+	case e.GetOutcome() != nil, e.GetReport() != nil:
 		return x.keeps(key)
 	}
 	return true

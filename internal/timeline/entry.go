@@ -21,8 +21,10 @@ const (
 	// Event is something that was seen at the hub.
 	Event    Type = "event"
 	Decision Type = "decision"
-	// Outcome is the binder's account of a decision.
+	// Outcome is the binder's or a courier's account of a decision.
 	Outcome Type = "outcome"
+	// Holding is something that was seen in a member.
+	Holding Type = "holding"
 )
 
 // An Entry is one line of a timeline.
@@ -34,8 +36,10 @@ type Entry struct {
 	// Decision is the sequence number of the decision that it is, or is the outcome of.
 	Decision uint64       `json:"decision,omitzero"`
 	Object   inspect.Name `json:"object,omitzero"`
-	Summary  string       `json:"summary"`
-	// Result is an outcome's: done, stale or failed.
+	// Cluster is the member that a decision is for, or that an outcome or a holding comes from.
+	Cluster string `json:"cluster,omitzero"`
+	Summary string `json:"summary"`
+	// Result is an outcome's: done, stale or failed, and from a member also waiting, held or conflict.
 	Result  string             `json:"result,omitzero"`
 	Changes []fielddiff.Change `json:"changes,omitempty"`
 	Steps   []inspect.Step     `json:"steps,omitempty"`
@@ -45,7 +49,7 @@ type Entry struct {
 func OfDecision(o event.Order) Entry {
 	entry := Entry{
 		Type: Decision, Time: o.Time.UTC(), Position: o.GetPosition(), Decision: o.Sequence, Object: inspect.NameOf(o.Key()),
-		Summary: o.GetReason(), Steps: inspect.Steps(o.Decision, true),
+		Cluster: o.GetWork().GetCluster(), Summary: o.GetReason(), Steps: inspect.Steps(o.Decision, true),
 	}
 	if n := o.GetNotice(); n != nil {
 		entry.Summary = fmt.Sprintf("raise the Kubernetes Event %s: %s", n.GetReason(), n.GetMessage())
@@ -68,6 +72,10 @@ func OfEvent(e event.Entry, before *event.Change) Entry {
 		entry.Summary = fmt.Sprintf("the hub's %d kinds and the settings were logged", len(body.Catalog.GetResources()))
 	case *event.Event_Baseline:
 		entry.Summary = fmt.Sprintf("the baseline that began at position %d is complete", body.Baseline.GetStart())
+	case *event.Event_Survey:
+		entry.Object, entry.Summary = inspect.NameOf(KeyOf(e.Event)), describeSurvey(body.Survey)
+	case *event.Event_Report:
+		entry.addReport(body.Report)
 	case *event.Event_Outcome:
 		o := body.Outcome
 		entry.Type, entry.Decision = Outcome, o.GetDecision()
@@ -80,6 +88,14 @@ func OfEvent(e event.Entry, before *event.Change) Entry {
 		}
 	}
 	return entry
+}
+
+// KeyOf returns what an event is about. For a survey that is the Cluster.
+func KeyOf(e *event.Event) object.Key {
+	if s := e.GetSurvey(); s != nil {
+		return object.Key{Kind: api.Cluster, Name: s.GetCluster()}
+	}
+	return e.Ref().Key()
 }
 
 func describeMarker(m *event.Marker) string {
