@@ -17,7 +17,7 @@ type Recipe struct {
 	Overrides []Override `json:"overrides,omitempty"`
 }
 
-// An Override is the rules of one override policy that aim at a copy, counted from 0.
+// An Override is the rules of one override policy that aim at a copy, counted from 1 as in errors.
 type Override struct {
 	Policy Name     `json:"policy"`
 	Rules  []uint32 `json:"rules"`
@@ -30,7 +30,11 @@ func RecipeOf(r *event.Recipe) Recipe {
 	}
 	recipe := Recipe{Replicas: r.Replicas, Completions: r.Completions}
 	for _, o := range r.GetOverrides() {
-		recipe.Overrides = append(recipe.Overrides, Override{NameOf(o.GetPolicy().GetRef().Key()), o.GetRules()})
+		override := Override{Policy: NameOf(o.GetPolicy().GetRef().Key())}
+		for _, n := range o.GetRules() {
+			override.Rules = append(override.Rules, n+1)
+		}
+		recipe.Overrides = append(recipe.Overrides, override)
 	}
 	return recipe
 }
@@ -54,5 +58,5 @@ func (o Override) String() string {
 	for i, n := range o.Rules {
 		rules[i] = strconv.Itoa(int(n))
 	}
-	return fmt.Sprintf("%v overrideRules[%s]", o.Policy, strings.Join(rules, ","))
+	return fmt.Sprintf("%v, rule %s", o.Policy, strings.Join(rules, " and "))
 }

@@ -71,16 +71,15 @@ func Steps(d *event.Decision, bodies bool) []Step {
 func patched(w *event.Write, subject bool) string {
 	var fields []string
 	patch := gjson.ParseBytes(w.GetBody())
-	for _, name := range patch.Get("spec.@keys").Array() {
-		fields = append(fields, name.String())
+	for name := range patch.Get("spec").ForEach {
+		fields = append(fields, name.Str)
 	}
-	for _, name := range patch.Get("metadata.@keys").Array() {
+	for name, marks := range patch.Get("metadata").ForEach {
 		if name.Str != "labels" && name.Str != "annotations" {
-			fields = append(fields, name.String())
+			fields = append(fields, name.Str)
+			continue
 		}
-	}
-	patch.Get("metadata.@values").ForEach(func(_, marks gjson.Result) bool {
-		marks.ForEach(func(key, value gjson.Result) bool {
+		for key, value := range marks.ForEach {
 			switch {
 			case strings.HasSuffix(key.Str, "propagationpolicy.karmada.io/permanent-id") && value.Type == gjson.Null:
 				fields = append(fields, "release")
@@ -89,10 +88,8 @@ func patched(w *event.Write, subject bool) string {
 			case key.Str == api.DependenciesAnnotation:
 				fields = append(fields, "dependencies")
 			}
-			return true
-		})
-		return true
-	})
+		}
+	}
 	if len(fields) == 0 && w.GetStamp() && !subject {
 		return "the template's new version"
 	}

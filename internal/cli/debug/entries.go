@@ -3,23 +3,35 @@ package debug
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/swell-io/swell/internal/fielddiff"
 	"github.com/swell-io/swell/internal/inspect"
+	"github.com/swell-io/swell/internal/plaintext"
 	"github.com/swell-io/swell/internal/timeline"
 )
 
-// entryLayout is fixed, so that lines which are printed as they come stay aligned.
-const entryLayout = "%-23s  %8s  %s\n"
+// The columns' widths are fixed, so that lines which are printed as they come stay aligned.
+const (
+	timeWidth     = 23
+	positionWidth = 8
+)
 
-func (s *session) printHeader() { s.printf(entryLayout, "TIME", "POSITION", "WHAT") }
+// printRow does without printf, since a replay prints some for every event. An error stays, for the last flush to report.
+func (s *session) printRow(time, position, text string) {
+	gap := strings.Repeat(" ", max(timeWidth-len(time), 0)+2+max(positionWidth-len(position), 0))
+	for _, part := range [...]string{time, gap, position, "  ", plaintext.Line(text), "\n"} {
+		_, _ = s.out.WriteString(part)
+	}
+}
+
+func (s *session) printHeader() { s.printRow("TIME", "POSITION", "WHAT") }
 
 // printEntry prints a line, and under it what changed or is to be written.
 func (s *session) printEntry(e timeline.Entry, text string) {
-	position := strconv.FormatUint(e.Position, 10)
-	s.printf(entryLayout, clock(e.Time), position, text)
+	s.printRow(clock(e.Time), strconv.FormatUint(e.Position, 10), text)
 	for _, line := range append(changeLines(e.Changes), describe(e.Steps, 0, 0, inspect.Step.String)...) {
-		s.printf(entryLayout, "", "", "  "+line)
+		s.printRow("", "", "  "+line)
 	}
 }
 
