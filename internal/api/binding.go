@@ -22,6 +22,8 @@ type Binding struct {
 	Kind       string          `json:"kind"`
 	Metadata   BindingMetadata `json:"metadata"`
 	Spec       Fields          `json:"spec"`
+	// Status is only read. The log keeps of it where a Job has finished.
+	Status jsontext.Value `json:"status,omitzero"`
 }
 
 // BindingMetadata is a binding's metadata.
@@ -56,7 +58,7 @@ type Fields struct {
 	// From the workloads that need the template.
 	RequiredBy []Requirer `json:"requiredBy,omitempty"`
 
-	// The scheduler's: only read.
+	// The scheduler's, who is Swell only where it delivers.
 	Clusters jsontext.Value `json:"clusters,omitzero"`
 }
 

@@ -15,11 +15,14 @@ const (
 	ConflictOverwrite = "Overwrite"
 )
 
+// DefaultScheduler is the schedulerName of the bindings that Swell places where it delivers.
+const DefaultScheduler = "default-scheduler"
+
 // applyDefaults does what Karmada's schema and mutating webhook do, so that a policy means the same
 // with them, without them, and in a file that no API server has seen.
 func (p *Policy) applyDefaults() error {
 	spec := &p.Spec
-	spec.SchedulerName = cmp.Or(spec.SchedulerName, "default-scheduler")
+	spec.SchedulerName = cmp.Or(spec.SchedulerName, DefaultScheduler)
 	spec.ConflictResolution = cmp.Or(spec.ConflictResolution, ConflictAbort)
 	for i := range spec.ResourceSelectors {
 		s := &spec.ResourceSelectors[i]

@@ -37,6 +37,11 @@ func IsBinding(kind object.Kind) bool {
 	return kind == ResourceBinding || kind == ClusterResourceBinding
 }
 
+// IsOverride reports whether kind is an override policy of either scope.
+func IsOverride(kind object.Kind) bool {
+	return kind == OverridePolicy || kind == ClusterOverridePolicy
+}
+
 // IsRule reports whether objects of kind say how to interpret templates.
 func IsRule(kind object.Kind) bool { return kind == Customization || kind == WebhookConfiguration }
 

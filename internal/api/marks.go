@@ -10,6 +10,7 @@ import (
 // Karmada's marks, beside those of a Scope.
 const (
 	ClaimedByLabel         = "resourcetemplate.karmada.io/claimed-by"
+	SkipNamespaceLabel     = "namespace.karmada.io/skip-auto-propagation"
 	DependedByPrefix       = "resourcebinding.karmada.io/depended-by-"
 	DependenciesAnnotation = "resourcebinding.karmada.io/dependencies"
 	DependenciesFinalizer  = "karmada.io/binding-dependencies-distributor"

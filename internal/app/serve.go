@@ -124,6 +124,7 @@ func (p *process) services(log *eventlog.Log) ([]service, error) {
 	}
 	if p.has(Binder) {
 		config := p.Binder
+		config.Status = p.Courier.StatusSyncs
 		config.Shares = shares
 		services = append(services, binder.New(p.hub.writer, log, p.hub.webhooks, config))
 	}

@@ -51,8 +51,28 @@ func Own(b *api.Binding, template *object.Meta) {
 	}
 	b.SetFinalizer(scope.BindingFinalizer, true)
 	if b.Metadata.Labels[scope.BindingIDLabel] == "" {
-		b.Metadata.Labels[scope.BindingIDLabel] = uuid.NewSHA1(uuid.Nil, []byte(template.GetUid()+"/"+b.Metadata.Name)).String()
+		b.Metadata.Labels[scope.BindingIDLabel] = idOf(b, template)
 	}
+}
+
+func idOf(b *api.Binding, template *object.Meta) string {
+	return uuid.NewSHA1(uuid.Nil, []byte(template.GetUid()+"/"+b.Metadata.Name)).String()
+}
+
+// Inherited reports whether b was not made for this template, as one is that an earlier namesake left behind on purpose.
+func Inherited(b *api.Binding, template *object.Meta) bool {
+	return b.Metadata.Labels[b.Scope().BindingIDLabel] != idOf(b, template)
+}
+
+// Placeable reports whether b is the default scheduler's to place now.
+func Placeable(b *api.Binding) bool {
+	return cmp.Or(b.Spec.SchedulerName, api.DefaultScheduler) == api.DefaultScheduler && string(b.Spec.Suspension["scheduling"]) != "true"
+}
+
+// Place sets b's clusters.
+func Place(b *api.Binding, targets []api.TargetCluster) (err error) {
+	b.Spec.Clusters, err = encode(targets, len(targets) > 0)
+	return err
 }
 
 // Size sets what the template asks for: replicas and what each needs, or components.

@@ -42,21 +42,21 @@ func CurrencyOf(b *api.Binding, template *object.Meta) Currency {
 // Sealed reports whether Seal would tell nothing new.
 func Sealed(b *api.Binding, template *object.Meta) bool {
 	_, hasDigest := b.Metadata.Annotations[api.DigestAnnotation]
-	return CurrencyOf(b, template) == Current && (!hasDigest || b.Metadata.Annotations[api.MarksAnnotation] == otherMarks(template))
+	return CurrencyOf(b, template) == Current && (!hasDigest || b.Metadata.Annotations[api.MarksAnnotation] == OtherMarks(template))
 }
 
 // Seal records on b which content of the template it was made from.
 func Seal(b *api.Binding, template *object.Meta) {
 	b.Metadata.Annotations[api.DigestAnnotation] = api.Versioned(template.GetDigest())
 	delete(b.Metadata.Annotations, api.MarksAnnotation)
-	if marks := otherMarks(template); marks != "" {
+	if marks := OtherMarks(template); marks != "" {
 		b.Metadata.Annotations[api.MarksAnnotation] = marks
 	}
 }
 
-// otherMarks covers the Karmada marks that users set, such as retain-replicas. They are no edit
+// OtherMarks covers the Karmada marks that users set, such as retain-replicas. They are no edit
 // that activates a lazy policy, yet members must get them. It is "" where there are none.
-func otherMarks(template *object.Meta) string {
+func OtherMarks(template *object.Meta) string {
 	marks := api.MarksOf(template).Clone()
 	marks.SetClaim(api.Claim{})
 	var text []byte

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,15 +19,13 @@ func (a *attempt) ask(ctx context.Context) error {
 	if len(d.GetQuestions()) == 0 {
 		return nil
 	}
+	// The decision's own write may have changed it since.
 	raw, err := a.hub.Get(ctx, d.GetSubject().GetRef())
-	if err == nil && a.version == "" {
-		a.version, err = a.check(ctx, d.GetSubject())
+	if err == nil && gjson.GetBytes(raw, "metadata.resourceVersion").Str != cmp.Or(a.version, d.GetSubject().GetResourceVersion()) {
+		raw, err = a.hub.GetAssumed(ctx, d.GetSubject())
 	}
 	if err != nil {
 		return err
-	}
-	if gjson.GetBytes(raw, "metadata.resourceVersion").Str != a.version {
-		return fmt.Errorf("%s has %w", api.Title(d.Key()), errStale)
 	}
 	for _, q := range d.GetQuestions() {
 		result, err := a.answer(ctx, q, raw)

@@ -26,6 +26,8 @@ import (
 type Config struct {
 	// Namespaced and ClusterScoped are shared by the kinds of each scope.
 	Namespaced, ClusterScoped int
+	// Status is the number of workers that write status.
+	Status int
 	// Kinds gives a kind workers of its own. The keys are Kind.group in lower case.
 	Kinds map[string]int
 	// Shares are the kinds whose decisions this binder takes. There is at least one.
@@ -176,6 +178,8 @@ func (b *Binder) poolFor(d *event.Decision) *pool {
 	switch own, ok := b.config.Kinds[kind]; {
 	case d.GetNotice() != nil:
 		name, workers = "Events", announcers
+	case d.WritesStatus():
+		name, workers = "Status", b.config.Status
 	case len(d.GetQuestions()) > 0:
 		name, workers = "Questions about "+kind, askersPerKind
 	case ok:

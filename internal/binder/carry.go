@@ -17,9 +17,6 @@ import (
 	"github.com/swell-io/swell/internal/kube"
 )
 
-// errStale says that the hub is not as a decision assumed.
-var errStale = errors.New("changed since the decision")
-
 var errPaused = errors.New("writing is paused, or NATS is away")
 
 // An attempt carries out one decision.
@@ -57,12 +54,15 @@ func (b *Binder) carryOut(ctx context.Context, order event.Order, received time.
 
 // passing reports whether err is a race, an outage or a plea for patience, which a later decision settles.
 func passing(err error) bool {
-	return errors.Is(err, errStale) || errors.Is(err, errPaused) ||
+	return errors.Is(err, kube.ErrStale) || errors.Is(err, errPaused) ||
 		errors.Is(err, kube.ErrAbsent) || kube.Unreachable(err) || apierrors.IsNotFound(err) || apierrors.IsConflict(err) ||
 		apierrors.IsAlreadyExists(err) || apierrors.IsTooManyRequests(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
 func (a *attempt) run(ctx context.Context) error {
+	if a.decision.WritesStatus() {
+		return a.writeStatuses(ctx)
+	}
 	if err := a.checkGrounds(ctx); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (a *attempt) write(ctx context.Context, w *event.Write) (err error) {
 	if a.outcome.GetWritten() == 0 && a.firstVersion != "" {
 		version = a.firstVersion
 	} else if w.GetVerb() != event.Write_VERB_CREATE {
-		if version, err = a.check(ctx, target); err != nil {
+		if version, err = a.hub.Check(ctx, target); err != nil {
 			return err
 		}
 	}

@@ -3,17 +3,13 @@ package binder
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/kube"
-	"github.com/swell-io/swell/internal/object"
 )
 
 // checkGrounds looks at all that the first write rests on at once, since a busy hub answers slowly.
@@ -22,7 +18,7 @@ func (a *attempt) checkGrounds(ctx context.Context) error {
 	var checks errgroup.Group
 	check := func(assumed *event.Assumption, version *string) {
 		checks.Go(func() (err error) {
-			*version, err = a.check(ctx, assumed)
+			*version, err = a.hub.Check(ctx, assumed)
 			return err
 		})
 	}
@@ -37,43 +33,6 @@ func (a *attempt) checkGrounds(ctx context.Context) error {
 		}
 	}
 	return cmp.Or(a.checkPolicy(ctx), a.checkVacancy(ctx), checks.Wait())
-}
-
-// check returns the object's resourceVersion, or errStale unless it is as assumed.
-func (a *attempt) check(ctx context.Context, assumed *event.Assumption) (version string, err error) {
-	ref := assumed.GetRef()
-	if ref.GetResource() == "" {
-		return "", nil // The hub does not serve the kind, and the decision does not rest on it.
-	}
-	raw, err := a.hub.Get(ctx, ref)
-	var meta *object.Meta
-	switch version = gjson.GetBytes(raw, "metadata.resourceVersion").Str; {
-	case errors.Is(err, kube.ErrAbsent):
-	case err != nil:
-		return "", fmt.Errorf("reading %s: %w", api.Title(ref.Key()), err)
-	case version == assumed.GetResourceVersion() && gjson.GetBytes(raw, "metadata.uid").Str == assumed.GetUid():
-		return version, nil
-	default:
-		if meta, err = a.read(ctx, ref, raw); err != nil {
-			return "", err
-		}
-	}
-	if !assumed.Holds(meta) {
-		return "", fmt.Errorf("%s has %w", api.Title(ref.Key()), errStale)
-	}
-	return version, nil
-}
-
-// read is needed only where a status may be all that changed. That is rare for a Secret, so its key is not kept.
-func (a *attempt) read(ctx context.Context, ref *object.Ref, raw []byte) (meta *object.Meta, err error) {
-	var key []byte
-	if ref.GroupKind() == object.Secret {
-		if key, err = a.hub.DigestKey(ctx); err != nil {
-			return nil, err
-		}
-	}
-	meta, _, err = object.Read(ref, raw, key)
-	return meta, err
 }
 
 // A look is one check of a policy at the hub.
@@ -94,7 +53,7 @@ func (a *attempt) checkPolicy(ctx context.Context) error {
 	if !ok || !l.began.After(a.received) || time.Since(l.began) > time.Second {
 		l = &look{began: time.Now(), done: make(chan struct{})}
 		a.policies.Add(policy.GetFingerprint(), l)
-		_, l.err = a.check(ctx, policy)
+		_, l.err = a.hub.Check(ctx, policy)
 		close(l.done)
 	}
 	<-l.done
@@ -108,7 +67,7 @@ func (a *attempt) checkVacancy(ctx context.Context) error {
 		case err != nil:
 			return fmt.Errorf("looking for claims on %v: %w", collection.GroupKind(), err)
 		case found:
-			return fmt.Errorf("a %s still bears its claim, or has %w", collection.GetKind(), errStale)
+			return fmt.Errorf("a %s still bears its claim, or has %w", collection.GetKind(), kube.ErrStale)
 		}
 	}
 	return nil

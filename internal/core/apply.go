@@ -35,9 +35,15 @@ func (c *Core) Apply(e event.Entry) Effect {
 	case *event.Event_Marker:
 		a.marker(body.Marker)
 	case *event.Event_Catalog:
-		a.newCatalog(body.Catalog)
+		if a.newCatalog(body.Catalog); body.Catalog.GetBaseline() == 0 {
+			a.doubtMembers()
+		}
 	case *event.Event_Outcome:
 		a.outcome(body.Outcome)
+	case *event.Event_Survey:
+		a.survey(body.Survey)
+	case *event.Event_Report:
+		a.report(body.Report)
 	}
 	return a.Effect
 }
@@ -132,6 +138,7 @@ func (a *applier) relisted(r *index.Record, ch *event.Change) {
 	a.Index.Touch(r)
 	if moved {
 		a.policies.Remove(key)
+		a.overrides.Remove(key)
 		a.fresh.Remove(key)
 	}
 	if api.IsTemplate(key.Kind) && (a.Index.DropAnswers(key) || moved) {
@@ -185,9 +192,11 @@ func (a *applier) removeAllBut(kind object.Kind, epoch uint64) {
 
 // wake marks what had to wait until a kind was known.
 func (a *applier) wake(kind object.Kind) {
-	for template := range a.Index.Walk(index.Bound(kind), "") {
-		if !a.Index.Has(template) {
-			a.dirty(template)
+	for _, r := range []index.Range{index.Bound(kind), index.Copied(kind)} {
+		for template := range a.Index.Walk(r, "") {
+			if !a.Index.Has(template) {
+				a.dirty(template)
+			}
 		}
 	}
 	a.referenceChanged(object.Key{Kind: kind})
@@ -199,7 +208,9 @@ func (a *applier) newCatalog(catalog *event.Catalog) {
 		return
 	}
 	a.Index.SetCatalog(catalog)
-	a.adopt(catalog)
+	if a.adopt(catalog); a.Delivers() != before.GetSettings().GetDeliver() {
+		a.switchDelivery(a.Delivers())
+	}
 
 	everything := !proto.Equal(before.GetSettings(), catalog.GetSettings()) ||
 		!slices.Equal(before.GetFailedGroups(), catalog.GetFailedGroups())
@@ -221,7 +232,9 @@ func (a *applier) newCatalog(catalog *event.Catalog) {
 
 func (a *applier) outcome(o *event.Outcome) {
 	key := o.GetRef().Key()
-	a.Index.Remember(key, a.Position())
+	if !o.Routine() {
+		a.Index.Remember(key, a.Position())
+	}
 	if o.GetResult() == event.Outcome_RESULT_FAILED {
 		a.Index.SetFailure(key, o)
 	} else if o.GetResult() == event.Outcome_RESULT_DONE {

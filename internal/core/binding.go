@@ -49,12 +49,12 @@ func (d *decider) remove(b *api.Binding) {
 	d.bindings = append(d.bindings, revision{ref: b.Meta.GetRef(), seen: b})
 }
 
-// finalize lets a deleted binding go, as far as that is Swell's to do.
+// finalize lets a deleted binding go, as far as that is Swell's to do. Where it delivers, the members have the last word.
 func (d *decider) finalize(b *api.Binding) {
 	draft := b.Clone()
 	// Swell is the dependencies distributor, and needs no finalizer to notice that a binding went.
 	draft.SetFinalizer(api.DependenciesFinalizer, false)
-	if d.Resource(b.Scope().Binding).GetOwn() {
+	if d.Resource(b.Scope().Binding).GetOwn() && !d.Delivers() {
 		draft.SetFinalizer(b.Scope().BindingFinalizer, false)
 	}
 	d.bindings = append(d.bindings, revision{ref: b.Meta.GetRef(), seen: b, want: draft})
@@ -63,6 +63,7 @@ func (d *decider) finalize(b *api.Binding) {
 // decideBinding runs after decideClaim.
 func (d *decider) decideBinding(all []*api.Binding) {
 	seen, leaving := d.sortOut(all)
+	d.standing = seen
 	var needs []*index.Need
 	if d.settings.GetPropagateDeps() && d.Key != api.DigestKey {
 		needs = d.Index.Needs(d.template)
@@ -82,7 +83,8 @@ func (d *decider) decideBinding(all []*api.Binding) {
 	case d.template.GetDeleting() && (seen == nil || seen.Owner() == nil):
 		d.say(Waiting, "it is being deleted")
 	case seen == nil && leaving != nil:
-		d.say(Pending, "%s; it waits for the old %s to go", d.Reason, api.Title(leaving.Key()))
+		what := "the old " + api.Title(leaving.Key()) + " to go"
+		d.await(what, "%s; it waits for %s", d.Reason, what)
 	default:
 		d.revise(seen, needs)
 	}
@@ -134,6 +136,9 @@ func (d *decider) revise(seen *api.Binding, needs []*index.Need) {
 	}
 	// Sealing tells members of the template's new content. A rule that fails must not let that through with old replicas.
 	refresh := followed || len(needs) > 0 && (d.policy == nil || d.held || seen == nil)
+	if d.Delivers() {
+		d.place(draft, refresh)
+	}
 	stamp := false
 	if refresh {
 		bind.Own(draft, d.template)
@@ -165,13 +170,13 @@ func (d *decider) newRef() *object.Ref {
 // follow applies the policy and the template to the draft. If it cannot, it says why and changes nothing.
 func (d *decider) follow(draft *api.Binding) bool {
 	p := d.policy
-	if missing := d.missingOverride(p); missing != "" {
-		d.say(Pending, "%s and %s", d.Reason, missing)
+	if what, missing := d.missingOverride(p); missing != "" {
+		d.await(what, "%s and %s", d.Reason, missing)
 		return false
 	}
 	carries := draft.Metadata.Claim() == p.Claim()
 	if d.held && !carries {
-		d.say(Pending, "%s; the policy is lazy, and waits for the template's next change", d.Reason)
+		d.await(nextChange, "%s; the policy is lazy, and waits for %s", d.Reason, nextChange)
 		return false
 	}
 
@@ -188,7 +193,7 @@ func (d *decider) follow(draft *api.Binding) bool {
 	bind.Follow(active, p.Policy, d.template, priority, d.settings)
 	if p.Lazy() && carries && (d.held || !d.moved) && !d.edited(draft) {
 		if !sameBinding(next, active) {
-			d.Reason += "; the policy is lazy, and its last edit waits for the template's next change"
+			d.Reason, d.WaitsFor = d.Reason+"; the policy is lazy, and its last edit waits for "+nextChange, nextChange
 		}
 		active = next
 	}
@@ -239,7 +244,7 @@ func (d *decider) consult(op api.Operation, in *interpreter) (interpret.Result, 
 	switch {
 	case d.State == Failing:
 	case errors.Is(err, errAsked):
-		d.say(Pending, "%s; %v from %s", d.Reason, err, in.name)
+		d.await("an answer from "+in.name, "%s; %v from %s", d.Reason, err, in.name)
 	case err != nil:
 		d.fail(event.FailureReason(op), fmt.Errorf("%s: %w", in.name, err))
 	}
@@ -261,7 +266,7 @@ func (d *decider) priority() (value *int64, ok bool) {
 	case d.Known(class.Kind):
 		d.fail(event.ReasonApplyFailed, fmt.Errorf("%v names %s, which does not exist", d.policy, api.Title(class)))
 	default:
-		d.say(Pending, "%s; it waits, as %s", d.Reason, d.unknown(class.Kind))
+		d.await(fromBridge(d.unknown(class.Kind)), "%s; it waits, as %s", d.Reason, d.unknown(class.Kind))
 	}
 	return nil, false
 }

@@ -106,8 +106,8 @@ func (d *decider) claimAfresh(lapse string) {
 	}
 	best := ranked[0]
 	d.nameRivals(best.Policy, ranked)
-	if missing := d.missingOverride(best.Policy); missing != "" {
-		d.say(Pending, "%s%v selects it and %s", preface, best, missing)
+	if what, missing := d.missingOverride(best.Policy); missing != "" {
+		d.await(what, "%s%v selects it and %s", preface, best, missing)
 		return
 	}
 	d.say(Bound, "%s%v selects it %v", preface, best, best.Closeness)
@@ -127,18 +127,18 @@ func (d *decider) newerThan(p *selector.Policy) bool {
 		(d.record.GetTouched() || d.template.GetCreated() >= p.Meta.GetCreated())
 }
 
-// missingOverride says which of its dependentOverrides a policy waits for; "" if none.
-func (d *decider) missingOverride(p *selector.Policy) string {
+// missingOverride says which of its dependentOverrides a policy waits for, by name and in a clause; "" if none.
+func (d *decider) missingOverride(p *selector.Policy) (what, clause string) {
 	for _, override := range p.Overrides() {
 		switch {
 		case d.Index.Has(override):
 		case d.Known(override.Kind):
-			return "waits for " + api.Title(override)
+			return api.Title(override), "waits for " + api.Title(override)
 		default:
-			return "waits, as " + d.unknown(override.Kind)
+			return fromBridge(d.unknown(override.Kind)), "waits, as " + d.unknown(override.Kind)
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // mark gives the template to p, or to nobody. With hold, the claim notes the template's digest,

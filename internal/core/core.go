@@ -2,10 +2,11 @@
 //
 // Apply records an event in the index and says what it made dirty. Decide says, for one key, what
 // should be and why. Diff turns that into the conditional writes that get there.
+// Where Swell delivers, Works gives what members are owed, and Status the status to write.
 //
 // The core reads no clock, network, random source or map order, so a verdict depends only on the
 // events applied so far. When to decide a dirty key is the caller's business. The rules are in the
-// stages (claim, bind, depend); the core only fetches what they read and puts them in order.
+// stages (claim, bind, depend, place, render, status); the core fetches what they read and puts them in order.
 package core
 
 import (
@@ -19,6 +20,7 @@ import (
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/index"
 	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/render"
 	"github.com/swell-io/swell/internal/selector"
 )
 
@@ -35,12 +37,18 @@ type Core struct {
 	policies  *lru.Cache[object.Key, *selector.Policy]
 	// fresh holds small bindings that have just changed, as their templates are decided next.
 	fresh *lru.Cache[object.Key, *api.Binding]
+
+	members    []*api.Member // Nil until needed.
+	overrides  *lru.Cache[object.Key, *render.Policy]
+	placements *lru.Cache[string, *api.Placement]
+	dishes     *lru.Cache[string, dish]
 }
 
 // These bound what a partition keeps in memory.
 const (
 	policyCache = 1024
 	recentCache = 256
+	dishCache   = 4096
 	smallBody   = 4 << 10
 )
 
@@ -58,6 +66,8 @@ func New(kv index.KV, partition event.Partition) (*Core, error) {
 	c := &Core{
 		Index: x, Partition: partition,
 		policies: newCache[object.Key, *selector.Policy](policyCache), fresh: newCache[object.Key, *api.Binding](recentCache),
+		overrides: newCache[object.Key, *render.Policy](policyCache), placements: newCache[string, *api.Placement](recentCache),
+		dishes: newCache[string, dish](dishCache),
 	}
 	c.adopt(x.Catalog())
 	return c, x.Err()
@@ -112,6 +122,17 @@ func (c *Core) Blocker() string {
 			return c.unknown(kind)
 		}
 	}
+	if !c.Delivers() {
+		return ""
+	}
+	if !c.resources[api.Cluster].Watched() {
+		return "the hub does not serve Swell's " + api.Cluster.String()
+	}
+	for _, kind := range []object.Kind{api.Cluster, home.Override, api.ClusterOverridePolicy} {
+		if !c.Known(kind) {
+			return c.unknown(kind)
+		}
+	}
 	return ""
 }
 
@@ -149,18 +170,26 @@ func (c *Core) Binding(key object.Key) (*api.Binding, error) {
 // skipReason says why no policy may claim a template; "" if one may.
 func (c *Core) skipReason(template *object.Meta) string {
 	key := template.Key()
-	switch ns := key.Namespace; {
+	switch why := c.skipNamespace(key.Namespace); {
 	case c.resources[key.Kind].GetSkipped():
 		return "its kind is skipped"
-	case ns == "karmada-system", ns == "karmada-cluster", strings.HasPrefix(ns, "karmada-es-"):
-		return "its namespace is reserved for Karmada"
-	case slices.ContainsFunc(c.skipped, func(re *regexp.Regexp) bool { return re.MatchString(ns) }):
-		return "its namespace is skipped (--skipped-propagating-namespaces)"
+	case why != "":
+		return why
 	case key == api.DigestKey, key == apiServerAuthentication:
 		return "it belongs to the hub itself"
 	}
 	if owner := template.GetLabels()[api.ClaimedByLabel]; owner != "" {
 		return "it is claimed by " + owner
+	}
+	return ""
+}
+
+func (c *Core) skipNamespace(ns string) string {
+	switch {
+	case ns == "karmada-system", ns == "karmada-cluster", strings.HasPrefix(ns, "karmada-es-"):
+		return "its namespace is reserved for Karmada"
+	case slices.ContainsFunc(c.skipped, func(re *regexp.Regexp) bool { return re.MatchString(ns) }):
+		return "its namespace is skipped (--skipped-propagating-namespaces)"
 	}
 	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/index"
 	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/place"
 	"github.com/swell-io/swell/internal/selector"
 )
 
@@ -32,6 +33,11 @@ type decider struct {
 	policy *selector.Policy // The one that holds the template once the verdict is carried out.
 	held   bool             // That policy is lazy and has yet to be activated.
 	moved  bool             // The verdict makes, moves or releases the claim.
+
+	standing *api.Binding           // The template's binding at the hub, unless that is on its way out.
+	gone     bool                   // The template is known not to exist.
+	placed   *place.Result          // Nil unless Swell places the binding.
+	copies   map[string]*index.Copy // Nil until needed.
 }
 
 func (c *Core) decide(key object.Key, explain bool) *Verdict {
@@ -45,7 +51,7 @@ func (c *Core) decide(key object.Key, explain bool) *Verdict {
 	}
 	switch blocker := c.Blocker(); {
 	case blocker != "":
-		d.say(Pending, "nothing is decided while %s", blocker)
+		d.await(fromBridge(blocker), "nothing is decided while %s", blocker)
 	case api.IsPolicy(key.Kind):
 		d.decidePolicy()
 	case d.template == nil || !api.IsTemplate(key.Kind):
@@ -61,8 +67,19 @@ func (d *decider) say(state State, format string, args ...any) {
 }
 
 func (d *decider) fail(reason string, err error) {
-	d.State, d.Failure, d.Reason = Failing, reason, err.Error()
+	d.State, d.Failure, d.Reason, d.WaitsFor = Failing, reason, err.Error(), ""
 }
+
+// await makes the verdict pending until something has come.
+func (d *decider) await(what, format string, args ...any) {
+	d.say(Pending, format, args...)
+	d.WaitsFor = what
+}
+
+// nextChange is what a lazy policy waits for.
+const nextChange = "the template's next change"
+
+func fromBridge(why string) string { return "the bridge: " + why }
 
 func (d *decider) decideTemplate() {
 	bindings := d.bindingsOf(d.Key)
@@ -76,7 +93,9 @@ func (d *decider) decideTemplate() {
 	if d.policy != nil {
 		d.follows = event.Assume(d.policy.Meta)
 	}
-	d.decideBinding(bindings)
+	if d.decideBinding(bindings); d.Delivers() {
+		d.deliver()
+	}
 }
 
 // decidePolicy lets a deleted policy go once no template bears its claim.
@@ -92,7 +111,7 @@ func (d *decider) decidePolicy() {
 	case !slices.Contains(p.Meta.GetFinalizers(), p.Scope().PolicyFinalizer):
 		d.say(Pending, "it is being deleted")
 	case d.Index.Count(index.Claims(d.Key), 1) > 0:
-		d.say(Pending, "it is being deleted, and waits for its claims to be released")
+		d.await("its claims to be released", "it is being deleted, and waits for its claims to be released")
 	default:
 		d.say(Absent, "it was deleted and holds no template")
 		// Other partitions may hold claims too, and only the hub can speak for them all.
@@ -118,11 +137,10 @@ func (d *decider) collections(p *selector.Policy) []*object.Ref {
 
 // decideAbsent removes the bindings of a template that is known to be gone.
 func (d *decider) decideAbsent() {
-	gone := false
 	switch {
 	case d.resource.GetRemoved():
 		d.say(Absent, "its kind was removed")
-		gone, d.causes = true, append(d.causes, event.AssumeAbsent(d.resource.CRD()))
+		d.gone, d.causes = true, append(d.causes, event.AssumeAbsent(d.resource.CRD()))
 	case d.resource == nil:
 		d.say(Skipped, "the hub does not serve its kind")
 	case !d.resource.Watched() || !api.IsTemplate(d.Key.Kind):
@@ -130,14 +148,14 @@ func (d *decider) decideAbsent() {
 	case d.resource.GetNamespaced() != (d.Key.Namespace != ""):
 		d.say(Skipped, "its kind has another scope")
 	case !d.Known(d.Key.Kind):
-		d.say(Pending, "%s", d.unknown(d.Key.Kind))
+		d.await(fromBridge(d.unknown(d.Key.Kind)), "%s", d.unknown(d.Key.Kind))
 	default:
 		d.say(Absent, "it does not exist")
-		gone = true
+		d.gone = true
 	}
 	// Without a resource to ask for, the subject only names the key.
 	ref := &object.Ref{Group: d.Key.Kind.Group, Kind: d.Key.Kind.Kind, Namespace: d.Key.Namespace, Name: d.Key.Name}
-	if gone && d.resource.Served() {
+	if d.gone && d.resource.Served() {
 		ref = d.resource.GetRef().At(d.Key.Namespace, d.Key.Name)
 	}
 	d.subject = event.AssumeAbsent(ref)
@@ -145,12 +163,15 @@ func (d *decider) decideAbsent() {
 		switch {
 		case b.Meta.GetDeleting():
 			d.finalize(b)
-		case gone && b.Owner() != nil:
+		case d.gone && b.Owner() != nil:
 			d.remove(b)
-		case gone:
-			d.Verdict.Binding = b.Key()
+		case d.gone:
+			d.Verdict.Binding, d.standing = b.Key(), b
 			d.say(Absent, "it does not exist, and its binding was orphaned on purpose")
 		}
+	}
+	if d.Delivers() {
+		d.deliver()
 	}
 }
 

@@ -50,7 +50,22 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 		if now != nil && len(body) <= smallBody {
 			a.fresh.Add(key, now)
 		}
-		a.bindingChanged(key, old, now)
+		if a.bindingChanged(key, old, now); a.Delivers() {
+			a.refile(old, now)
+		}
+	case key.Kind == api.Cluster:
+		old := a.member(key)
+		store()
+		a.clusterChanged(key.Name, old, a.member(key))
+	case api.IsOverride(key.Kind):
+		if a.Delivers() {
+			a.aim(a.Override(key), false)
+		}
+		store()
+		if a.overrides.Remove(key); a.Delivers() {
+			a.aim(a.Override(key), true)
+		}
+		a.referenceChanged(key)
 	case api.IsRule(key.Kind):
 		old := a.Index.Body(key)
 		store()
@@ -69,7 +84,9 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 
 func (a *applier) templateChanged(key object.Key, before, after *object.Meta) {
 	a.Index.Reclaim(key, before, after)
-	a.dirty(key)
+	if a.dirty(key); after == nil && a.Delivers() {
+		a.buryCopies(key)
+	}
 	// A deleted policy waits for its last claim to go.
 	if old := api.MarksOf(before).Claim(); old.Exists() && old != api.MarksOf(after).Claim() {
 		if p := a.Policy(old.Policy); p != nil && p.Meta.GetDeleting() {
@@ -109,10 +126,13 @@ func (c *Core) terms(p *selector.Policy) []selector.Term {
 	if len(p.Spec.ResourceSelectors) > selector.MaxSelectors {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(p.Terms), func(t selector.Term) bool {
-		return !api.IsTemplate(t.Kind) || !c.Partition.Kinds.Has(t.Kind) ||
-			t.Namespace != "" && !c.Partition.Owns(object.Key{Kind: t.Kind, Namespace: t.Namespace})
-	})
+	return slices.DeleteFunc(slices.Clone(p.Terms), c.beyond)
+}
+
+// beyond reports whether a term can select nothing in this partition.
+func (c *Core) beyond(t selector.Term) bool {
+	return !api.IsTemplate(t.Kind) || !c.Partition.Kinds.Has(t.Kind) ||
+		t.Namespace != "" && !c.Partition.Owns(object.Key{Kind: t.Kind, Namespace: t.Namespace})
 }
 
 func references(p *selector.Policy) []object.Key {
@@ -177,7 +197,7 @@ func (a *applier) bindingChanged(key object.Key, before, after *api.Binding) {
 func needOf(b *api.Binding) *index.Need {
 	return &index.Need{
 		Binding: b.Metadata.Name, BindingId: b.Metadata.Labels[b.Scope().BindingIDLabel], Clusters: b.Spec.Clusters,
-		Overwrite: b.Spec.ConflictResolution == api.ConflictOverwrite, Preserve: b.Spec.Preserve != nil && *b.Spec.Preserve,
+		Overwrite: b.Spec.ConflictResolution == api.ConflictOverwrite, Preserve: b.Preserves(),
 	}
 }
 

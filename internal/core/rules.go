@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/interpret"
 	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/status"
 )
 
 var operations = []api.Operation{api.InterpretReplica, api.InterpretComponent, api.InterpretDependency}
@@ -22,6 +24,7 @@ type rulebook struct {
 	hub, files []rule
 	webhooks   []api.Webhook
 	chosen     map[choice]*interpreter
+	delivering map[schema.GroupVersionKind]*deliveryRules
 	compile    func(api.Operation, string) interpret.Func
 	// results holds what built-in rules said lately, as a template is decided before and after each write.
 	results *lru.Cache[asked, interpret.Result]
@@ -79,7 +82,10 @@ func (c *Core) rulebook() *rulebook {
 	if c.rules != nil {
 		return c.rules
 	}
-	c.rules = &rulebook{chosen: map[choice]*interpreter{}, compile: interpret.Lua, results: newCache[asked, interpret.Result](recentCache)}
+	c.rules = &rulebook{
+		chosen: map[choice]*interpreter{}, delivering: map[schema.GroupVersionKind]*deliveryRules{},
+		compile: interpret.Lua, results: newCache[asked, interpret.Result](recentCache),
+	}
 	if c.catalog.GetSettings().GetResourceQuotaEstimate() {
 		c.rules.compile = interpret.LuaWithPriorityClass
 	}
@@ -157,6 +163,34 @@ func (b *rulebook) webhook(op api.Operation, gvk schema.GroupVersionKind) *inter
 		}
 	}
 	return nil
+}
+
+// deliveryRules are a kind's Lua rules for delivery. Couriers run the two that are kept as source.
+type deliveryRules struct {
+	revision, retention string
+	status.Rules
+}
+
+// delivery prefers, for each operation, the hub's rule to a file's, and one for this version to one for another.
+func (b *rulebook) delivery(gvk schema.GroupVersionKind) *deliveryRules {
+	if b.delivering[gvk] != nil {
+		return b.delivering[gvk]
+	}
+	source := func(op api.Operation) (script string) {
+		for _, r := range slices.Concat(b.hub, b.files) {
+			if r.target() == gvk && r.spec.Script(op) != "" {
+				return r.spec.Script(op)
+			} else if r.target().GroupKind() == gvk.GroupKind() {
+				script = cmp.Or(script, r.spec.Script(op))
+			}
+		}
+		return script
+	}
+	compile := func(op api.Operation) interpret.Script { return interpret.Compile(op, source(op)) }
+	b.delivering[gvk] = &deliveryRules{source(api.ReviseReplica), source(api.Retain), status.Rules{
+		Reflect: compile(api.InterpretStatus), Aggregate: compile(api.AggregateStatus), Health: compile(api.InterpretHealth),
+	}}
+	return b.delivering[gvk]
 }
 
 // errAsked says that a result has to wait for a webhook.

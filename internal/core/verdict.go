@@ -35,6 +35,8 @@ type Verdict struct {
 	State    State
 	// Reason is a sentence for people. It may hold users' text.
 	Reason string
+	// WaitsFor names what has to come, where something has.
+	WaitsFor string
 	// Failure is Karmada's event reason, for a verdict that is Failing.
 	Failure string
 	// Policy holds the template, or will. It is zero if none does.
@@ -45,6 +47,8 @@ type Verdict struct {
 	RequiredBy []string
 	// Rivals is filled by Explain only.
 	Rivals []claim.Rival
+	// Delivery is nil unless Swell delivers, and the template has a binding or a copy or should have.
+	Delivery *Delivery
 
 	want
 }

@@ -13,13 +13,35 @@ import (
 func Dirty(kind object.Kind) Range { return Range(tableDirty.kind(kind)) }
 
 // SetDirty adds a key to the backlog or takes it out, and reports whether that was a change.
-func (x *Index) SetDirty(key object.Key, dirty bool) bool {
-	entry := tableDirty.key(key)
-	changed := x.has(entry) != dirty
+func (x *Index) SetDirty(key object.Key, dirty bool) bool { return x.flip(tableDirty.key(key), dirty) }
+
+func (x *Index) flip(entry path, present bool) bool {
+	changed := x.has(entry) != present
 	if changed {
-		x.toggle(entry, dirty)
+		x.toggle(entry, present)
 	}
 	return changed
+}
+
+// Owed is the keys whose work for a cluster is not known to be done.
+func Owed(cluster string) Range { return Range(tableOwed.path().add(cluster)) }
+
+// SetOwed adds a key to those or takes it out, and reports whether that was a change.
+func (x *Index) SetOwed(cluster string, key object.Key, owed bool) bool {
+	return x.flip(path(OwedPlace(cluster, key)), owed)
+}
+
+// OwedPlace returns the place from which a walk of Owed meets key first.
+func OwedPlace(cluster string, key object.Key) Place {
+	return Place(tableOwed.path().add(cluster).key(key))
+}
+
+// Creditors returns the clusters that are owed work.
+func (x *Index) Creditors() (clusters []string) {
+	for _, p := range x.firsts(tableOwed) {
+		clusters = append(clusters, p[0])
+	}
+	return clusters
 }
 
 // DirtyPlace returns the place from which a walk of Dirty meets key first.

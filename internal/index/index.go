@@ -1,5 +1,5 @@
 // Package index keeps typed indexes over an ordered key-value store: objects, the waiting ones,
-// labels, claims, policies' selectors, bindings and dependencies. keys.go has the layout.
+// labels, claims, policies' selectors, bindings, dependencies and copies. keys.go has the layout.
 //
 // Every look-up costs its result, not the fleet. An Index is for one goroutine. Like its KV it
 // keeps the first error: check Err before acting on what was read.
@@ -32,12 +32,16 @@ type Index struct {
 	progress map[object.Kind]*Progress
 	unsaved  map[object.Kind]bool
 
+	members   map[string]*Member
 	vacancies vacancies
 }
 
 // Open reads the index in kv, or starts one if kv is empty.
 func Open(kv KV) (*Index, error) {
-	x := &Index{kv: kv, cursor: &Cursor{}, progress: map[object.Kind]*Progress{}, unsaved: map[object.Kind]bool{}, vacancies: vacancies{}}
+	x := &Index{
+		kv: kv, cursor: &Cursor{}, progress: map[object.Kind]*Progress{}, unsaved: map[object.Kind]bool{},
+		members: map[string]*Member{}, vacancies: vacancies{},
+	}
 	switch format, ok := kv.Get(tableMeta.path().add("format")); {
 	case !ok:
 		kv.Set(tableMeta.path().add("format"), []byte(strconv.Itoa(Format)))
@@ -49,6 +53,11 @@ func Open(kv KV) (*Index, error) {
 		p := &Progress{}
 		x.decode(value, p)
 		x.progress[keyAt(key[1:]).Kind] = p
+	}
+	for key, value := range kv.Scan(tableMember.path(), nil) {
+		m := &Member{}
+		x.decode(value, m)
+		x.members[parts(key[1:])[0]] = m
 	}
 	return x, x.err
 }

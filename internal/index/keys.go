@@ -30,6 +30,15 @@ const (
 	tableDirty     table = 'd' // KEY
 	tableSweep     table = 's' // a Range: where to go on
 	tableTrouble   table = 'x' // KEY: Trouble
+
+	// These are kept only while Swell delivers.
+	tableMember    table = 'e' // cluster: Member
+	tableCopy      table = 'y' // KEY, cluster: Copy
+	tableHolder    table = 'z' // cluster, KEY of a template that has a Copy
+	tablePlaced    table = 'q' // cluster, KEY of a template, name of a binding
+	tablePlacement table = 'g' // hash of a placement, KEY of a template, name of a binding
+	tableOverride  table = 'v' // BUCKET, KEY of an override policy, ""
+	tableOwed      table = 'u' // cluster, KEY
 )
 
 type table byte
@@ -102,6 +111,8 @@ func subject(entry []byte) object.Key {
 	case tableLabel:
 		p := parts(entry[1:])
 		return object.Key{Kind: object.Kind{Group: p[0], Kind: p[1]}, Namespace: p[4], Name: p[5]}
+	case tableHolder, tablePlaced, tablePlacement, tableOwed:
+		return keyAt(entry[1+bytes.IndexByte(entry, 0):])
 	case tableClaim:
 		return secondKey(entry)
 	default:

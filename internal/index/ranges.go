@@ -20,7 +20,12 @@ func Objects(kind object.Kind, namespace string) Range {
 func Claims(policy object.Key) Range { return Range(tableClaim.key(policy)) }
 
 // Bound is the templates of a kind, present or not, that have a binding.
-func Bound(kind object.Kind) Range { return Range(tableBinding.kind(kind)) }
+func Bound(kind object.Kind) Range { return BoundIn(kind, "") }
+
+// BoundIn is Bound in one namespace or, given none, in all.
+func BoundIn(kind object.Kind, namespace string) Range {
+	return Range(tableBinding.kind(kind).within(namespace))
+}
 
 // A Place is where a walk goes on. The zero Place is the start.
 type Place string

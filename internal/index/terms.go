@@ -100,10 +100,12 @@ func (x *Index) Unselect(policy object.Key, term selector.Term) {
 }
 
 // Selectors returns, in order, every policy that selects m, and may return a few that do not.
-func (x *Index) Selectors(m *object.Meta) []object.Key {
+func (x *Index) Selectors(m *object.Meta) []object.Key { return x.owners(tableSelection, m) }
+
+func (x *Index) owners(t table, m *object.Meta) []object.Key {
 	var policies []object.Key
 	for _, namespace := range slices.Compact([]string{m.Key().Namespace, ""}) {
-		for policy := range x.filed(tableSelection, namespace, m) {
+		for policy := range x.filed(t, namespace, m) {
 			policies = append(policies, policy)
 		}
 	}

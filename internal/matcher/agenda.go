@@ -23,6 +23,7 @@ type agenda struct {
 	timing prometheus.Observer
 	send   func(d *event.Decision, bulk bool) error
 
+	post    *post
 	tasks   map[object.Key]*task
 	unsaved []*task
 	lanes   map[laneID]*lane
@@ -49,7 +50,7 @@ const (
 
 func newAgenda(c *core.Core, config Config, timing prometheus.Observer, send func(*event.Decision, bool) error) *agenda {
 	a := &agenda{
-		core: c, config: config, timing: timing, send: send, sweeping: true,
+		core: c, config: config, timing: timing, send: send, sweeping: true, post: newPost(c, send),
 		tasks: map[object.Key]*task{}, lanes: map[laneID]*lane{}, awaited: map[object.Key]*task{},
 		resting: btree.NewG(16, func(a, b *task) bool {
 			return a.wakeAt.Before(b.wakeAt) || a.wakeAt.Equal(b.wakeAt) && a.key.Compare(b.key) < 0
@@ -70,8 +71,11 @@ func (a *agenda) note(e event.Entry, effect core.Effect, current bool, now time.
 	if o := e.GetOutcome(); o != nil {
 		a.concluded(o, now)
 	}
+	a.post.note(e, effect, now)
 	change := e.GetChange()
-	urgent := current && change != nil && !change.GetListed()
+	// A member's word is urgent where it calls for a repair, and not where it tells of work or of progress.
+	holding := e.GetReport().GetHolding()
+	urgent := current && (change != nil && !change.GetListed() || effect.Changed && (holding.GetDrifted() || holding.GetGone()))
 	var echoed *task
 	if effect.Changed && change != nil {
 		echoed = a.echo(change.GetMeta().Key())
@@ -191,6 +195,7 @@ func (a *agenda) advance(now time.Time) time.Time {
 		}
 		a.decide(t, now)
 	}
+	next := earliest(a.checkAt, a.post.advance(now))
 	if a.sweeping {
 		a.sweep()
 		return now
@@ -199,7 +204,7 @@ func (a *agenda) advance(now time.Time) time.Time {
 		return now
 	}
 	if t, ok := a.resting.Min(); ok {
-		return earliest(t.wakeAt, a.checkAt)
+		return earliest(t.wakeAt, next)
 	}
-	return a.checkAt
+	return next
 }

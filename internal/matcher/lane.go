@@ -34,9 +34,21 @@ type lane struct {
 	heardAt, answered time.Time
 	turnaround        time.Duration // Of that decision.
 
-	// A bulk lane walks its kind's dirty keys from the first of these places and then, if any
-	// were marked behind it, from the second.
-	passes []index.Place
+	walk // Of a bulk lane, over its kind's dirty keys.
+}
+
+// A walk goes over a backlog from the first of these places and then, if any keys were added behind it, from the second.
+type walk struct{ passes []index.Place }
+
+// rewind makes sure that a walk will come by a place.
+func (w *walk) rewind(place index.Place) {
+	switch {
+	case len(w.passes) > 0 && place >= w.passes[0]:
+	case len(w.passes) < 2:
+		w.passes = append(w.passes, place)
+	default:
+		w.passes[1] = min(w.passes[1], place)
+	}
 }
 
 func (a *agenda) lane(kind object.Kind, c class) *lane {
@@ -49,17 +61,6 @@ func (a *agenda) lane(kind object.Kind, c class) *lane {
 		a.lanes[id], a.order = l, append(a.order, l)
 	}
 	return a.lanes[id]
-}
-
-// rewind makes sure that a walk will come by a place.
-func (l *lane) rewind(place index.Place) {
-	switch {
-	case len(l.passes) > 0 && place >= l.passes[0]:
-	case len(l.passes) < 2:
-		l.passes = append(l.passes, place)
-	default:
-		l.passes[1] = min(l.passes[1], place)
-	}
 }
 
 func (a *agenda) enqueue(t *task) {

@@ -17,6 +17,7 @@ var (
 	waitingObjects = gauge("swell_matcher_waiting_objects", "Templates that no policy claims.")
 	pendingObjects = gauge("swell_matcher_pending_objects", "Objects that wait for something which is expected to come.")
 	failingObjects = gauge("swell_matcher_failing_objects", "Objects that cannot be bound until someone mends the cause.")
+	owedWorks      = gauge("swell_matcher_owed_works", "Work that members which answer have yet to carry out.")
 
 	matchSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "swell_matcher_match_seconds", Help: "Time to decide about one key.", Buckets: prometheus.ExponentialBuckets(25e-6, 4, 9),
@@ -24,6 +25,9 @@ var (
 	decisionsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "swell_matcher_decisions_total", Help: "Decisions that were sent, by lane: live or bulk.",
 	}, []string{"lane"})
+	worksTotal = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "swell_matcher_works_total", Help: "Work that was sent to couriers, by verb: apply, remove or release.",
+	}, []string{"verb"})
 	errorsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "swell_matcher_errors_total", Help: "Decisions that could not be sent, or got no outcome in time.",
 	}, []string{"step"})
@@ -51,7 +55,8 @@ func newGauges(p event.Partition) gauges {
 	return gauges{p.String(), matchSeconds.WithLabelValues(p.String())}
 }
 
-func (g gauges) set(s inspect.Live) {
+func (g gauges) set(s inspect.Live, owed int) {
+	owedWorks.WithLabelValues(g.label).Set(float64(owed))
 	lagEvents.WithLabelValues(g.label).Set(float64(s.Lag))
 	backlogKeys.WithLabelValues(g.label).Set(float64(s.Backlog))
 	waitingObjects.WithLabelValues(g.label).Set(float64(s.Waiting))
@@ -61,7 +66,7 @@ func (g gauges) set(s inspect.Live) {
 
 // remove keeps a partition that is no longer held from showing its last figures for ever.
 func (g gauges) remove() {
-	for _, vec := range []*prometheus.GaugeVec{lagEvents, backlogKeys, waitingObjects, pendingObjects, failingObjects} {
+	for _, vec := range []*prometheus.GaugeVec{lagEvents, backlogKeys, waitingObjects, pendingObjects, failingObjects, owedWorks} {
 		vec.DeleteLabelValues(g.label)
 	}
 }

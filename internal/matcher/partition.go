@@ -183,7 +183,7 @@ func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, er
 	}
 	state := p.state()
 	p.publish(p.core.Partition, state)
-	p.gauges.set(state)
+	p.gauges.set(state, p.agenda.post.owed)
 	return earliest(next, p.commitAt, p.saveAt, p.reportGaps(now)), nil
 }
 

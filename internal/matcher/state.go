@@ -31,7 +31,7 @@ func (p *partition) state() inspect.Live {
 // nagEvery is how long the bridge gets to mend a gap before it is told again.
 const nagEvery = 2 * time.Second
 
-// reportGaps asks the bridge for what the log should have told and has not. It returns when to ask again.
+// reportGaps asks the bridge and the couriers for what the log should have told and has not. It returns when to ask again.
 func (p *partition) reportGaps(now time.Time) time.Time {
 	if !p.caughtUp {
 		return time.Time{}
@@ -44,12 +44,20 @@ func (p *partition) reportGaps(now time.Time) time.Time {
 			kinds = append(kinds, r.Kind())
 		}
 	}
-	if kinds == nil {
+	var clusters []string
+	if p.core.Delivers() {
+		for _, m := range p.core.Members() {
+			if p.core.Index.Member(m.Name).GetPhase() == index.Member_PHASE_UNSPECIFIED {
+				clusters = append(clusters, m.Name)
+			}
+		}
+	}
+	if kinds == nil && clusters == nil {
 		return time.Time{}
 	}
 	if now.Sub(p.nagged) >= nagEvery {
 		p.nagged = now
-		if err := p.log.ReportGap(eventlog.Gap{Position: p.core.Position(), Kinds: kinds}); err != nil {
+		if err := p.log.ReportGap(eventlog.Gap{Position: p.core.Position(), Kinds: kinds, Clusters: clusters}); err != nil {
 			slog.Debug("a gap could not be reported", "error", err)
 		}
 	}

@@ -37,6 +37,7 @@ type task struct {
 	paced        bool // It rests until calmAt, whatever changes.
 	wrote        bool
 	failingSince time.Time
+	status       statusPace
 }
 
 type phase int
@@ -70,6 +71,9 @@ func (a *agenda) decide(t *task, now time.Time) {
 	a.timing.Observe(time.Since(began).Seconds())
 	if err != nil {
 		v.State, v.Failure, v.Reason = core.Failing, event.ReasonApplyFailed, err.Error()
+	}
+	if a.post.offer(v, t.class, now); d == nil && v.Delivery != nil {
+		d = a.status(t, v, now)
 	}
 	if d == nil {
 		a.settle(t, v, now)
@@ -107,6 +111,9 @@ func (a *agenda) dispatch(t *task, d *event.Decision, requirers int, now time.Ti
 	}
 	decisionsTotal.WithLabelValues([...]string{live: "live", bulk: "bulk", retry: "bulk"}[t.class]).Inc()
 	t.phase, t.lane.outstanding[t] = sent, true
+	if a.checkAt = earliest(a.checkAt, now.Add(time.Second)); d.WritesStatus() {
+		return // The log will not show it.
+	}
 	for _, w := range d.GetWrites() {
 		target := w.GetTarget().GetRef().Key()
 		t.unseen, a.awaited[target] = append(t.unseen, target), t
@@ -114,7 +121,6 @@ func (a *agenda) dispatch(t *task, d *event.Decision, requirers int, now time.Ti
 	if requirers > 1 {
 		t.calmAt = now.Add(min(time.Duration(requirers)*perRequirer, slowestPace))
 	}
-	a.checkAt = earliest(a.checkAt, now.Add(time.Second))
 }
 
 // strike puts off a repeat of the last decision, for longer each time.
@@ -141,7 +147,7 @@ func (a *agenda) concluded(o *event.Outcome, now time.Time) {
 		t.lane.answered, t.lane.turnaround = t.sentAt, now.Sub(t.sentAt)
 	}
 	t.phase, t.result, t.losses, t.sentAt = echoing, o.GetResult(), 0, now
-	t.wrote = t.wrote || o.GetWritten() > 0
+	t.wrote = t.wrote || o.GetWritten() > 0 && !t.sum.status
 	t.strike(now)
 	if t.result == event.Outcome_RESULT_FAILED {
 		a.failed(t, o.GetReason(), o.GetError(), now)
@@ -216,7 +222,10 @@ func (a *agenda) rest(t *task, until time.Time) {
 }
 
 // A checksum tells whether two decisions make the same writes, and whether on the same grounds.
-type checksum struct{ writes, grounds uint64 }
+type checksum struct {
+	writes, grounds uint64
+	status          bool
+}
 
 var seed = maphash.MakeSeed()
 
@@ -235,5 +244,5 @@ func checksumOf(d *event.Decision) checksum {
 	for _, q := range d.GetQuestions() {
 		writes = append(writes, q.GetOperation()+q.GetId()...)
 	}
-	return checksum{maphash.Bytes(seed, writes), maphash.Bytes(seed, grounds)}
+	return checksum{maphash.Bytes(seed, writes), maphash.Bytes(seed, grounds), d.WritesStatus()}
 }

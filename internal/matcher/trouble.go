@@ -21,7 +21,7 @@ func (a *agenda) settle(t *task, v *core.Verdict, now time.Time) {
 	switch v.State {
 	case core.Failing:
 		if !a.failed(t, v.Failure, v.Reason, now) {
-			a.rest(t, t.failingSince.Add(lasting))
+			a.rest(t, earliest(t.failingSince.Add(lasting), pending(t.status.at, now)))
 			return
 		}
 	case core.Pending:
@@ -32,13 +32,22 @@ func (a *agenda) settle(t *task, v *core.Verdict, now time.Time) {
 	if t.wrote && a.config.NormalEvents && v.State == core.Bound {
 		a.announce(t, &event.Notice{Reason: event.ReasonApplied, Message: text(v.Reason)})
 	}
-	if t.wrote = false; now.Before(t.calmAt) {
-		a.rest(t, t.calmAt)
+	t.wrote = false
+	if until := earliest(pending(t.calmAt, now), pending(t.status.at, now)); !until.IsZero() {
+		a.rest(t, until)
 		return
 	}
 	t.phase = finished
 	delete(a.tasks, t.key)
 	a.setDirty(t.key, false)
+}
+
+// pending returns a time if it is yet to come, and otherwise zero.
+func pending(at, now time.Time) time.Time {
+	if now.Before(at) {
+		return at
+	}
+	return time.Time{}
 }
 
 // failed records a failure, and raises one Warning once it has lasted. It reports whether that is done.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,9 +71,10 @@ type metadata struct {
 
 // Read turns the JSON of an object of the given collection into its metadata and the body to log.
 //
-// The body is canonical and lacks status, managedFields, resourceVersion and kubectl's copy of the
-// object. Of a Secret it keeps the type and the metadata, less every annotation that is no mark,
-// since tools copy content there; a Secret's digest is keyed, so that its content cannot be guessed.
+// The body is canonical and lacks managedFields, resourceVersion, kubectl's copy of the object, and
+// whatever status no decision reads. Of a Secret it keeps the type and the metadata, less every
+// annotation that is no mark, since tools copy content there; a Secret's digest is keyed, so that its
+// content cannot be guessed.
 // An override policy that may reach a Secret loses its overriders and those annotations, in the
 // digest too. Its generation shows when they change.
 //
@@ -116,13 +118,19 @@ func Read(collection *Ref, raw, key []byte) (*Meta, []byte, error) {
 			return nil, nil, err
 		}
 	}
+	var status []byte
+	if kept := keptStatus(collection.GroupKind(), doc.Content, raw); kept != nil {
+		if status, err = canonical(kept); err != nil {
+			return nil, nil, err
+		}
+	}
 	head, err := canonical(m)
 	if err != nil {
 		return nil, nil, err
 	}
-	sum := sha256.Sum256(append([]byte(meta.Digest), head...))
+	sum := sha256.Sum256(slices.Concat([]byte(meta.Digest), head, status))
 	meta.Fingerprint = binary.BigEndian.Uint64(sum[:]) | 1
-	return meta, assemble(collection, head, content), nil
+	return meta, assemble(collection, head, content, status), nil
 }
 
 func digest(m metadata, content []byte, secret bool, key []byte) (string, error) {
@@ -146,11 +154,14 @@ func canonical[T any](v T) ([]byte, error) {
 }
 
 // assemble joins the parts without encoding the content a second time.
-func assemble(collection *Ref, head, content []byte) []byte {
+func assemble(collection *Ref, head, content, status []byte) []byte {
 	body := make([]byte, 0, len(head)+len(content)+128)
 	body, _ = jsontext.AppendQuote(append(body, `{"apiVersion":`...), collection.APIVersion())
 	body, _ = jsontext.AppendQuote(append(body, `,"kind":`...), collection.GetKind())
 	body = append(append(body, `,"metadata":`...), head...)
+	if status != nil {
+		body = append(append(body, `,"status":`...), status...)
+	}
 	if len(content) > len("{}") {
 		body = append(body, ',')
 	}

@@ -1,0 +1,58 @@
+package event
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/swell-io/swell/internal/api"
+)
+
+// Karmada's reasons for the Kubernetes Events of scheduling and delivery.
+const (
+	ReasonScheduleFailed = "ScheduleBindingFailed"
+	ReasonOverrideFailed = "ApplyOverridePolicyFailed"
+	ReasonSyncFailed     = "SyncFailed"
+	ReasonStatusFailed   = "AggregateStatusFailed"
+)
+
+// Live reports whether the member has the copy. A nil Holding is none.
+func (h *Holding) Live() bool { return h != nil && !h.GetGone() }
+
+// SameState reports whether two holdings differ at most in the copy's progress: its status, generation and replicas.
+func (h *Holding) SameState(other *Holding) bool {
+	return h.GetUid() == other.GetUid() && h.GetTemplateUid() == other.GetTemplateUid() && h.GetDigest() == other.GetDigest() &&
+		h.GetPreserve() == other.GetPreserve() && h.GetAdopted() == other.GetAdopted() && h.GetDrifted() == other.GetDrifted() &&
+		h.GetDeleting() == other.GetDeleting() && h.GetGone() == other.GetGone()
+}
+
+// WritesStatus reports whether d is about status. Such a decision writes nothing else.
+func (d *Decision) WritesStatus() bool {
+	return len(d.GetWrites()) > 0 && d.GetWrites()[0].GetVerb() == Write_VERB_STATUS
+}
+
+// The operations of the answers that say that a status was written.
+const (
+	templateStatus = "TemplateStatus"
+	bindingStatus  = "BindingStatus"
+)
+
+// Answer returns what an outcome says once a status is written.
+func (w *Write) Answer() *Answer {
+	sum := sha256.Sum256(slices.Concat([]byte(w.GetTarget().GetUid()), w.GetBody()))
+	a := &Answer{Operation: templateStatus, Id: hex.EncodeToString(sum[:16])}
+	if api.IsBinding(w.GetTarget().GetRef().GroupKind()) {
+		a.Operation = bindingStatus
+	}
+	return a
+}
+
+// OfStatus reports whether a says that a status was written.
+func (a *Answer) OfStatus() bool {
+	return a.GetOperation() == templateStatus || a.GetOperation() == bindingStatus
+}
+
+// Routine reports whether o only says that a status was written, which is no part of an object's history.
+func (o *Outcome) Routine() bool {
+	return o.GetResult() == Outcome_RESULT_DONE && len(o.GetAnswers()) > 0 && o.GetAnswers()[0].OfStatus()
+}
