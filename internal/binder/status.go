@@ -53,6 +53,9 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	if !a.log.Writable() {
 		return errPaused
 	}
+	if err := a.doubt(ctx, w); err != nil {
+		return err
+	}
 	began := time.Now()
 	_, err = a.hub.SetStatus(ctx, ref, gjson.GetBytes(raw, "metadata.resourceVersion").Str, body)
 	writeSeconds.WithLabelValues(w.GetVerb().Word()).Observe(time.Since(began).Seconds())
@@ -63,6 +66,16 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 		return fmt.Errorf("cannot write the status of %s: %w", api.Title(ref.Key()), err)
 	default:
 		a.outcome.Written++
+	}
+	return nil
+}
+
+// doubt takes back the answer for the status that is about to be replaced. If the write is made and its outcome
+// lost, the matcher must not go on believing in that status, which may well be the right one again.
+func (a *attempt) doubt(ctx context.Context, w *event.Write) error {
+	o := &event.Outcome{Ref: a.outcome.GetRef(), Result: event.Outcome_RESULT_DONE, Answers: []*event.Answer{{Operation: w.Answer().GetOperation()}}}
+	if _, err := a.log.Append(ctx, o.Event()); err != nil {
+		return fmt.Errorf("%w: %w", errPaused, err)
 	}
 	return nil
 }

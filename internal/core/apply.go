@@ -122,7 +122,9 @@ func (a *applier) record(before *index.Record, ch *event.Change) {
 				after.EditedAt = a.Position()
 			}
 		}
-		a.replace(old, after, ch.GetBody())
+		if a.replace(old, after, ch.GetBody()); before != nil && ch.GetListed() {
+			a.Index.DropAnswers(meta.Key()) // As in relisted.
+		}
 	}
 }
 
