@@ -122,7 +122,7 @@ func TestSecretsCannotBeGuessed(t *testing.T) {
 
 func TestOverridesOfSecretsAreLeftOut(t *testing.T) {
 	const policy = `{"metadata": {"name": "o", "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}},
-		"spec": {"overriders": {"plaintext": [{"value": "hunter2"}]}, "overrideRules": [{"overriders": {"plaintext": [{"value": "hunter2"}]}}]}}`
+		"spec": {"overriders": {"plaintext": [{"value": "hunter2"}]}, "overrideRules": [{"targetCluster": {"clusterNames": ["east"]}, "overriders": {"plaintext": [{"value": "hunter2"}]}}]}}`
 	for selectors, reaches := range map[string]bool{
 		`null`: true,
 		`[{"kind": "Deployment"}, {"kind": "Secret"}]`: true,
@@ -136,6 +136,9 @@ func TestOverridesOfSecretsAreLeftOut(t *testing.T) {
 		}
 		if strings.Contains(body, "Deployment") != strings.Contains(selectors, "Deployment") {
 			t.Errorf("%s lacks the selectors", body)
+		}
+		if !strings.Contains(body, `"targetCluster":{"clusterNames":["east"]}`) {
+			t.Errorf("%s lacks the clusters", body)
 		}
 	}
 }

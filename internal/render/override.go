@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
 	"github.com/swell-io/swell/internal/api"
@@ -124,6 +126,9 @@ func (d *draft) overrideField(o api.FieldOverride) (err error) {
 		if doc, err = yaml.YAMLToJSON(doc); err != nil {
 			return fmt.Errorf("%q does not hold YAML", o.FieldPath)
 		}
+		if severalDocuments(text) {
+			return fmt.Errorf("%q holds several YAML documents, and all but the first would be lost", o.FieldPath)
+		}
 		patches = o.YAML
 	} else if !jsontext.Value(doc).IsValid(lenient) {
 		return fmt.Errorf("%q does not hold JSON", o.FieldPath)
@@ -142,6 +147,19 @@ func (d *draft) overrideField(o api.FieldOverride) (err error) {
 		}
 	}
 	return set(d, o.FieldPath, string(doc))
+}
+
+func severalDocuments(text string) bool {
+	in, filled := yamlv3.NewDecoder(strings.NewReader(text)), 0
+	for {
+		var doc any
+		if in.Decode(&doc) != nil {
+			return filled > 1
+		}
+		if doc != nil {
+			filled++
+		}
+	}
 }
 
 // text returns the string at a pointer.

@@ -33,20 +33,34 @@ type portable struct {
 	Content map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 }
 
+func readPortable(doc []byte) (p *portable, ok bool) {
+	p = &portable{}
+	err := json.Unmarshal(doc, p, lenient)
+	delete(p.Content, "status")
+	return p, err == nil && p.Kind != "" && p.Metadata.Name != ""
+}
+
+func (p *portable) encode() ([]byte, error) {
+	doc, err := json.Marshal(p, json.Deterministic(true), jsontext.ReorderRawObjects(true), lenient)
+	if err != nil {
+		return nil, errors.New("the copy cannot be encoded")
+	}
+	return doc, nil
+}
+
 // prune begins a copy, without what belongs to the hub's own cluster.
 func prune(template []byte) (*draft, error) {
-	var p portable
-	if json.Unmarshal(template, &p, lenient) != nil || p.Kind == "" || p.Metadata.Name == "" {
+	p, ok := readPortable(template)
+	if !ok {
 		return nil, errors.New("the template is not a Kubernetes object")
 	}
-	delete(p.Content, "status")
 	maps.DeleteFunc(p.Metadata.Labels, hubMark)
 	maps.DeleteFunc(p.Metadata.Annotations, hubMark)
-	doc, err := json.Marshal(&p, json.Deterministic(true), jsontext.ReorderRawObjects(true), lenient)
+	doc, err := p.encode()
 	if err != nil {
-		return nil, errors.New("the template cannot be encoded")
+		return nil, err
 	}
-	d := &draft{kind: schema.FromAPIVersionAndKind(p.APIVersion, p.Kind).GroupKind(), doc: doc}
+	d := &draft{kind: schema.FromAPIVersionAndKind(p.APIVersion, p.Kind).GroupKind(), identity: p.identity(), doc: doc}
 	if pruner := pruners[d.kind]; pruner != nil {
 		pruner(d)
 	}
@@ -72,8 +86,8 @@ var pruners = map[object.Kind]func(*draft){
 	},
 	{Group: "apps", Kind: "DaemonSet"}: func(d *draft) { d.dropKeys(annotationsField, "deprecated.daemonset.template.generation") },
 	job:                                pruneJob,
-	// Admission sets the priority from the cluster's own class, and no pod is created with ephemeral containers.
-	{Kind: "Pod"}: func(d *draft) { d.dropKeys("/spec", "priority", "ephemeralContainers") },
+	// Admission sets priority and preemption from the cluster's own class, and no pod is created with ephemeral containers.
+	{Kind: "Pod"}: func(d *draft) { d.dropKeys("/spec", "priority", "preemptionPolicy", "ephemeralContainers") },
 	{Kind: "Service"}: func(d *draft) {
 		if d.get("/spec/clusterIP").Str != corev1.ClusterIPNone {
 			d.dropKeys("/spec", "clusterIP", "clusterIPs")

@@ -10,16 +10,15 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/object"
 )
 
 // A draft is a copy in the making.
 type draft struct {
-	kind object.Kind
-	doc  []byte
+	kind     object.Kind
+	identity identity
+	doc      []byte
 	// pruned holds the pointers of the fields that were taken from the template.
 	pruned []string
 }
@@ -35,12 +34,8 @@ func Object(template []byte, recipe *event.Recipe, policies []*Policy) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	name := identify(d.doc)
 	if err := d.revise(recipe); err != nil {
 		return nil, err
-	}
-	if err := d.check(name); err != nil {
-		return nil, fmt.Errorf("the ReviseReplica rule: %w", err)
 	}
 	for i, override := range recipe.GetOverrides() {
 		p := policies[i]
@@ -52,7 +47,7 @@ func Object(template []byte, recipe *event.Recipe, policies []*Policy) ([]byte, 
 				return nil, fmt.Errorf("%s has no rule %d", p, n+1)
 			}
 			if err = d.override(&p.rules[n].Overriders); err == nil {
-				err = d.check(name)
+				err = d.settle()
 			}
 			if err != nil {
 				return nil, fmt.Errorf("%s, rule %d: %w", p, n+1, err)
@@ -70,25 +65,27 @@ func Object(template []byte, recipe *event.Recipe, policies []*Policy) ([]byte, 
 // An identity is what ties a copy to its template.
 type identity struct{ apiVersion, kind, namespace, name string }
 
-func identify(doc []byte) identity {
-	fields := gjson.GetManyBytes(doc, "apiVersion", "kind", "metadata.namespace", "metadata.name")
-	return identity{fields[0].Str, fields[1].Str, fields[2].Str, fields[3].Str}
+func (p *portable) identity() identity {
+	return identity{p.APIVersion, p.Kind, p.Metadata.Namespace, p.Metadata.Name}
 }
 
-// check refuses a change after which Swell could not tell whose copy this is.
-func (d *draft) check(want identity) error {
-	if identify(d.doc) != want {
+// settle follows each change by a user's rule. It refuses one after which Swell could not tell whose copy
+// this is, and drops again the status and the metadata that are the member's own.
+func (d *draft) settle() (err error) {
+	p, ok := readPortable(d.doc)
+	switch {
+	case !ok:
+		return errors.New("it leaves no Kubernetes object with a name, and with strings as labels and annotations")
+	case p.identity() != d.identity:
 		return errors.New("it changes the apiVersion, kind, namespace or name, which a copy shares with its template")
 	}
-	for _, field := range []string{labelsField, annotationsField} {
-		marked := false
-		d.get(field).ForEach(func(key, _ gjson.Result) bool {
-			marked = strings.HasPrefix(key.Str, swellPrefix)
-			return !marked
-		})
-		if marked {
-			return fmt.Errorf("it sets a key under %s in %s, and those are Swell's own", swellPrefix, field)
+	for _, marks := range []map[string]string{p.Metadata.Labels, p.Metadata.Annotations} {
+		for key := range marks {
+			if strings.HasPrefix(key, swellPrefix) {
+				return fmt.Errorf("it sets a label or an annotation under %s, and those are Swell's own", swellPrefix)
+			}
 		}
 	}
-	return nil
+	d.doc, err = p.encode()
+	return err
 }

@@ -97,9 +97,12 @@ func (d *draft) setReplicas(n int32, source string) error {
 		return set(d, field, n)
 	}
 	doc, err := rule(d.doc, strconv.AppendInt(nil, int64(n), 10))
+	if err == nil {
+		d.doc = doc
+		err = d.settle()
+	}
 	switch {
 	case err == nil:
-		d.doc = doc
 		return nil
 	case d.kind == object.Secret:
 		return errors.New("the ReviseReplica rule failed on a Secret")

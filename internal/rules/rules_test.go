@@ -104,6 +104,7 @@ func TestLoadNamesFileAndCause(t *testing.T) {
 		"rule a needs a spec.target":                                                   edit("example.com/v1", "a/b/c"),
 		"rule a has no spec.customizations":                                            strings.Split(yamlRule("a"), "  customizations")[0],
 		"rule b does InterpretReplica for example.com/v1 Kinda, and so does rule a in": yamlRule("a") + "---\n" + edit("name: a", "name: b"),
+		"rule b does InterpretHealth for example.com/v1 Kinda":                         yamlRule("a") + "---\n" + strings.Split(edit("name: a", "name: b"), "    replicaResource")[0],
 		`targets "Kinda.", which cannot be`:                                            edit("Kinda", "Kinda."),
 		"no such file":                                                                 "-> gone",
 	} {

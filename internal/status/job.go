@@ -27,10 +27,10 @@ func sumJob(f fleet) ([]byte, error) {
 		return nil, err
 	}
 	var (
-		sum                    batchv1.JobStatus
-		failed                 []string
-		started, complete      int
-		start, finish, failure *metav1.Time
+		sum                          batchv1.JobStatus
+		failed                       []string
+		started, complete, suspended int
+		start, finish, failure       *metav1.Time
 	)
 	for i, m := range members {
 		sum.Active, sum.Succeeded, sum.Failed = sum.Active+m.Active, sum.Succeeded+m.Succeeded, sum.Failed+m.Failed
@@ -42,6 +42,8 @@ func sumJob(f fleet) ([]byte, error) {
 			case c.Status != corev1.ConditionTrue:
 			case c.Type == batchv1.JobComplete:
 				complete, finish = complete+1, later(finish, later(m.CompletionTime, &c.LastTransitionTime))
+			case c.Type == batchv1.JobSuspended:
+				suspended++
 			case c.Type == batchv1.JobFailed:
 				failed, failure = append(failed, f.entries[i].ClusterName), earlier(failure, &c.LastTransitionTime)
 			}
@@ -53,6 +55,10 @@ func sumJob(f fleet) ([]byte, error) {
 	case complete > 0 && complete == len(members):
 		sum.CompletionTime = later(finish, start)
 		end(&sum, start, finish, "Completed", "It is complete in every member.", batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
+	case suspended > 0 && suspended+complete == len(members):
+		sum.Conditions = []batchv1.JobCondition{{
+			Type: batchv1.JobSuspended, Status: corev1.ConditionTrue, Reason: "JobSuspended", Message: "It runs in no member.",
+		}}
 	case started == len(members):
 		// The time can be set only once, so it waits until the earliest is known.
 		sum.StartTime = start

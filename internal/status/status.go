@@ -43,7 +43,7 @@ type Copy struct {
 	Generation int64
 	Replicas   *int32
 	Status     []byte
-	// Object is the template.
+	// Object is the copy as it was rendered or, failing that, the template.
 	Object []byte
 }
 
@@ -119,7 +119,7 @@ func (o *observed) healthy(b builtin, rule interpret.Script) (bool, error) {
 	return string(verdict) == "true", nil
 }
 
-// run gives a rule the member's object, as far as it is known: the template with the copy's own numbers and status.
+// run gives a rule the member's object, as far as it is known: what was sent, with the copy's own numbers and status.
 func (o *observed) run(rule interpret.Script) ([]byte, error) {
 	doc, err1 := sjson.SetBytes(o.Object, "metadata.generation", o.Generation)
 	doc, err2 := sjson.SetBytes(doc, "metadata.annotations."+gjson.Escape(generationAnnotation), strconv.FormatInt(o.templateGeneration, 10))
@@ -168,7 +168,11 @@ func (f fleet) aggregate(rule interpret.Script) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := rule(f.template, items)
+	template, err := sjson.SetBytes(f.template, "metadata.generation", f.generation)
+	if err != nil {
+		return nil, err
+	}
+	result, err := rule(template, items)
 	if err != nil {
 		return nil, fmt.Errorf("the AggregateStatus rule: %w", err)
 	}

@@ -2,7 +2,6 @@ package status
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/tidwall/gjson"
 )
@@ -138,7 +137,8 @@ func (w workload) seen(f fleet, sum counts) bool {
 		}
 		finished = finished && (w.rolledOut == nil || w.rolledOut(c, f.template))
 	}
-	if finished {
+	// kubectl looks for a missed deadline before it counts pods.
+	if finished || len(f.stuck()) > 0 {
 		return true
 	}
 	atHub := maps.Clone(sum)
@@ -148,15 +148,22 @@ func (w workload) seen(f fleet, sum counts) bool {
 
 const deadlineExceeded = "ProgressDeadlineExceeded"
 
+// stuck names the members in which a Deployment has missed its deadline.
+func (f fleet) stuck() (names []string) {
+	for i, c := range f.field(`conditions.#(reason=="` + deadlineExceeded + `")`) {
+		if c.Exists() {
+			names = append(names, f.entries[i].ClusterName)
+		}
+	}
+	return names
+}
+
 // deploymentConditions gives what `kubectl wait` and `kubectl rollout status` look for.
 func deploymentConditions(f fleet) []condition {
-	var unavailable, stuck []string
+	var unavailable []string
 	for i, conditions := range f.field("conditions") {
 		if conditions.Get(`#(type=="Available").status`).Str != isTrue {
 			unavailable = append(unavailable, f.entries[i].ClusterName)
-		}
-		if slices.ContainsFunc(conditions.Array(), func(c gjson.Result) bool { return c.Get("reason").Str == deadlineExceeded }) {
-			stuck = append(stuck, f.entries[i].ClusterName)
 		}
 	}
 	available := condition{Type: "Available", Status: isFalse, Reason: "MinimumReplicasUnavailable"}
@@ -168,6 +175,7 @@ func deploymentConditions(f fleet) []condition {
 	default:
 		available.Status, available.Reason, available.Message = isTrue, "MinimumReplicasAvailable", "It is available in every member."
 	}
+	stuck := f.stuck()
 	if len(stuck) == 0 {
 		return []condition{available}
 	}
