@@ -226,7 +226,7 @@ func (a *applier) report(r *event.Report) {
 	}
 	a.Index.SetCopy(key, cluster, c)
 	if a.Changed {
-		a.Index.Remember(key, a.Position())
+		a.Index.Remember(index.CopyKey(key, cluster), a.Position())
 	}
 	// The survey's end marks them all.
 	if m.GetPhase() == index.Member_PHASE_KNOWN {

@@ -65,6 +65,15 @@ func (c *Core) Status(v *Verdict) (*event.Decision, error) {
 	return decision, problem
 }
 
+// Health returns a copy's health as its binding's status gives it; "" if the copy does not belong in the member.
+func (d *Delivery) Health(c *Copy) string {
+	if d.template == nil || c.Destination == nil {
+		return ""
+	}
+	entry, _ := status.Entry(d.template.Key().Kind, d.observe(c), d.template.GetGeneration(), d.rules) // A rule's failure gives Unknown.
+	return entry.Health
+}
+
 func (d *Delivery) observe(c *Copy) status.Copy {
 	o := status.Copy{Cluster: c.Cluster, Object: d.body}
 	// A rule compares the status with the member's share, and not with the total.

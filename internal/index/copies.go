@@ -64,7 +64,19 @@ func (x *Index) SetCopy(key object.Key, cluster string, c *Copy) {
 }
 
 // Copied is the templates of a kind, present or not, once for each cluster that has spoken of them.
-func Copied(kind object.Kind) Range { return Range(tableCopy.kind(kind)) }
+func Copied(kind object.Kind) Range { return CopiedIn(kind, "") }
+
+// CopiedIn is Copied in one namespace or, given none, in all.
+func CopiedIn(kind object.Kind, namespace string) Range {
+	return Range(tableCopy.kind(kind).within(namespace))
+}
+
+// CopyKey is the key under which a cluster's reports on a template are remembered, so that those of many
+// members do not bury the template's own history. No object's name has a slash.
+func CopyKey(template object.Key, cluster string) object.Key {
+	template.Name += "/" + cluster
+	return template
+}
 
 // CopiedTo is the templates, present or not, of which a cluster has spoken.
 func CopiedTo(cluster string) Range { return Range(tableHolder.path().add(cluster)) }

@@ -168,16 +168,26 @@ func (c *Client) List(ctx context.Context, s Selection, limit int) (List, error)
 		all.Behind = append(all.Behind, list.Behind...)
 		// An object that changes between two pages can be in both.
 		slices.SortStableFunc(list.Items, Item.Compare)
-		for _, item := range slices.CompactFunc(list.Items, func(a, b Item) bool { return a.Object == b.Object }) {
-			if i, ok := at[item.Object]; !ok {
+		for _, item := range slices.CompactFunc(list.Items, func(a, b Item) bool { return a.Compare(b) == 0 }) {
+			if i, ok := at[item.Object]; ok && item.Copy == nil {
+				all.Items[i].add(item.Standing)
+			} else {
 				at[item.Object], all.Items = len(all.Items), append(all.Items, item)
-			} else if item.Holds != nil && all.Items[i].Holds != nil {
-				*all.Items[i].Holds += *item.Holds
 			}
 		}
 	}
 	slices.SortFunc(all.Items, Item.Compare)
 	return all, err
+}
+
+// add counts in what another partition says of the same policy or Cluster.
+func (s *Standing) add(other Standing) {
+	if s.Holds != nil && other.Holds != nil {
+		*s.Holds += *other.Holds
+	}
+	if s.Member != nil && other.Member != nil {
+		s.Member.Bindings, s.Member.Copies = s.Member.Bindings+other.Member.Bindings, s.Member.Copies+other.Member.Copies
+	}
 }
 
 // Explain asks the partition that decides about an object.

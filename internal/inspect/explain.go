@@ -3,7 +3,6 @@ package inspect
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -35,6 +34,8 @@ type Explanation struct {
 	// Unwritten is what is decided and has yet to be seen at the hub.
 	Unwritten []Step   `json:"unwritten,omitempty"`
 	LastError *Failure `json:"lastError,omitzero"`
+	// Delivery is nil unless Swell delivers, and the template has a binding or a copy or should have.
+	Delivery *Delivery `json:"delivery,omitzero"`
 	// Inputs are the other objects that the verdict rests on.
 	Inputs []Name `json:"inputs,omitempty"`
 	// Unready says why the partition may be behind.
@@ -69,7 +70,14 @@ func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
 	}
 	meta := c.Index.Record(key).GetMeta()
 	e := &Explanation{Object: NameOf(key), Position: c.Position(), Exists: meta != nil, Labels: meta.GetLabels(), Unready: live.Unready}
-	if api.IsBinding(key.Kind) {
+	switch {
+	case key.Kind == api.Cluster && c.Delivers():
+		e.Standing = clusterStanding(c, key)
+		return e, nil
+	case api.IsOverride(key.Kind) && c.Delivers():
+		e.Standing = overrideStanding(c, key)
+		return e, nil
+	case api.IsBinding(key.Kind):
 		b, err := c.Binding(key)
 		if e.State, e.Reason = core.Absent, "it does not exist"; b != nil {
 			e.Standing = Standing{Template: NameOf(b.Template())}
@@ -82,7 +90,7 @@ func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
 	for _, rival := range first(v.Rivals) {
 		e.Rivals = append(e.Rivals, Rival{NameOf(rival.Policy), rival.Lost})
 	}
-	e.WaitsFor = WaitsFor(v)
+	e.WaitsFor = v.WaitsFor
 	if f := c.Index.Failure(key); f != nil {
 		e.LastError = &Failure{f.GetReason(), f.GetError(), f.GetDecision()}
 	}
@@ -90,7 +98,9 @@ func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
 	if err != nil {
 		e.State, e.Reason = core.Failing, err.Error()
 	}
-	e.Unwritten = Steps(decision, false)
+	if e.Unwritten = Steps(decision, false); v.Delivery != nil {
+		e.Delivery = deliveryOf(c, v, meta)
+	}
 	if !api.IsPolicy(key.Kind) {
 		e.addDependencies(c, v)
 		e.addInputs(c, v)
@@ -98,20 +108,6 @@ func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
 		e.Priority, e.Flaws = new(p.Spec.Priority), Flaws(c, p)
 	}
 	return e, nil
-}
-
-var awaited = regexp.MustCompile(`waits for (.*)|(?:waits, as|nothing is decided while) (.*)`)
-
-// WaitsFor picks out of a verdict's reason what has to come; "" if nothing has.
-func WaitsFor(v *core.Verdict) string {
-	switch m := awaited.FindStringSubmatch(v.Reason); {
-	case m == nil || v.State == core.Failing:
-		return ""
-	case m[1] == "":
-		return "the bridge: " + m[2]
-	default:
-		return m[1]
-	}
 }
 
 func first[T any](all []T) []T { return all[:min(len(all), maxItems)] }

@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -29,6 +30,10 @@ const (
 	Policies Set = "policies"
 	// PassedOver are the templates that Selection.Policy selects and does not hold.
 	PassedOver Set = "passed-over"
+	// Work has an item for each template in each member that should hold it or does.
+	Work Set = "work"
+	// Clusters are in every partition, each with that partition's counts.
+	Clusters Set = "clusters"
 )
 
 // A Selection says what to list.
@@ -40,8 +45,11 @@ type Selection struct {
 	Labels string `json:"labels,omitzero"`
 	// Kind keeps the templates of one kind, or their bindings.
 	Kind Name `json:"kind,omitzero"`
-	// Policy keeps what one policy holds or, among policies, that one.
+	// Policy keeps what one policy holds or, among policies, that one. Of work it also takes an override policy.
 	Policy Name `json:"policy,omitzero"`
+	// Cluster keeps one member's work or, among clusters, that one. States keeps the work in any of them.
+	Cluster string           `json:"cluster,omitzero"`
+	States  []core.CopyState `json:"states,omitempty"`
 	// Bodies asks for the objects themselves.
 	Bodies bool `json:"bodies,omitzero"`
 }
@@ -62,16 +70,20 @@ func (s Selection) Selector() (labels.Selector, error) {
 type Item struct {
 	Object     Name              `json:"object"`
 	APIVersion string            `json:"apiVersion"`
-	Created    time.Time         `json:"created"`
+	Created    time.Time         `json:"created,omitzero"`
 	Labels     map[string]string `json:"labels,omitempty"`
-	// Body is as logged. It is empty unless asked for, and for an object too large to log or to send.
+	// Body is as logged or, for work, as rendered. It is empty unless asked for, and for an object too large to log or to send.
 	Body jsontext.Value `json:"body,omitzero"`
 	Standing
 }
 
-// Compare orders items as kubectl does: by namespace, then kind and name.
+// Compare orders items as kubectl does: by namespace, then kind and name. Work goes by cluster last.
 func (i Item) Compare(other Item) int {
-	return cmp.Or(cmp.Compare(i.Object.Namespace, other.Object.Namespace), i.Object.Key().Compare(other.Object.Key()))
+	order := cmp.Or(cmp.Compare(i.Object.Namespace, other.Object.Namespace), i.Object.Key().Compare(other.Object.Key()))
+	if order == 0 && i.Copy != nil && other.Copy != nil {
+		return cmp.Compare(i.Copy.Cluster, other.Copy.Cluster)
+	}
+	return order
 }
 
 type listQuery struct {
@@ -79,11 +91,22 @@ type listQuery struct {
 	From bookmark `json:"from,omitzero"`
 }
 
-// A bookmark is where a list goes on: in which of its searches, and where in that.
+// A bookmark is where a list goes on: in which of its sources, and where in that.
 type bookmark struct {
 	Kind Name `json:"kind"`
 	Term int  `json:"term,omitzero"`
 	index.Bookmark
+	// Within is the next template, if its work was listed up to Cluster.
+	Within  Name   `json:"within,omitzero"`
+	Cluster string `json:"cluster,omitzero"`
+}
+
+// after returns the last cluster whose work for key was listed; "" if none.
+func (b bookmark) after(key object.Key) string {
+	if b.Within.Key() == key {
+		return b.Cluster
+	}
+	return ""
 }
 
 type page struct {
@@ -132,14 +155,22 @@ func list(c *core.Core, live Live, q *listQuery) (*page, error) {
 func (l *lister) kinds() ([]object.Kind, error) {
 	var in func(object.Kind) bool
 	switch l.Set {
-	case Templates, Waiting, PassedOver:
+	case Templates, Waiting, PassedOver, Work:
 		in = func(k object.Kind) bool { return api.IsTemplate(k) && l.wantsKind(k) }
 	case Bindings:
 		in = api.IsBinding
 	case Policies:
 		in = api.IsPolicy
+	case Clusters:
+		in = func(k object.Kind) bool { return k == api.Cluster }
 	default:
 		return nil, fmt.Errorf("there is no list of %q", l.Set)
+	}
+	switch {
+	case (l.Set == Work || l.Set == Clusters) && !l.Delivers():
+		return nil, nil
+	case l.byCluster():
+		return []object.Kind{{}}, nil
 	}
 	return slices.DeleteFunc(l.Index.Kinds(), func(k object.Kind) bool { return !in(k) }), nil
 }
@@ -148,16 +179,51 @@ func (l *lister) wantsKind(kind object.Kind) bool {
 	return l.Kind.IsZero() || l.Kind.Key().Kind == kind
 }
 
+func (l *lister) full() bool {
+	return l.visits >= maxVisits || max(l.verdicts, len(l.Items)) >= maxItems || l.bytes >= maxBytes
+}
+
+// A source has candidates for a list.
+type source struct {
+	// from yields them, each with the bookmark after it.
+	from func(index.Bookmark) iter.Seq2[object.Key, index.Bookmark]
+	// picks, if set, spares some of them a visit.
+	picks func(object.Key) bool
+}
+
+func (l *lister) finding(s index.Search) source {
+	return source{from: func(at index.Bookmark) iter.Seq2[object.Key, index.Bookmark] { return l.Index.Find(s, at) }}
+}
+
+func (l *lister) ranging(r index.Range, picks func(object.Key) bool) source {
+	return source{picks: picks, from: func(at index.Bookmark) iter.Seq2[object.Key, index.Bookmark] {
+		return func(yield func(object.Key, index.Bookmark) bool) {
+			for key, place := range l.Index.Walk(r, index.Place(at.Entry)) {
+				if !yield(key, index.Bookmark{Entry: []byte(place)}) {
+					return
+				}
+			}
+		}
+	}}
+}
+
 // walk adds the objects of one kind. It returns where to go on if the page fills up first.
 func (l *lister) walk(kind object.Kind, from bookmark) *bookmark {
-	for term, search := range l.searches(kind) {
+	for term, s := range l.sources(kind) {
 		if term < from.Term {
 			continue
 		}
-		for key, next := range l.Index.Find(search, from.Bookmark) {
-			l.visit(key)
-			if l.visits++; l.visits >= maxVisits || l.verdicts >= maxItems || l.bytes >= maxBytes {
-				return &bookmark{NameOf(object.Key{Kind: kind}), term, next}
+		at := bookmark{Kind: NameOf(object.Key{Kind: kind}), Term: term, Bookmark: from.Bookmark}
+		for key, next := range s.from(from.Bookmark) {
+			if s.picks == nil || s.picks(key) {
+				if last := l.visit(key, from.after(key)); last != "" {
+					at.Within, at.Cluster = NameOf(key), last
+					return &at
+				}
+			}
+			l.visits++
+			if at.Bookmark = next; l.full() {
+				return &at
 			}
 		}
 		from = bookmark{}
@@ -165,8 +231,10 @@ func (l *lister) walk(kind object.Kind, from bookmark) *bookmark {
 	return nil
 }
 
-func (l *lister) searches(kind object.Kind) []index.Search {
-	s := index.Search{Kind: kind, Namespace: l.Namespace, Anchors: selector.Term{Labels: l.selector}.Anchors()}
+func (l *lister) anchors() []selector.Anchor { return selector.Term{Labels: l.selector}.Anchors() }
+
+func (l *lister) sources(kind object.Kind) []source {
+	s := index.Search{Kind: kind, Namespace: l.Namespace, Anchors: l.anchors()}
 	switch l.Set {
 	case Templates:
 		s.Policy = l.Selection.Policy.Key()
@@ -184,46 +252,62 @@ func (l *lister) searches(kind object.Kind) []index.Search {
 			s.Namespace = ""
 		}
 	case PassedOver:
-		return l.selections(kind)
+		if p := l.Core.Policy(l.Selection.Policy.Key()); p != nil {
+			return l.selections(kind, p.Terms)
+		}
+		return nil
+	case Work:
+		return l.workSources(kind)
+	case Clusters:
 	}
-	return []index.Search{s}
+	return []source{l.finding(s)}
 }
 
-// selections returns one search for each of the policy's terms about a kind.
-func (l *lister) selections(kind object.Kind) []index.Search {
-	var searches []index.Search
-	if p := l.Core.Policy(l.Selection.Policy.Key()); p != nil {
-		for _, t := range p.Terms {
-			s := index.Search{Kind: kind, Namespace: t.Namespace, Anchors: t.Anchors()}
-			if t.Name != "" && !l.Resource(kind).GetNamespaced() {
-				s.Anchors = nil // Only namespaced objects are indexed by name.
-			}
-			if t.Kind == kind {
-				searches = append(searches, s)
-			}
+// selections returns one source for each of a policy's terms about a kind.
+func (l *lister) selections(kind object.Kind, terms []selector.Term) (sources []source) {
+	for _, t := range terms {
+		s := index.Search{Kind: kind, Namespace: t.Namespace, Anchors: t.Anchors()}
+		if t.Name != "" && !l.Resource(kind).GetNamespaced() {
+			s.Anchors = nil // Only namespaced objects are indexed by name.
+		}
+		if t.Kind == kind {
+			sources = append(sources, l.finding(s))
 		}
 	}
-	return searches
+	return sources
 }
 
-// visit adds an object if it belongs to the list.
-func (l *lister) visit(key object.Key) {
+// visit adds an object if it belongs to the list. For work, see addWork.
+func (l *lister) visit(key object.Key, after string) (last string) {
 	// Policies and bindings are in every partition that reads them. Standing picks the one that speaks for a binding.
 	elsewhere := l.Namespace != "" && key.Namespace != l.Namespace && key.Kind != api.ClusterPropagationPolicy
 	if elsewhere || api.IsTemplate(key.Kind) && !l.Partition.Owns(key) {
-		return
+		return ""
 	}
-	meta := l.Index.Record(key).GetMeta()
-	if meta == nil || !l.selector.Matches(labels.Set(meta.GetLabels())) {
-		return
+	switch meta := l.Index.Record(key).GetMeta(); {
+	case !l.selector.Matches(labels.Set(meta.GetLabels())):
+	case l.Set == Work:
+		return l.addWork(key, meta, after)
+	case meta != nil:
+		if standing, ok := l.standing(meta); ok {
+			l.add(itemOf(key, meta, standing), func() []byte { return l.Index.Body(key) })
+		}
 	}
-	standing, ok := l.standing(meta)
-	if !ok {
-		return
+	return ""
+}
+
+// itemOf takes a nil meta for a template that was deleted.
+func itemOf(key object.Key, meta *object.Meta, s Standing) Item {
+	item := Item{Object: NameOf(key), APIVersion: meta.GetRef().APIVersion(), Labels: meta.GetLabels(), Standing: s}
+	if meta != nil {
+		item.Created = time.Unix(meta.GetCreated(), 0).UTC()
 	}
-	item := Item{Object: NameOf(key), APIVersion: meta.GetRef().APIVersion(), Created: time.Unix(meta.GetCreated(), 0).UTC(), Labels: meta.GetLabels(), Standing: standing}
+	return item
+}
+
+func (l *lister) add(item Item, body func() []byte) {
 	if l.Bodies {
-		if body := l.Index.Body(key); len(body) > 0 && len(body) <= 2*maxBytes {
+		if body := body(); len(body) > 0 && len(body) <= 2*maxBytes {
 			item.Body = body
 		}
 	}

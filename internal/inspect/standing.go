@@ -28,6 +28,9 @@ type Standing struct {
 	Priority *int32   `json:"priority,omitzero"`
 	Holds    *int     `json:"holds,omitzero"`
 	Flaws    []string `json:"flaws,omitempty"`
+	// Copy is set in a list of work, where the rest is the template's. Member is a Cluster's.
+	Copy   *Copy   `json:"copy,omitzero"`
+	Member *Member `json:"member,omitzero"`
 }
 
 // standing reports false for an object that is not in the set.
@@ -48,9 +51,15 @@ func (l *lister) standing(meta *object.Meta) (Standing, bool) {
 		if !l.Index.Waiting(key) {
 			return Standing{}, false
 		}
-		s := l.verdict(key)
-		return s, s.State != core.Skipped && s.State != core.Bound
-	case Templates, Bindings:
+		l.verdicts++
+		v := l.Decide(key)
+		s := standingOf(l.Core, v)
+		return s, s.State != core.Skipped && s.State != core.Bound && !Everywhere(v)
+	case Clusters:
+		s := clusterStanding(l.Core, key)
+		l.visits += (s.Member.Bindings + s.Member.Copies) / keysPerVisit
+		return s, l.Cluster == "" || l.Cluster == key.Name
+	case Templates, Bindings, Work:
 	}
 	switch {
 	case !l.Selection.Policy.IsZero() && holder != wanted:
@@ -66,13 +75,23 @@ func (l *lister) verdict(key object.Key) Standing {
 	return standingOf(l.Core, l.Decide(key))
 }
 
-// standingOf counts a verdict that the hub refuses as failing.
+// standingOf counts as failing a verdict that the hub refuses, or whose status a rule fails on.
 func standingOf(c *core.Core, v *core.Verdict) Standing {
 	s := Standing{State: v.State, Reason: v.Reason, Policy: NameOf(v.Policy), Binding: NameOf(v.Binding)}
-	if failure := c.Index.Failure(v.Key); failure != nil && v.State != core.Failing {
-		if d, _ := core.Diff(v); d != nil {
-			s.State, s.Reason = core.Failing, v.Reason+"; the last attempt failed: "+failure.GetError()
-		}
+	failure := c.Index.Failure(v.Key)
+	if v.State == core.Failing || failure == nil && (v.Delivery == nil || !c.Scripted(v.Key.Kind)) {
+		return s
+	}
+	d, _ := core.Diff(v)
+	var err error
+	if d == nil {
+		d, err = c.Status(v)
+	}
+	switch {
+	case err != nil:
+		s.State, s.Reason = core.Failing, err.Error()
+	case d != nil && failure != nil:
+		s.State, s.Reason = core.Failing, v.Reason+"; the last attempt failed: "+failure.GetError()
 	}
 	return s
 }
@@ -106,11 +125,13 @@ func (l *lister) binding(key object.Key) (Standing, bool) {
 	return s, true
 }
 
+// Counting reads keys alone, so it is cheaper than a visit.
+const keysPerVisit = 16
+
 func (l *lister) policy(key object.Key) Standing {
 	s, p := l.verdict(key), l.Core.Policy(key)
 	holds := l.Index.Count(index.Claims(key), math.MaxInt)
-	// Counting reads keys alone, so it is cheaper than a visit.
-	l.visits += holds / 16
+	l.visits += holds / keysPerVisit
 	s.Priority, s.Holds, s.Flaws = new(p.Spec.Priority), &holds, Flaws(l.Core, p)
 	return s
 }

@@ -14,6 +14,8 @@ type Status struct {
 	Position uint64 `json:"position"`
 	// Troubles names some of the objects that are pending or failing, the failing first.
 	Troubles []Trouble `json:"troubles,omitempty"`
+	// Members is empty unless Swell delivers.
+	Members []Debt `json:"members,omitempty"`
 }
 
 // A Trouble is an object that is pending or failing.
@@ -36,5 +38,5 @@ func status(c *core.Core, live Live, q *statusQuery) *Status {
 			pending = append(pending, Trouble{NameOf(key), core.Pending, t.GetMessage()})
 		}
 	}
-	return &Status{live, c.Position(), append(failing, pending[:min(len(pending), limit-len(failing))]...)}
+	return &Status{live, c.Position(), append(failing, pending[:min(len(pending), limit-len(failing))]...), debts(c)}
 }

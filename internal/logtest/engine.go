@@ -73,22 +73,46 @@ func (h *Hub) Relist() uint64 {
 	return start
 }
 
-// Settle decides and writes until nothing is dirty. What the hub refuses is not tried again.
+// Settle decides and writes until nothing is dirty. What the hub or a member refuses is not tried again.
 func (h *Hub) Settle() {
 	for len(h.dirty) > 0 {
 		for _, key := range slices.SortedFunc(maps.Keys(h.dirty), object.Key.Compare) {
 			delete(h.dirty, key)
-			d, err := core.Diff(h.Cores[1+Layout.Shard(key.Namespace)].Decide(key))
-			if h.must(err); d != nil {
-				h.carryOut(d)
-			}
+			h.decide(key)
 		}
 	}
 }
 
+func (h *Hub) decide(key object.Key) {
+	c := h.Cores[1+Layout.Shard(key.Namespace)]
+	v := c.Decide(key)
+	d, err := core.Diff(v)
+	h.must(err)
+	var works []event.Order
+	for _, work := range core.Works(v) {
+		if v.Delivery.Copy(work.GetWork().GetCluster()).Receipt == nil {
+			works = append(works, h.order(work))
+		}
+	}
+	if d == nil && works == nil {
+		d, _ = c.Status(v) // With a rule's failure it still gives what can be written.
+	}
+	if d != nil {
+		h.carryOut(d)
+	}
+	for _, o := range works {
+		h.Members[o.GetWork().GetCluster()].CarryOut(o)
+	}
+}
+
+func (h *Hub) order(d *event.Decision) event.Order {
+	o := event.Order{Decision: d, Sequence: uint64(len(h.Decisions) + 1), Time: h.tick()}
+	h.Decisions = append(h.Decisions, o)
+	return o
+}
+
 func (h *Hub) carryOut(d *event.Decision) {
-	order := event.Order{Decision: d, Sequence: uint64(len(h.Decisions) + 1), Time: h.tick()}
-	h.Decisions = append(h.Decisions, order)
+	order := h.order(d)
 	o := &event.Outcome{Ref: d.GetSubject().GetRef(), Position: d.GetPosition(), Decision: order.Sequence, Result: event.Outcome_RESULT_DONE}
 	for _, w := range d.GetWrites() {
 		if h.Refuse != nil {
@@ -98,8 +122,11 @@ func (h *Hub) carryOut(d *event.Decision) {
 				break
 			}
 		}
-		h.write(d.Key(), w)
-		o.Written++
+		if o.Written++; w.GetVerb() == event.Write_VERB_STATUS {
+			o.Answers = append(o.Answers, w.Answer())
+		} else {
+			h.write(d.Key(), w)
+		}
 	}
 	for _, q := range d.GetQuestions() {
 		o.Answers = append(o.Answers, &event.Answer{Operation: q.GetOperation(), Id: q.GetId(), Result: []byte(h.Answer)})

@@ -28,7 +28,7 @@ const Layout event.Layout = 4
 // Start is when a log begins. Each message takes a millisecond.
 var Start = time.Date(2026, 1, 31, 9, 0, 0, 0, time.UTC)
 
-// A Hub stands in for an API server, a bridge, a matcher and a binder.
+// A Hub stands in for an API server, a bridge, a matcher and a binder, and with its Members for couriers.
 type Hub struct {
 	Events    []event.Entry
 	Decisions []event.Order
@@ -39,6 +39,8 @@ type Hub struct {
 	Refuse func(*event.Write) string
 	// Answer is every webhook's result, as JSON.
 	Answer string
+	// Members are those that have joined, by name.
+	Members map[string]*Member
 
 	tb      testing.TB
 	catalog *event.Catalog
@@ -53,7 +55,7 @@ func New(tb testing.TB) *Hub {
 	tb.Helper()
 	h := &Hub{
 		Now: Start, tb: tb, catalog: &event.Catalog{Hub: "hub", Settings: event.DefaultSettings(), Resources: resources()},
-		objects: map[object.Key][]byte{}, epochs: map[object.Kind]*event.Marker{}, dirty: map[object.Key]bool{},
+		objects: map[object.Key][]byte{}, epochs: map[object.Kind]*event.Marker{}, dirty: map[object.Key]bool{}, Members: map[string]*Member{},
 	}
 	for _, p := range Layout.Partitions() {
 		c, err := core.New(&index.Scratch{}, p)
@@ -64,15 +66,19 @@ func New(tb testing.TB) *Hub {
 	return h
 }
 
+func resource(kind, version, plural string, namespaced bool, short ...string) *event.Resource {
+	k := schema.ParseGroupKind(kind)
+	return &event.Resource{
+		Ref: &object.Ref{Group: k.Group, Version: version, Kind: k.Kind, Resource: plural}, Versions: []string{version},
+		Namespaced: namespaced, ShortNames: short, Skipped: strings.HasSuffix(k.Group, ".karmada.io"), Own: api.IsBinding(k),
+		Custom: strings.HasSuffix(k.Group, ".karmada.io") || k.Group == "example.com",
+	}
+}
+
 func resources() []*event.Resource {
 	var all []*event.Resource
 	add := func(kind, version, plural string, namespaced bool, short ...string) {
-		k := schema.ParseGroupKind(kind)
-		all = append(all, &event.Resource{
-			Ref: &object.Ref{Group: k.Group, Version: version, Kind: k.Kind, Resource: plural}, Versions: []string{version},
-			Namespaced: namespaced, ShortNames: short, Skipped: strings.HasSuffix(k.Group, ".karmada.io"), Own: api.IsBinding(k),
-			Custom: strings.HasSuffix(k.Group, ".karmada.io") || k.Group == "example.com",
-		})
+		all = append(all, resource(kind, version, plural, namespaced, short...))
 	}
 	add("ConfigMap", "v1", "configmaps", true, "cm")
 	add("Namespace", "v1", "namespaces", false, "ns")

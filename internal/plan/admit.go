@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
@@ -21,6 +22,8 @@ type document struct {
 	source string
 	meta   *object.Meta
 	body   []byte
+	// sealed is the spec of an override policy whose values the body lacks.
+	sealed string
 }
 
 // anyKey digests Secrets. The hub's own key never leaves it, so these digests compare with no logged one.
@@ -81,8 +84,14 @@ func (h *Hub) read(m manifest.Manifest) (document, error) {
 			return d, err
 		}
 	}
-	if api.IsPolicy(r.Kind()) {
+	switch spec := []byte(gjson.GetBytes(raw, "spec").Raw); {
+	case api.IsPolicy(r.Kind()):
 		err = h.checkPolicy(d)
+	case r.Kind() == api.Cluster && h.delivers():
+		_, err = api.ParseMember(d.body)
+	case api.IsOverride(r.Kind()) && len(spec) > 0 && object.Sealed(spec):
+		spec, err = object.Canonical(jsontext.Value(spec))
+		d.sealed = string(spec)
 	}
 	return d, err
 }

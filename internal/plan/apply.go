@@ -18,8 +18,6 @@ import (
 	"github.com/swell-io/swell/internal/object"
 )
 
-var namespaceKind = object.Kind{Kind: "Namespace"}
-
 // applyAll takes each manifest for the whole of what its author wrote, as the log lacks kubectl's
 // record of the last apply. A manifest that only lacks what the hub may have defaulted is no edit.
 func (h *Hub) applyAll(documents []document) error {
@@ -47,7 +45,9 @@ func (h *Hub) applyAll(documents []document) error {
 	}
 	slices.SortStableFunc(arrivals, func(a, b arrival) int { return cmp.Compare(a.turn, b.turn) })
 	for _, a := range arrivals {
-		h.touch(a.meta.Key()).named = true
+		p := h.touch(a.meta.Key())
+		old := h.reader(a.meta.Key()).Index.Record(a.meta.Key()).GetMeta()
+		p.named, p.defaulted = true, a.turn == 2 && !planned(old)
 		if h.cores[0].Resource(a.meta.Key().Kind).Watched() {
 			h.put(a.meta, a.body, false)
 		}
@@ -62,11 +62,12 @@ func (h *Hub) merge(d *document) (edited bool, err error) {
 	old, oldBody := c.Index.Record(key).GetMeta(), c.Index.Body(key)
 	h.version++
 	marks := api.MarksOf(meta).Clone()
-	if key.Kind == namespaceKind {
+	if key.Kind == api.Namespace {
 		marks.Labels[corev1.LabelMetadataName] = key.Name
 	}
 	meta.Labels, meta.Marks, meta.ResourceVersion = marks.Labels, marks.Annotations, strconv.Itoa(h.version)
-	if old == nil {
+	lastSealed := h.sealed[key]
+	if h.sealed[key] = d.sealed; old == nil {
 		meta.Uid, meta.Created, meta.Deleting = "planned-"+meta.GetResourceVersion(), h.Now.Unix(), false
 		return true, nil
 	}
@@ -77,14 +78,27 @@ func (h *Hub) merge(d *document) (edited bool, err error) {
 		keep(marks.Labels, old.GetLabels(), s.PolicyIDLabel)
 		keep(marks.Annotations, old.GetMarks(), s.NameAnnotation, s.NamespaceAnnotation, api.LazyAnnotation)
 	}
+	// A Cluster's status is its courier's to write.
+	if status := gjson.GetBytes(oldBody, "status"); status.Exists() && !gjson.GetBytes(d.body, "status").Exists() {
+		if d.body, err = sjson.SetRawBytes(d.body, "status", []byte(status.Raw)); err != nil {
+			return false, err
+		}
+	}
 	if edited = !within(gjson.ParseBytes(d.body), gjson.ParseBytes(oldBody)); !edited {
 		if key.Kind == object.Secret && !planned(old) {
 			h.warn("a Secret's content is not in the log, so the plan takes it for unchanged")
 		}
-		// Between two manifests, digests tell exactly.
-		if edited = planned(old) && old.GetDigest() != meta.GetDigest(); !edited {
-			meta.Digest = old.GetDigest()
+		if d.sealed != "" && !planned(old) && h.delivers() {
+			h.warn("the values of %s are not in the log, so the plan takes them for unchanged", api.Title(key))
 		}
+		// Between two manifests, digests tell exactly.
+		if edited = planned(old) && (old.GetDigest() != meta.GetDigest() || lastSealed != d.sealed); !edited {
+			// The body stays too: members would take the lack of the hub's defaults for a change.
+			meta.Digest, d.body = old.GetDigest(), oldBody
+		}
+	}
+	if meta.Generation = old.GetGeneration(); edited {
+		meta.Generation++
 	}
 	// A manifest without replicas leaves them to an autoscaler.
 	if replicas := gjson.GetBytes(oldBody, "spec.replicas"); replicas.Exists() && !planned(old) && !gjson.GetBytes(d.body, "spec.replicas").Exists() {
@@ -156,7 +170,7 @@ func (h *Hub) deleteAll(documents []document) error {
 		key := d.meta.Key()
 		h.remove(key)
 		switch key.Kind {
-		case namespaceKind:
+		case api.Namespace:
 			for _, r := range h.cores[0].Catalog().GetResources() {
 				if !api.IsBinding(r.Kind()) {
 					h.removeAll(index.Objects(r.Kind(), key.Name))

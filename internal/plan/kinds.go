@@ -28,7 +28,8 @@ var builtin string
 
 // Offline returns a hub that serves the built-in kinds and holds nothing.
 func Offline(settings *event.Settings, o Options) (*Hub, error) {
-	h := &Hub{Options: o, offline: true, dirty: map[object.Key]bool{}}
+	h := newHub(nil, o)
+	h.offline = true
 	for _, p := range event.Layout(1).Partitions() {
 		c, err := core.New(index.NewMemory(), p)
 		if err != nil {
@@ -40,7 +41,7 @@ func Offline(settings *event.Settings, o Options) (*Hub, error) {
 	for line := range strings.Lines(builtin) {
 		f := strings.Fields(line) // Kind.group, resource, scope, and the versions with the preferred one first.
 		r := h.resource(schema.ParseGroupKind(f[0]), f[1], f[2] == "Namespaced", f[3:])
-		r.Own = api.IsBinding(r.Kind())
+		r.Own = api.IsBinding(r.Kind()) || r.Kind() == api.Cluster && settings.GetDeliver()
 		catalog.Resources = append(catalog.Resources, r)
 	}
 	h.serve(catalog)
@@ -86,6 +87,7 @@ func (h *Hub) learnKinds(manifests []manifest.Manifest) error {
 	if h.offline {
 		h.guess(catalog, manifests)
 	}
+	catalog.Baseline = max(catalog.GetBaseline(), 1) // One that began a baseline would void the members' surveys.
 	h.serve(catalog)
 	return nil
 }

@@ -2,7 +2,8 @@
 //
 // It supposes the manifests in scratch indexes, and then stands in for the hub: it carries out each
 // decision of the core there, until none is left. All manifests arrive before the first decision,
-// and every binding counts as scheduled, so that dependencies follow.
+// and every binding counts as scheduled, so that dependencies follow. Where Swell delivers, it stands
+// in for the members too, which all answer and take every work.
 package plan
 
 import (
@@ -44,6 +45,17 @@ type Hub struct {
 	dirty    map[object.Key]bool
 	touched  map[object.Key]*prior
 	warnings []string
+
+	// before is how the templates that members have spoken of stood when the plan began.
+	before map[object.Key]*core.Delivery
+	// vague marks the clusters of which nothing tells what they serve.
+	vague map[string]bool
+	// sealed has the specs of the planned override policies whose values an index lacks.
+	sealed map[object.Key]string
+}
+
+func newHub(cores []*core.Core, o Options) *Hub {
+	return &Hub{Options: o, cores: cores, dirty: map[object.Key]bool{}, vague: map[string]bool{}, sealed: map[object.Key]string{}}
 }
 
 // New returns a hub that holds what scratch cores do, and changes them.
@@ -53,7 +65,7 @@ func New(cores []*core.Core, o Options) (*Hub, error) {
 			return nil, fmt.Errorf("nothing can be planned while %s", blocker)
 		}
 	}
-	return &Hub{Options: o, cores: cores}, nil
+	return newHub(cores, o), nil
 }
 
 // Apply plans `kubectl apply`. A later plan starts from its result.
@@ -72,8 +84,14 @@ func (h *Hub) plan(ctx context.Context, manifests []manifest.Manifest, suppose f
 		return nil, err
 	}
 	documents, err := h.admit(manifests)
+	if h.reachMembers(); err == nil {
+		err = h.recall(ctx, documents)
+	}
 	if err == nil {
 		err = suppose(documents)
+	}
+	if h.reachMembers(); err == nil {
+		err = h.enableAll()
 	}
 	if err == nil {
 		err = h.settle(ctx)

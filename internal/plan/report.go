@@ -29,12 +29,14 @@ const (
 	Attached Action = "attached"
 	Detached Action = "detached"
 	Deleted  Action = "deleted"
+	// Delivered keeps its claim and its binding, and changes in some members.
+	Delivered Action = "delivered"
 	// Unchanged is listed only if it is not simply bound.
 	Unchanged Action = "unchanged"
 )
 
 // Actions lists those that change something.
-var Actions = []Action{Claimed, Moved, Released, Updated, Attached, Detached, Deleted}
+var Actions = []Action{Claimed, Moved, Released, Updated, Attached, Detached, Deleted, Delivered}
 
 // A Plan is what would happen.
 type Plan struct {
@@ -43,7 +45,7 @@ type Plan struct {
 	Warnings  []string   `json:"warnings,omitempty"`
 }
 
-// Changes reports whether any claim or binding would change.
+// Changes reports whether any claim, binding or copy would change.
 func (p *Plan) Changes() bool {
 	return slices.ContainsFunc(p.Templates, func(t Template) bool { return t.Action != Unchanged })
 }
@@ -59,6 +61,8 @@ type Template struct {
 	From    inspect.Name `json:"from,omitzero"`
 	Policy  inspect.Name `json:"policy,omitzero"`
 	Binding *Binding     `json:"binding,omitzero"`
+	// Copies are those that would change, by cluster.
+	Copies []Copy `json:"copies,omitempty"`
 	// NearMisses are given for a template that would be left waiting.
 	NearMisses []inspect.Miss `json:"nearMisses,omitempty"`
 }
@@ -79,6 +83,10 @@ type prior struct {
 	// named says that it is among the manifests; reason is that of its first decision.
 	named  bool
 	reason string
+	// defaulted says that a manifest replaces what a hub had filled in.
+	defaulted bool
+	// sent has, by cluster, each copy as it was when its last work was done.
+	sent map[string]*core.Copy
 }
 
 func (h *Hub) touch(key object.Key) *prior {
@@ -90,7 +98,7 @@ func (h *Hub) touch(key object.Key) *prior {
 
 func (h *Hub) observe(key object.Key) *prior {
 	c := h.reader(key)
-	p := &prior{policy: api.MarksOf(c.Index.Record(key).GetMeta()).Claim().Policy}
+	p := &prior{policy: api.MarksOf(c.Index.Record(key).GetMeta()).Claim().Policy, sent: map[string]*core.Copy{}}
 	for _, binding := range c.Index.Bindings(key) {
 		p.binding, p.body = binding, c.Index.Body(binding)
 	}
@@ -103,6 +111,10 @@ func (h *Hub) report(ctx context.Context) (*Plan, error) {
 		switch {
 		case api.IsPolicy(key.Kind):
 			h.warnOfPolicy(key)
+		case api.IsOverride(key.Kind) && h.delivers():
+			if p := h.reader(key).Override(key); p != nil && p.Fault != nil {
+				h.warn("%v fails the copies that it aims at, as %v", p, p.Fault)
+			}
 		case api.IsTemplate(key.Kind) && h.owner(key) != nil:
 			t, worth, err := h.outcome(ctx, key)
 			if err != nil {
@@ -142,12 +154,18 @@ func (h *Hub) outcome(ctx context.Context, key object.Key) (t Template, worth bo
 	if t.Binding, err = compareBindings(before, after); err != nil {
 		return t, false, err
 	}
+	if t.Copies, err = h.compareCopies(key, v.Delivery); err != nil {
+		return t, false, err
+	}
 	t.Action = action(before, after, t)
-	remarkable := v.State != core.Bound && v.State != core.Absent || inspect.WaitsFor(v) != ""
+	if inspect.Everywhere(v) {
+		t.State = core.Bound // It needs no policy.
+	}
+	remarkable := t.State != core.Bound && t.State != core.Absent || v.WaitsFor != ""
 	if before.policy != after.policy && before.reason != "" && (!remarkable || v.State == core.Waiting) {
 		t.Reason = before.reason
 	}
-	if v.State == core.Waiting && before.named {
+	if t.State == core.Waiting && before.named {
 		misses, err := inspect.Local(h.cores).Misses(ctx, &inspect.Explanation{Object: t.Object, Exists: true, Labels: h.owner(key).Index.Record(key).GetMeta().GetLabels()})
 		if err != nil {
 			return t, false, err
@@ -160,7 +178,7 @@ func (h *Hub) outcome(ctx context.Context, key object.Key) (t Template, worth bo
 func action(before, after *prior, t Template) Action {
 	var none object.Key
 	switch {
-	case t.State == core.Absent && (t.Binding != nil || before.policy != none):
+	case t.State == core.Absent && (t.Binding != nil || t.Copies != nil || before.policy != none):
 		return Deleted
 	case before.policy == none && after.policy != none:
 		return Claimed
@@ -168,6 +186,8 @@ func action(before, after *prior, t Template) Action {
 		return Released
 	case before.policy != after.policy:
 		return Moved
+	case t.Binding == nil && t.Copies != nil:
+		return Delivered
 	case t.Binding == nil:
 		return Unchanged
 	case after.policy == none && t.State == core.Waiting:

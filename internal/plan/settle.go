@@ -15,7 +15,6 @@ import (
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/core"
 	"github.com/swell-io/swell/internal/event"
-	"github.com/swell-io/swell/internal/inspect"
 	"github.com/swell-io/swell/internal/object"
 )
 
@@ -46,7 +45,7 @@ func (h *Hub) decide(key object.Key) error {
 	c := h.owner(key)
 	v := c.Decide(key)
 	d, err := core.Diff(v)
-	if d != nil || v.State == core.Failing || inspect.WaitsFor(v) != "" {
+	if d != nil || v.State == core.Failing || v.WaitsFor != "" || v.Delivery != nil || h.before[key] != nil {
 		// Later verdicts only say that things are as they should be.
 		if p := h.touch(key); p.reason == "" && d != nil {
 			p.reason = v.Reason
@@ -56,6 +55,9 @@ func (h *Hub) decide(key object.Key) error {
 		if err == nil {
 			err = h.write(c, w)
 		}
+	}
+	if err == nil && d.GetWrites() == nil {
+		err = h.deliver(c, v)
 	}
 	return err
 }

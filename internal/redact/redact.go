@@ -1,5 +1,5 @@
-// Package redact takes ConfigMaps' data and environment values out of a log, with all that can
-// repeat them, and leaves it fit for replay.
+// Package redact takes ConfigMaps' data, environment values and the text of statuses out of a log,
+// with all that can repeat them, and leaves it fit for replay.
 //
 // A value gives way to a keyed digest, so that a history still shows when it changed. The log's own
 // digests would let a short value be guessed, so they are keyed too. The key is never stored.
@@ -21,13 +21,14 @@ import (
 	"github.com/swell-io/swell/internal/object"
 )
 
-// A Redactor edits the messages of one log in place. Show it the decisions with Learn,
-// and then give it the events before the decisions.
+// A Redactor edits the messages of one log in place. Show it the decisions with Learn and
+// the works' digests with Pair, and then give it the events before the decisions.
 type Redactor struct {
 	key []byte
 	// A question's ID derives from its subject's digest, and must follow it for the answer to count.
 	questions map[object.Key][]*event.Question
-	ids       map[string]string
+	// ids has what those IDs and the works' digests become.
+	ids map[string]string
 }
 
 // New returns a redactor with a key of its own.
@@ -57,6 +58,10 @@ func (r *Redactor) Event(e *event.Event) {
 			a.Id = r.id(a.GetId())
 		}
 	}
+	if s := e.GetSurvey(); s.GetError() != "" {
+		s.Error = cut
+	}
+	r.report(e.GetReport())
 }
 
 // Decision redacts a decision.
@@ -64,7 +69,14 @@ func (r *Redactor) Decision(d *event.Decision) {
 	d.Reason = Gist(d.GetReason())
 	assumptions := append([]*event.Assumption{d.GetSubject(), d.GetPolicy()}, d.GetCauses()...)
 	for _, w := range d.GetWrites() {
-		w.Body, assumptions = r.document(w.GetBody()), append(assumptions, w.GetTarget())
+		where := ordinary
+		if w.GetVerb() == event.Write_VERB_STATUS {
+			where = status
+		}
+		w.Body, assumptions = r.within(w.GetBody(), where), append(assumptions, w.GetTarget())
+	}
+	if w := d.GetWork(); w != nil {
+		assumptions = append(assumptions, r.work(w)...)
 	}
 	for _, a := range assumptions {
 		if a.GetFingerprint() != 0 {
@@ -79,11 +91,13 @@ func (r *Redactor) Decision(d *event.Decision) {
 	}
 }
 
+const cut = "(redacted)"
+
 // Gist keeps Swell's own words of a reason or an error, which end at the first colon. What follows may be
 // the words of the hub, a member, a webhook or a rule, and so may quote an object.
 func Gist(text string) string {
 	if own, _, quotes := strings.Cut(text, ": "); quotes {
-		return own + ": (redacted)"
+		return own + ": " + cut
 	}
 	return text
 }
@@ -100,7 +114,7 @@ func (r *Redactor) meta(m *object.Meta) {
 }
 
 func (r *Redactor) id(id string) string {
-	if derived, ok := r.ids[id]; ok {
+	if derived, ok := r.ids[id]; ok || id == "" {
 		return derived
 	}
 	return r.digest(id)
@@ -120,7 +134,11 @@ func (r *Redactor) fingerprint(f uint64) uint64 {
 	return binary.BigEndian.Uint64(r.sum(binary.BigEndian.AppendUint64(nil, f))) | 1
 }
 
+// token gives all values the same one where there is no key.
 func (r *Redactor) token(value string) string {
+	if r.key == nil {
+		return cut
+	}
 	return "redacted-" + hex.EncodeToString(r.sum([]byte(value))[:4])
 }
 
@@ -136,9 +154,11 @@ func (r *Redactor) annotation(name, value string) string {
 }
 
 // document returns an object or a patch, redacted, with every other byte as it was.
-func (r *Redactor) document(body []byte) []byte {
+func (r *Redactor) document(body []byte) []byte { return r.within(body, ordinary) }
+
+func (r *Redactor) within(body []byte, p place) []byte {
 	if len(body) == 0 {
 		return nil
 	}
-	return r.appendValue(make([]byte, 0, len(body)), "", gjson.ParseBytes(body), ordinary)
+	return r.appendValue(make([]byte, 0, len(body)), "", gjson.ParseBytes(body), p)
 }

@@ -20,6 +20,8 @@ const (
 	annotation
 	// setting has its content under the name "value": a variable, or an override policy's overriders.
 	setting
+	// status loses its free text, in which a controller may say anything.
+	status
 )
 
 var environment = regexp.MustCompile(`(^env|Env)(s|ironment|Vars|ironmentVariables)?$`)
@@ -28,6 +30,10 @@ var environment = regexp.MustCompile(`(^env|Env)(s|ironment|Vars|ironmentVariabl
 func (p place) member(parent gjson.Result, name string, value gjson.Result) place {
 	switch {
 	case p == content, p == setting && name == "value":
+		return content
+	case p == status, name == "aggregatedStatus":
+		return status
+	case name == "proxyURL": // It may hold a password.
 		return content
 	case p == annotations:
 		return annotation
@@ -53,7 +59,7 @@ func (r *Redactor) appendValue(to []byte, name string, v gjson.Result, p place) 
 	case v.Type == gjson.JSON:
 		return r.appendMembers(to, v, p)
 	case v.Type == gjson.Null:
-	case p == content:
+	case p == content, p == status && !telling(name, v):
 		return quote(to, r.token(v.Raw))
 	case p == annotation:
 		if value := r.annotation(name, v.String()); value != v.Str {

@@ -19,19 +19,34 @@ import (
 type Result struct {
 	Position uint64
 	// Time is when the event at that position was stored.
-	Time   time.Time
-	Key    object.Key
-	State  core.State
-	Reason string
+	Time time.Time
+	Key  object.Key
+	// Cluster is set for a work. State and Reason are then the copy's.
+	Cluster string
+	State   core.State
+	Reason  string
 	// Decision is nil where there is nothing to write.
 	Decision *event.Decision
 }
 
-func resultOf(c *core.Core, v *core.Verdict) Result {
+func newResult(c *core.Core, v *core.Verdict, decide func(*core.Verdict) (*event.Decision, error)) Result {
 	r := Result{Position: v.Position, Time: time.Unix(0, c.Index.Cursor().GetTime()), Key: v.Key, State: v.State, Reason: v.Reason}
 	var err error
-	if r.Decision, err = core.Diff(v); err != nil {
+	if r.Decision, err = decide(v); err != nil {
 		r.State, r.Reason = core.Failing, err.Error()
+	}
+	return r
+}
+
+func resultOf(c *core.Core, v *core.Verdict) Result { return newResult(c, v, core.Diff) }
+
+func statusResult(c *core.Core, v *core.Verdict) Result { return newResult(c, v, c.Status) }
+
+func workResult(c *core.Core, v *core.Verdict, cluster string) Result {
+	one := v.Delivery.Copy(cluster)
+	r := newResult(c, v, func(v *core.Verdict) (*event.Decision, error) { return core.Work(v, one), nil })
+	if r.Cluster = cluster; one != nil {
+		r.State, r.Reason = core.State(one.State), one.Reason
 	}
 	return r
 }
@@ -50,7 +65,7 @@ func (l *Log) Decide(ctx context.Context, w Window, focus Focus, report func(Res
 		return 0, err
 	}
 	newDecider := func(c *core.Core) player[Result] {
-		return &decider{Core: c, from: w.From, focus: focus, dirty: map[object.Key]bool{}, open: map[object.Key]*open{}}
+		return &decider{Core: c, from: w.From, focus: focus, dirty: map[object.Key]bool{}, open: map[object.Key]*open{}, sent: map[object.Key]sent{}}
 	}
 	return run(ctx, l, cores, filterFor(partitions), w.Until, newDecider, func(results []Result) error {
 		slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(a.Position, b.Position) })
@@ -71,6 +86,7 @@ type decider struct {
 	// dirty outlasts an event only while the partition is blocked.
 	dirty map[object.Key]bool
 	open  map[object.Key]*open
+	sent  map[object.Key]sent
 	// changed is the object of the last event, if that was news to the index.
 	changed *object.Meta
 }
@@ -86,6 +102,9 @@ type open struct {
 	// echoed says that some have, and the key was not decided again.
 	echoed bool
 }
+
+// sent has, for each cluster, the work that was reported and is still owed, without its body.
+type sent map[string]*event.Work
 
 func (d *decider) play(e event.Entry) []Result {
 	effect := d.Apply(e)
@@ -132,15 +151,41 @@ func (d *decider) decideDirty() []Result {
 	keys := slices.SortedFunc(maps.Keys(d.dirty), object.Key.Compare)
 	d.dirty = map[object.Key]bool{} // A cleared map would cost its largest size at every event.
 	for _, key := range keys {
-		if r, news := d.decide(key); news {
+		v := d.Decide(key)
+		if r, news := d.conclude(v); news {
 			results = append(results, r)
 		}
+		results = d.appendWork(results, v)
 	}
 	return results
 }
 
-func (d *decider) decide(key object.Key) (r Result, news bool) {
-	r = resultOf(d.Core, d.Decide(key))
+// appendWork reports a work once, where a matcher repeats it until it is done.
+func (d *decider) appendWork(results []Result, v *core.Verdict) []Result {
+	if v.Delivery == nil {
+		delete(d.sent, v.Key)
+		return results
+	}
+	before, now := d.sent[v.Key], sent{}
+	for _, c := range v.Delivery.Copies {
+		if c.Owed() == nil {
+			continue
+		}
+		if now[c.Cluster] = c.Owed(); !proto.Equal(before[c.Cluster], c.Owed()) {
+			results = append(results, workResult(d.Core, v, c.Cluster))
+		}
+	}
+	if d.sent[v.Key] = now; len(now) == 0 {
+		delete(d.sent, v.Key)
+	}
+	return results
+}
+
+func (d *decider) conclude(v *core.Verdict) (r Result, news bool) {
+	key := v.Key
+	if r = resultOf(d.Core, v); r.Decision == nil && d.focus.Statuses {
+		r = statusResult(d.Core, v)
+	}
 	if r.Decision == nil && r.State != core.Pending && r.State != core.Failing {
 		delete(d.open, key)
 		return r, false
@@ -150,7 +195,9 @@ func (d *decider) decide(key object.Key) (r Result, news bool) {
 		o.said = &event.Decision{Reason: r.Reason}
 	}
 	for _, w := range r.Decision.GetWrites() {
-		o.unseen = append(o.unseen, w.GetTarget().GetRef().Key())
+		if w.GetVerb() != event.Write_VERB_STATUS { // The log will not show that.
+			o.unseen = append(o.unseen, w.GetTarget().GetRef().Key())
+		}
 	}
 	last := d.open[key]
 	d.open[key] = o

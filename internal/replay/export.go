@@ -50,6 +50,9 @@ func (l *Log) Export(ctx context.Context, to io.Writer, s Slice) (contents archi
 		}); err != nil {
 			return contents, err
 		}
+		if err := x.pairDigests(ctx, events, header.Start); err != nil {
+			return contents, err
+		}
 	}
 	if err := x.events(ctx, events, header.Start); err != nil {
 		return contents, err

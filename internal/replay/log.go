@@ -81,6 +81,8 @@ func (w Window) holds(position uint64) bool { return w.From <= position && posit
 type Focus struct {
 	Kinds     []object.Kind
 	Namespace string
+	// Statuses has Decide report the statuses that it would write, which may be one for each word from a member.
+	Statuses bool
 }
 
 // Picks reports whether key is in focus.

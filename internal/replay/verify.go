@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/core"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
@@ -25,7 +26,7 @@ const (
 	IsNotice       Excuse = "a Kubernetes Event is raised by the matcher, not decided by the core"
 	BeforeBaseline Excuse = "the log holds no complete baseline before that position"
 	NeedsTrimmed   Excuse = "the log no longer holds what a lazy policy, a webhook or an unreadable kind was decided on"
-	NeedsRedacted  Excuse = "the kind has a Lua rule, which may read what was redacted"
+	NeedsRedacted  Excuse = "a Lua rule or an override may read what was redacted"
 )
 
 // A Verification is the result of deciding again.
@@ -41,6 +42,27 @@ type claim struct {
 	sequence, position uint64
 	key                object.Key
 	summary            [sha256.Size]byte
+	// cluster is set for a work, and statuses for a decision about status.
+	cluster  string
+	statuses statuses
+}
+
+// statuses says whose a decision writes.
+type statuses struct{ binding, template bool }
+
+func ofBinding(w *event.Write) bool { return api.IsBinding(w.GetTarget().GetRef().GroupKind()) }
+
+func statusesOf(d *event.Decision) (s statuses) {
+	for _, w := range d.GetWrites() {
+		if w.GetVerb() == event.Write_VERB_STATUS {
+			s = statuses{s.binding || ofBinding(w), s.template || !ofBinding(w)}
+		}
+	}
+	return s
+}
+
+func (s statuses) lacks(w *event.Write) bool {
+	return ofBinding(w) && !s.binding || !ofBinding(w) && !s.template
 }
 
 // A check is what became of one claim.
@@ -106,7 +128,7 @@ func (l *Log) claims(ctx context.Context, w Window, focus Focus, v *Verification
 			v.Skipped[IsNotice]++
 		default:
 			p := l.Layout.Of(key.Namespace)
-			claims[p] = append(claims[p], claim{o.Sequence, o.GetPosition(), key, l.summarize(o.Decision)})
+			claims[p] = append(claims[p], claim{o.Sequence, o.GetPosition(), key, l.summarize(o.Decision), o.GetWork().GetCluster(), statusesOf(o.Decision)})
 		}
 		return nil
 	})
@@ -120,7 +142,7 @@ func (l *Log) claims(ctx context.Context, w Window, focus Focus, v *Verification
 func (l *Log) summarize(d *event.Decision) [sha256.Size]byte {
 	if l.Redacted {
 		d = proto.CloneOf(d)
-		d.Reason = redact.Gist(d.GetReason())
+		redact.Outline(d)
 	}
 	return summarize(d)
 }
@@ -131,6 +153,8 @@ type verifier struct {
 	claims []claim
 	// whole says that the index has held all that the matcher's did.
 	whole bool
+	// last serves again, since one verdict gives a work for each member.
+	last *core.Verdict
 }
 
 func (v *verifier) play(e event.Entry) []check {
@@ -155,10 +179,12 @@ func (v *verifier) check(c claim) check {
 	if !v.whole {
 		return check{sequence: c.sequence, excuse: BeforeBaseline}
 	}
-	verdict := v.Decide(c.key)
-	// The matcher's last event may be one that an export left out, or a stray message.
-	verdict.Position = c.position
-	r := resultOf(v.Core, verdict)
+	if v.last == nil || v.last.Key != c.key || v.last.Position != c.position {
+		v.last = v.Decide(c.key)
+		// The matcher's last event may be one that an export left out, or a stray message.
+		v.last.Position = c.position
+	}
+	verdict, r := v.last, v.repeat(c, v.last)
 	if r.Decision != nil && v.log.summarize(r.Decision) == c.summary {
 		return check{sequence: c.sequence}
 	}
@@ -166,10 +192,30 @@ func (v *verifier) check(c claim) check {
 	switch {
 	case v.log.Trimmed() && (policy != nil && policy.Lazy() || len(r.Decision.GetQuestions()) > 0 || !v.Known(c.key.Kind)):
 		return check{sequence: c.sequence, excuse: NeedsTrimmed}
-	case v.log.Redacted && v.Scripted(c.key.Kind):
+	case v.log.Redacted && (v.Scripted(c.key.Kind) || v.overridden(verdict)):
 		return check{sequence: c.sequence, excuse: NeedsRedacted}
 	}
 	return check{sequence: c.sequence, differs: &r}
+}
+
+// repeat makes, from a verdict, the kind of decision that was recorded.
+func (v *verifier) repeat(c claim, verdict *core.Verdict) Result {
+	if c.cluster != "" {
+		return workResult(v.Core, verdict, c.cluster)
+	}
+	r := resultOf(v.Core, verdict)
+	if c.statuses == (statuses{}) || r.Decision != nil {
+		return r
+	}
+	// Which statuses were written already is known by their digests, which redaction changes.
+	if r = statusResult(v.Core, verdict); r.Decision != nil && v.log.Redacted {
+		r.Decision.Writes = slices.DeleteFunc(r.Decision.GetWrites(), c.statuses.lacks)
+	}
+	return r
+}
+
+func (v *verifier) overridden(verdict *core.Verdict) bool {
+	return verdict.Delivery != nil && slices.ContainsFunc(verdict.Delivery.Copies, func(c *core.Copy) bool { return len(c.Recipe.GetOverrides()) > 0 })
 }
 
 // complete reports whether a core has seen a baseline: a catalog, and then a list of every kind

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/core"
 	"github.com/swell-io/swell/internal/event"
@@ -43,14 +45,20 @@ func (r *Reader) Origin(ctx context.Context) (o Origin, err error) {
 		if err != nil {
 			return o, err
 		}
-		cause, err = r.last(ctx, inputs, r.about.Position, func(e event.Entry) bool { return e.GetOutcome() == nil && !slices.Contains(echoes, e.Position) })
+		d := r.about.Delivery
+		unplaced := r.about.Unwritten != nil || d != nil && d.Placement != nil && !d.Placement.Scheduled
+		cause, err = r.last(ctx, slices.Concat(inputs, r.hindrances(), r.clusters(unplaced)), r.about.Position, func(e event.Entry) bool {
+			return e.GetOutcome() == nil && !slices.Contains(echoes, e.Position) && (e.GetSurvey() == nil || r.waitsFor(e.GetSurvey().GetCluster()))
+		})
 		if err != nil {
 			return o, err
 		}
 	}
 	if order.Decision != nil && cause.Position <= order.GetPosition() {
 		o.Decision, o.Outcome = new(OfDecision(order)), new(OfEvent(outcome, nil))
-		cause, err = r.last(ctx, inputs, order.GetPosition(), func(e event.Entry) bool { return e.GetOutcome() == nil || e.GetOutcome().GetAnswers() != nil })
+		cause, err = r.last(ctx, append(inputs, r.clusters(moves(order.Decision))...), order.GetPosition(), func(e event.Entry) bool {
+			return e.GetOutcome() == nil && e.GetSurvey() == nil || e.GetOutcome().GetAnswers() != nil
+		})
 	}
 	if err != nil || cause.Event == nil {
 		return o, err
@@ -58,6 +66,47 @@ func (r *Reader) Origin(ctx context.Context) (o Origin, err error) {
 	entry, err := r.describe(ctx, cause, r.about.Object)
 	o.Cause = &entry
 	return o, err
+}
+
+// hindrances returns the clusters that a copy waits for, and the overrides of one that fails.
+func (r *Reader) hindrances() (names []inspect.Name) {
+	if r.about.Delivery == nil {
+		return nil
+	}
+	for _, c := range r.about.Delivery.Copies {
+		if c.State == core.CopyWaiting {
+			names = append(names, clusterName(c.Cluster))
+		}
+		for _, o := range c.Overrides {
+			if c.State == core.CopyFailed && !slices.Contains(names, o.Policy) {
+				names = append(names, o.Policy)
+			}
+		}
+	}
+	return names
+}
+
+// clusters returns those that Swell chooses among for the object, if they count.
+func (r *Reader) clusters(count bool) (names []inspect.Name) {
+	if d := r.about.Delivery; count && d != nil && d.Placement != nil {
+		for _, cluster := range d.Clusters() {
+			names = append(names, clusterName(cluster))
+		}
+	}
+	return names
+}
+
+// moves reports whether a decision changes the clusters of a binding that stands.
+func moves(d *event.Decision) bool {
+	return slices.ContainsFunc(d.GetWrites(), func(w *event.Write) bool {
+		return w.GetVerb() == event.Write_VERB_PATCH && gjson.GetBytes(w.GetBody(), "spec.clusters").Exists()
+	})
+}
+
+// waitsFor reports whether a member's coming and going bears on the object.
+func (r *Reader) waitsFor(cluster string) bool {
+	waiting := func(c inspect.Copy) bool { return c.Cluster == cluster && c.State == core.CopyWaiting }
+	return r.about.Object == clusterName(cluster) || r.about.Delivery != nil && slices.ContainsFunc(r.about.Delivery.Copies, waiting)
 }
 
 // echoes returns the positions at which a decision's own writes were seen.

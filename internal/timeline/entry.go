@@ -43,6 +43,8 @@ type Entry struct {
 	Result  string             `json:"result,omitzero"`
 	Changes []fielddiff.Change `json:"changes,omitempty"`
 	Steps   []inspect.Step     `json:"steps,omitempty"`
+	// Repeats counts the times that a work was sent again unchanged, in a history.
+	Repeats int `json:"repeats,omitzero"`
 }
 
 // OfDecision describes a recorded decision.
@@ -62,7 +64,7 @@ var Unknown = &event.Change{}
 
 // OfEvent describes an event. Before is the same object's previous change: nil if there is none, or Unknown.
 func OfEvent(e event.Entry, before *event.Change) Entry {
-	entry := Entry{Type: Event, Time: e.Time.UTC(), Position: e.Position, Object: inspect.NameOf(e.Ref().Key())}
+	entry := Entry{Type: Event, Time: e.Time.UTC(), Position: e.Position, Object: inspect.NameOf(keyOf(e.Event))}
 	switch body := e.GetBody().(type) {
 	case *event.Event_Change:
 		entry.Summary, entry.Changes = describeChange(before, body.Change)
@@ -73,7 +75,7 @@ func OfEvent(e event.Entry, before *event.Change) Entry {
 	case *event.Event_Baseline:
 		entry.Summary = fmt.Sprintf("the baseline that began at position %d is complete", body.Baseline.GetStart())
 	case *event.Event_Survey:
-		entry.Object, entry.Summary = inspect.NameOf(KeyOf(e.Event)), describeSurvey(body.Survey)
+		entry.Cluster, entry.Summary = body.Survey.GetCluster(), describeSurvey(body.Survey)
 	case *event.Event_Report:
 		entry.addReport(body.Report)
 	case *event.Event_Outcome:
@@ -84,14 +86,16 @@ func OfEvent(e event.Entry, before *event.Change) Entry {
 			entry.Summary += ": " + o.GetError()
 		}
 		for _, a := range o.GetAnswers() {
-			entry.Summary += fmt.Sprintf("; the answer to %s is %s", a.GetOperation(), a.GetResult())
+			if !a.OfStatus() {
+				entry.Summary += fmt.Sprintf("; the answer to %s is %s", a.GetOperation(), a.GetResult())
+			}
 		}
 	}
 	return entry
 }
 
-// KeyOf returns what an event is about. For a survey that is the Cluster.
-func KeyOf(e *event.Event) object.Key {
+// keyOf returns what an event is about. For a survey that is the Cluster.
+func keyOf(e *event.Event) object.Key {
 	if s := e.GetSurvey(); s != nil {
 		return object.Key{Kind: api.Cluster, Name: s.GetCluster()}
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
+	"github.com/swell-io/swell/internal/fielddiff"
+	"github.com/swell-io/swell/internal/index"
 	"github.com/swell-io/swell/internal/inspect"
 	"github.com/swell-io/swell/internal/object"
 )
@@ -20,6 +22,10 @@ type Tail struct {
 	// Picks is asked about each object, and about a binding's template too.
 	// For a marker it gets a kind alone, and for the catalog the zero key.
 	Picks func(object.Key) bool
+	// Cluster, if set, keeps only what is about one member.
+	Cluster string
+	// Statuses adds the copies' progress, and the statuses that are written to the hub.
+	Statuses bool
 	// Position and Sequence are the last event and the last decision to leave out.
 	Position, Sequence uint64
 	// Index finds the earlier state of an object that the tail meets for the first time.
@@ -41,6 +47,9 @@ type follower struct {
 	Tail
 	log  *eventlog.Log
 	last *lru.Cache[object.Key, *event.Change]
+	held *lru.Cache[object.Key, *event.Holding]
+	// hushed holds the decisions about status that were left out, so that a stale outcome is too.
+	hushed *lru.Cache[uint64, bool]
 }
 
 // Follow reports what is logged until ctx is done. A decision comes after the event at its position:
@@ -61,17 +70,19 @@ func (t Tail) Follow(ctx context.Context, log *eventlog.Log, report func(Entry) 
 
 	f := follower{Tail: t, log: log}
 	f.last, _ = lru.New[object.Key, *event.Change](remembered) // Only a size below one fails.
+	f.held, _ = lru.New[object.Key, *event.Holding](remembered)
+	f.hushed, _ = lru.New[uint64, bool](remembered)
 	e, d := head[event.Entry]{feed: events, behind: events.Backlog}, head[event.Order]{feed: decisions, behind: decisions.Backlog}
 	// Neither stream is reported ahead of the other's backlog.
 	for waited := false; err == nil; {
 		switch {
 		case e.held && (!d.held && d.dry() || d.held && e.value.Position <= d.value.GetPosition()):
 			f.Position, e.held = e.value.Position, false
-			if entry, ok := f.describe(ctx, e.value, e.behind); ok {
+			if entry, ok := f.describe(ctx, e.value, e.behind); ok && t.concerns(entry) {
 				err = report(entry)
 			}
 		case d.held && (e.held || e.dry() && (waited || d.value.GetPosition() <= f.Position)):
-			if d.held, waited = false, waited && !d.dry(); d.value.GetSubject() != nil && t.Picks(d.value.Key()) {
+			if d.held, waited = false, waited && !d.dry(); f.tells(d.value) {
 				err = report(OfDecision(d.value))
 			}
 		default:
@@ -116,9 +127,47 @@ func (h *head[T]) next() <-chan eventlog.Item[T] {
 	return h.feed.C
 }
 
+func (t Tail) concerns(e Entry) bool {
+	return t.Cluster == "" || e.Cluster == t.Cluster || e.Object == clusterName(t.Cluster)
+}
+
+func (f *follower) tells(o event.Order) bool {
+	if o.WritesStatus() && !f.Statuses {
+		f.hushed.Add(o.Sequence, true)
+		return false
+	}
+	return o.GetSubject() != nil && f.Picks(o.Key()) && f.concerns(Entry{Cluster: o.GetWork().GetCluster()})
+}
+
+// describeHolding takes the first that it sees of a copy for news.
+func (f *follower) describeHolding(e event.Entry) (Entry, bool) {
+	entry, h := OfEvent(e, nil), e.GetReport().GetHolding()
+	key := index.CopyKey(e.Ref().Key(), entry.Cluster)
+	before, known := f.held.Get(key)
+	if f.held.Add(key, h); !known || !h.SameState(before) {
+		return entry, true
+	}
+	entry.Summary = "has a new status"
+	// A status that does not compare shows no changes.
+	entry.Changes, _ = fielddiff.Compare(statusOf(before), statusOf(h), func(string) bool { return false })
+	return entry, f.Statuses && len(entry.Changes) > 0
+}
+
+func statusOf(h *event.Holding) []byte {
+	if len(h.GetStatus()) == 0 {
+		return []byte("{}")
+	}
+	return h.GetStatus()
+}
+
 func (f *follower) describe(ctx context.Context, e event.Entry, behind uint64) (Entry, bool) {
-	key, ch := e.Ref().Key(), e.GetChange()
-	if ch == nil {
+	key, ch := keyOf(e.Event), e.GetChange()
+	switch o := e.GetOutcome(); {
+	case e.GetReport().GetHolding() != nil && f.Picks(key):
+		return f.describeHolding(e)
+	case !f.Statuses && (o.Routine() || o.GetResult() == event.Outcome_RESULT_STALE && f.hushed.Contains(o.GetDecision())):
+		return Entry{}, false
+	case ch == nil:
 		return OfEvent(e, nil), e.GetBody() != nil && e.GetMarker().GetType() != event.Marker_TYPE_POSITION && f.Picks(key)
 	}
 	// A deleted binding no longer says whose it was.

@@ -17,11 +17,24 @@ type History struct {
 	Entries []Entry `json:"entries"`
 	// Earlier counts the object's events before these that were left out, or trimmed from the log.
 	Earlier int `json:"earlier,omitzero"`
+	// EarlierReports counts the same of what members said.
+	EarlierReports int `json:"earlierReports,omitzero"`
 }
 
-// History returns the object's events from a position on, or with a limit the last of them. With them
-// come its decisions, and the changes of the policies and other objects that those rested on.
-func (r *Reader) History(ctx context.Context, from uint64, limit int) (*History, error) {
+// A Scope says how much of a history to tell.
+type Scope struct {
+	// From is the first position.
+	From uint64
+	// Limit keeps the last so many of the object's own events, and as many of the members' reports; 0 keeps all.
+	Limit int
+	// Cluster leaves out the other members.
+	Cluster string
+}
+
+// History returns the object's events, its decisions, the changes of the policies and other objects that
+// those rested on, and what members answered. It leaves out a copy's progress, and the statuses that were written.
+func (r *Reader) History(ctx context.Context, s Scope) (*History, error) {
+	from, limit := s.From, s.Limit
 	positions, err := r.index.Positions(ctx, r.key, []inspect.Name{r.about.Object}, r.about.Position, 0)
 	if err != nil {
 		return nil, err
@@ -40,12 +53,16 @@ func (r *Reader) History(ctx context.Context, from uint64, limit int) (*History,
 	if err != nil {
 		return nil, err
 	}
-	orders = slices.DeleteFunc(orders, func(o event.Order) bool { return o.GetPosition() < from || o.GetPosition() > r.about.Position })
+	orders, works := r.sortOut(orders, own, from)
 	for _, o := range orders {
 		h.Entries = append(h.Entries, OfDecision(o))
 	}
 
 	inputs := r.inputs(own, orders)
+	s.From = from
+	if err := r.tellMembers(ctx, h, s, works, cmp.Or(positions...), inputs); err != nil {
+		return nil, err
+	}
 	for _, name := range slices.SortedFunc(maps.Keys(inputs), func(a, b inspect.Name) int { return a.Key().Compare(b.Key()) }) {
 		if err := r.tellInput(ctx, h, name, inputs[name], from); err != nil {
 			return nil, err
@@ -56,6 +73,25 @@ func (r *Reader) History(ctx context.Context, from uint64, limit int) (*History,
 		return cmp.Or(cmp.Compare(a.Position, b.Position), cmp.Compare(rank(a), rank(b)))
 	})
 	return h, nil
+}
+
+// sortOut returns the decisions for the hub from a position on, and all of those for members.
+// Of those about status it keeps the ones that an outcome among the events tells of, as they went wrong.
+func (r *Reader) sortOut(all []event.Order, events []event.Entry, from uint64) (orders, works []event.Order) {
+	told := map[uint64]bool{}
+	for _, e := range events {
+		told[e.GetOutcome().GetDecision()] = true
+	}
+	for _, o := range all {
+		switch {
+		case o.GetPosition() > r.about.Position:
+		case o.GetWork() != nil:
+			works = append(works, o)
+		case o.GetPosition() >= from && (!o.WritesStatus() || told[o.Sequence]):
+			orders = append(orders, o)
+		}
+	}
+	return orders, works
 }
 
 func rank(e Entry) uint64 {
@@ -78,6 +114,9 @@ func (r *Reader) tell(ctx context.Context, h *History, positions []uint64, of in
 			h.Earlier++
 			continue
 		}
+		if r.staleStatus(ctx, e) {
+			continue
+		}
 		key := e.Ref().Key()
 		entry := r.describeAfter(e, last[key], of)
 		if last[key] == nil {
@@ -91,6 +130,15 @@ func (r *Reader) tell(ctx context.Context, h *History, positions []uint64, of in
 		h.Entries, events = append(h.Entries, entry), append(events, e)
 	}
 	return events, nil
+}
+
+// staleStatus reports whether e only says that a status came too late to be written, as many do in a rollout.
+func (r *Reader) staleStatus(ctx context.Context, e event.Entry) bool {
+	if r.about.Delivery == nil || e.GetOutcome().GetResult() != event.Outcome_RESULT_STALE {
+		return false
+	}
+	o, err := r.log.Decision(ctx, e.GetOutcome().GetDecision())
+	return err == nil && o.WritesStatus()
 }
 
 // An interval is a stretch of the log, after one position and up to another, in which an input bore on the object.
@@ -147,10 +195,13 @@ func (r *Reader) tellInput(ctx context.Context, h *History, name inspect.Name, i
 	for _, in := range intervals {
 		start, _ := slices.BinarySearch(positions, max(in.after+1, from))
 		end, _ := slices.BinarySearch(positions, in.until+1)
+		within := positions[min(start, end):end]
 		if in.lastOnly {
-			start = max(start, end-1)
+			if within, err = r.lastState(ctx, within); err != nil {
+				return err
+			}
 		}
-		bearing = append(bearing, positions[min(start, end):end]...)
+		bearing = append(bearing, within...)
 	}
 	slices.Sort(bearing)
 	for _, position := range slices.Compact(bearing) {
@@ -167,4 +218,18 @@ func (r *Reader) tellInput(ctx context.Context, h *History, name inspect.Name, i
 		}
 	}
 	return nil
+}
+
+// lastState returns the last of an input's positions. For a Cluster that is the last change and the last survey.
+func (r *Reader) lastState(ctx context.Context, positions []uint64) (last []uint64, err error) {
+	for _, position := range slices.Backward(positions[max(0, len(positions)-lookBack):]) {
+		e, err := r.event(ctx, position)
+		if err != nil || e.GetSurvey() == nil {
+			return append(last, position), err
+		}
+		if last == nil {
+			last = append(last, position)
+		}
+	}
+	return last, nil
 }

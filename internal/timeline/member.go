@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/swell-io/swell/internal/event"
 )
@@ -12,6 +11,9 @@ func describeSurvey(s *event.Survey) string {
 	case event.Survey_TYPE_BEGIN:
 		return "is being surveyed"
 	case event.Survey_TYPE_END:
+		if s.GetError() != "" {
+			return "was surveyed, but: " + s.GetError()
+		}
 		return "was surveyed"
 	case event.Survey_TYPE_UNREACHABLE, event.Survey_TYPE_UNSPECIFIED:
 	}
@@ -33,24 +35,18 @@ func (entry *Entry) addReport(r *event.Report) {
 func describeHolding(h *event.Holding) string {
 	switch {
 	case h.GetGone():
-		return "is gone"
+		return "is gone, or no longer Swell's"
 	case h.GetDeleting():
 		return "is being deleted"
 	case h.GetDrifted():
 		return "was changed by someone else"
-	case h.GetAdopted():
-		return fmt.Sprintf("is at generation %d, and was taken over", h.GetGeneration())
 	}
-	return fmt.Sprintf("is at generation %d", h.GetGeneration())
-}
-
-// alike reports whether two holdings differ at most in what the member's own controllers write.
-func alike(a, b *event.Holding) bool {
-	return a != nil && a.GetUid() == b.GetUid() && a.GetDigest() == b.GetDigest() &&
-		a.GetGone() == b.GetGone() && a.GetDeleting() == b.GetDeleting() && a.GetDrifted() == b.GetDrifted()
-}
-
-// WritesStatus reports whether a decision only writes status.
-func WritesStatus(d *event.Decision) bool {
-	return len(d.GetWrites()) > 0 && !slices.ContainsFunc(d.GetWrites(), func(w *event.Write) bool { return w.GetVerb() != event.Write_VERB_STATUS })
+	text := "is in place"
+	if h.GetGeneration() > 0 { // Kinds without a spec have none.
+		text = fmt.Sprintf("is at generation %d", h.GetGeneration())
+	}
+	if h.GetAdopted() {
+		text += ", and was taken over"
+	}
+	return text
 }

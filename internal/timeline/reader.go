@@ -45,20 +45,29 @@ func (r *Reader) event(ctx context.Context, position uint64) (event.Entry, error
 	return e, nil
 }
 
-// lookBack bounds the search for one event among an object's others.
-const lookBack = 64
+// The search for one event among an object's others goes in steps of lookBack, and gives up after some.
+const (
+	lookBack      = 64
+	lookBackSteps = 8
+)
 
 // last returns the newest event up to a position that is about one of some objects and that pick
 // accepts. Its Event is nil if there is none.
 func (r *Reader) last(ctx context.Context, objects []inspect.Name, until uint64, pick func(event.Entry) bool) (event.Entry, error) {
-	positions, err := r.index.Positions(ctx, r.key, objects, until, lookBack)
-	if err != nil {
-		return event.Entry{}, err
-	}
-	for _, position := range slices.Backward(positions) {
-		if e, err := r.event(ctx, position); err != nil || e.Event == nil || pick(e) {
-			return e, err
+	for range lookBackSteps {
+		positions, err := r.index.Positions(ctx, r.key, objects, until, lookBack)
+		if err != nil {
+			return event.Entry{}, err
 		}
+		for _, position := range slices.Backward(positions) {
+			if e, err := r.event(ctx, position); err != nil || e.Event == nil || pick(e) {
+				return e, err
+			}
+		}
+		if len(positions) < lookBack {
+			break
+		}
+		until = positions[0] - 1
 	}
 	return event.Entry{}, nil
 }

@@ -107,6 +107,8 @@ func selectionOf(r *event.Resource) inspect.Selection {
 		return inspect.Selection{Set: inspect.Policies}
 	case api.IsBinding(kind):
 		return inspect.Selection{Set: inspect.Bindings}
+	case kind == api.Cluster:
+		return inspect.Selection{Set: inspect.Clusters}
 	default:
 		return inspect.Selection{Set: inspect.Templates, Kind: inspect.Name{Group: kind.Group, Kind: kind.Kind}}
 	}

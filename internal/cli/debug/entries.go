@@ -41,7 +41,9 @@ func sentence(e timeline.Entry) string {
 	case e.Type == timeline.Decision:
 		return fmt.Sprintf("decision %d on %v: %s", e.Decision, e.Object, e.Summary)
 	case e.Type == timeline.Outcome:
-		return fmt.Sprintf("decision %d on %v %s", e.Decision, e.Object, outcome(e))
+		return fmt.Sprintf("decision %d on %v %s", e.Decision, e.Object, outcome(e, false))
+	case e.Type == timeline.Holding:
+		return fmt.Sprintf("%v in %s %s", e.Object, e.Cluster, e.Summary)
 	case e.Object.IsZero():
 		return e.Summary
 	case e.Object.Name == "":
@@ -50,11 +52,20 @@ func sentence(e timeline.Entry) string {
 	return e.Object.String() + " " + e.Summary
 }
 
-func outcome(e timeline.Entry) string {
-	if e.Result == "failed" {
-		return e.Summary
+func outcome(e timeline.Entry, plural bool) string {
+	text := e.Summary
+	if e.Cluster != "" {
+		text = e.Result + " in " + e.Cluster + strings.TrimPrefix(text, e.Result)
 	}
-	return "is " + e.Summary
+	switch {
+	case e.Result == "failed":
+		return text
+	case e.Result == "conflict":
+		return "met a " + text
+	case plural:
+		return "are " + text
+	}
+	return "is " + text
 }
 
 func changeLines(changes []fielddiff.Change) []string {

@@ -31,8 +31,8 @@ func export(env Env) *cobra.Command {
 		Long: `Write the log, or a slice of it, to a zip file that why, history, get, replay and plan read with --log.
 
 No Secret's content is in the log. --redact also drops ConfigMaps' data, environment values, and what can
-repeat them: annotations, override values, and the words of errors. The events begin at the last baseline
-before --from, so that the file can be replayed.`,
+repeat them: annotations, override values, the bodies of work, the text in statuses, and the words of errors.
+The events begin at the last baseline before --from, so that the file can be replayed.`,
 		Example: `  swell export -o bug.zip --redact -n shop
   swell export --log bug.zip -o shareable.zip --redact`,
 		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,

@@ -39,7 +39,7 @@ func (t table) columns() []column {
 	name := column{"Name", false, func(i inspect.Item) string { return shortName(i.Object) }}
 	state := column{"State", false, func(i inspect.Item) string { return string(i.State) }}
 	policy := column{"Policy", false, func(i inspect.Item) string { return shortName(i.Policy) }}
-	age := column{"Age", false, func(i inspect.Item) string { return duration.HumanDuration(t.now.Sub(i.Created)) }}
+	age := column{"Age", false, t.age}
 	reason := column{"Reason", t.Set != inspect.Waiting, func(i inspect.Item) string { return i.Reason }}
 	switch t.Set {
 	case inspect.Waiting:
@@ -55,9 +55,53 @@ func (t table) columns() []column {
 			name, state, {"Priority", false, func(i inspect.Item) string { return number(i.Priority) }},
 			{"Holds", false, func(i inspect.Item) string { return number(i.Holds) }}, age, {"Problems", false, problems},
 		}
+	case inspect.Work:
+		return []column{
+			name, {"Cluster", false, func(i inspect.Item) string { return i.Copy.Cluster }},
+			{"State", false, func(i inspect.Item) string { return string(i.Copy.State) }},
+			{"Replicas", false, func(i inspect.Item) string { return number(i.Copy.Replicas) }},
+			{"Health", false, health}, {"Overrides", true, overrides}, {"Policy", true, policy.cell}, {"Age", true, t.age}, {"Problem", false, copyProblem},
+		}
+	case inspect.Clusters:
+		return []column{
+			{"Name", false, func(i inspect.Item) string { return i.Object.Name }}, state,
+			{"Bindings", false, func(i inspect.Item) string { return number(&i.Member.Bindings) }},
+			{"Copies", false, func(i inspect.Item) string { return number(&i.Member.Copies) }},
+			{"Provider", true, func(i inspect.Item) string { return i.Member.Provider }},
+			{"Region", true, func(i inspect.Item) string { return i.Member.Region }},
+			{"Zones", true, func(i inspect.Item) string { return strings.Join(i.Member.Zones, ",") }},
+			{"Taints", true, func(i inspect.Item) string { return strings.Join(i.Member.Taints, ",") }},
+			age, {"Problem", false, func(i inspect.Item) string { return i.Member.Problem }},
+		}
 	default:
 		return []column{name, state, policy, age, {"Binding", true, func(i inspect.Item) string { return i.Binding.Name }}, reason}
 	}
+}
+
+// age is empty for the work of a template that was deleted.
+func (t table) age(i inspect.Item) string {
+	if i.Created.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(t.now.Sub(i.Created))
+}
+
+func health(work inspect.Item) string {
+	if work.Copy.Member == nil {
+		return ""
+	}
+	return work.Copy.Member.Health
+}
+
+func overrides(work inspect.Item) string {
+	return strings.Join(describe(work.Copy.Overrides, 0, 0, func(o inspect.Override) string { return shortName(o.Policy) }), ",")
+}
+
+func copyProblem(work inspect.Item) string {
+	if work.Copy.State == core.CopyApplied {
+		return ""
+	}
+	return work.Copy.Reason
 }
 
 func number[N int | int32](n *N) string {
@@ -76,6 +120,7 @@ func problems(policy inspect.Item) string {
 
 var shortKinds = map[object.Kind]string{
 	api.PropagationPolicy: "pp", api.ClusterPropagationPolicy: "cpp", api.ResourceBinding: "rb", api.ClusterResourceBinding: "crb",
+	api.OverridePolicy: "op", api.ClusterOverridePolicy: "cop",
 }
 
 // shortName gives an object as why and kubectl take it.
@@ -87,7 +132,7 @@ func shortName(n inspect.Name) string {
 }
 
 func (t table) print(w io.Writer, options printers.PrintOptions) error {
-	options.WithNamespace = t.Namespace == ""
+	options.WithNamespace = t.Namespace == "" && t.Set != inspect.Clusters
 	columns, printed := t.columns(), &metav1.Table{}
 	for _, c := range columns {
 		definition := metav1.TableColumnDefinition{Name: c.header}

@@ -73,9 +73,9 @@ func (r result) String() string {
 	return text.String()
 }
 
-// The transcripts name the log through $LOG, and a scratch folder through $TMP.
+// The transcripts name the shop's log through $LOG, the fleet's through $FLEET, and a scratch folder through $TMP.
 func TestGolden(t *testing.T) {
-	log := logtest.Shop(t).Export(1)
+	log, fleet := logtest.Shop(t).Export(1), logtest.Fleet(t).Export(1)
 	paths, err := filepath.Glob("testdata/golden/*.txt")
 	if err != nil || paths == nil {
 		t.Fatalf("no transcripts: %v", err)
@@ -83,7 +83,7 @@ func TestGolden(t *testing.T) {
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			dir := t.TempDir()
-			expand := strings.NewReplacer("$LOG", "--log="+log, "$TMP", dir)
+			expand := strings.NewReplacer("$LOG", "--log="+log, "$FLEET", "--log="+fleet, "$TMP", dir)
 			transcript{path, func(args []string) result {
 				for i := range args {
 					args[i] = expand.Replace(args[i])

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,7 @@ import (
 type historyCommand struct {
 	*session
 	namespace string
+	cluster   string
 	window    window
 	limit     int
 	output    output
@@ -26,8 +28,11 @@ func history(env Env) *cobra.Command {
 		Short: "Show an object's events, decisions and outcomes in order",
 		Long: `Show an object's events, decisions and outcomes in order, with what changed in each.
 
-The changes of its binding are included, and those of the policies that held or moved it.`,
+The changes of its binding are included, and those of the policies that held or moved it. Where Swell
+delivers, so are the work for each member, what the member answered, and the changes of clusters and overrides
+behind that work. A copy's progress and the statuses that follow it are left out: swell tail --status has them.`,
 		Example: `  swell history deploy/web -n shop
+  swell history deploy/web -n shop --cluster east
   swell history pp/web -n shop --from 1h`,
 		Args: cobra.MaximumNArgs(2),
 	}
@@ -35,8 +40,9 @@ The changes of its binding are included, and those of the policies that held or 
 	c.allowFile()
 	c.addNamespace(&c.namespace, "the object's `namespace` (default: default)")
 	c.addOutput(&c.output)
+	c.addCluster(&c.cluster, "leave out every `member` but this one")
 	c.window.add(cmd.Flags())
-	cmd.Flags().IntVar(&c.limit, "limit", 200, "the most of the object's own events to show, the newest; 0 for all")
+	cmd.Flags().IntVar(&c.limit, "limit", 200, "the most of the object's own events, and of members' reports, to show: the newest; 0 for all")
 	cmd.ValidArgsFunction = c.completeObject(&c.namespace)
 	return cmd
 }
@@ -61,12 +67,18 @@ func (c *historyCommand) run(ctx context.Context, args []string) error {
 	if c.window.until.set() {
 		about.Position = min(about.Position, w.Until)
 	}
-	h, err := timeline.NewReader(c.log, client, about).History(ctx, w.From, c.limit)
+	h, err := timeline.NewReader(c.log, client, about).History(ctx, timeline.Scope{From: w.From, Limit: c.limit, Cluster: c.cluster})
 	if err != nil {
 		return err
 	}
 	if len(h.Entries)+h.Earlier == 0 && !c.window.until.set() {
 		return unheardOf(ctx, client, about)
+	}
+	// A member that has left still has its history.
+	if c.cluster != "" && !slices.ContainsFunc(h.Entries, func(e timeline.Entry) bool { return e.Cluster == c.cluster }) {
+		if err := c.checkCluster(ctx, client, c.cluster); err != nil {
+			return err
+		}
 	}
 	if c.output != "" {
 		return emit(c.out, c.output, "History", struct {
@@ -79,16 +91,12 @@ func (c *historyCommand) run(ctx context.Context, args []string) error {
 	if h.Earlier > 0 {
 		c.note("Left out: %s from before (--from, --limit, or trimmed from the log).", count(h.Earlier, "event"))
 	}
+	if h.EarlierReports > 0 {
+		c.note("Left out: %s of members from before (--cluster keeps one member's).", count(h.EarlierReports, "report"))
+	}
 	c.printHeader()
-	for _, e := range h.Entries {
-		switch e.Type {
-		case timeline.Decision:
-			c.printEntry(e, fmt.Sprintf("decision %d: %s", e.Decision, e.Summary))
-		case timeline.Outcome:
-			c.printEntry(e, fmt.Sprintf("decision %d %s", e.Decision, outcome(e)))
-		case timeline.Event:
-			c.printEntry(e, sentence(e))
-		}
+	for _, f := range folded(h.Entries) {
+		c.printFold(f)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/go-json-experiment/json"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"github.com/swell-io/swell/internal/core"
 	"github.com/swell-io/swell/internal/plaintext"
 )
 
@@ -92,6 +94,26 @@ func (s sheet) fact(label string, lines ...string) {
 			label = ""
 		}
 	}
+}
+
+// is gives a state as a predicate.
+func is[S ~string](state S) string {
+	switch core.CopyState(state) {
+	case core.CopyFailed:
+		return "has failed"
+	case core.CopyConflict:
+		return "is in conflict"
+	default:
+		return "is " + string(state)
+	}
+}
+
+// some names the first few of many; with a limit of 0, all.
+func some(names []string, limit int) string {
+	if limit > 0 && len(names) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+	}
+	return strings.Join(names, ", ")
 }
 
 // describe gives each of the first few of total things a line.

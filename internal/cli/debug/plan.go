@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/bridge"
 	"github.com/swell-io/swell/internal/core"
 	"github.com/swell-io/swell/internal/manifest"
@@ -34,11 +36,13 @@ func planFiles(env Env) *cobra.Command {
 		Use:   "plan -f FILE|DIR|-",
 		Short: "Show what applying or deleting manifests would do",
 		Long: `Show what applying or deleting manifests would do: which templates are claimed, moved, released
-or left waiting, and how each binding changes. Nothing is written anywhere.
+or left waiting, and how each binding changes; where Swell delivers, also what changes in each member.
+Nothing is written anywhere.
 
 It plans against the engine, or an export. With --offline it needs nothing at all: the hub is taken to be
 empty, or to hold --base, and CRDs among the files give their kinds' scope. The settings that affect
-decisions are then taken from the flags, and otherwise from the log.`,
+decisions are then taken from the flags, and otherwise from the log. Clusters among the files are the
+members, and turn --deliver on.`,
 		Example: `  swell plan -f policy.yaml
   swell plan -f policy.yaml --delete
   swell plan --offline --base main/manifests -f manifests -R --exit-code`,
@@ -54,7 +58,7 @@ decisions are then taken from the flags, and otherwise from the log.`,
 	f.BoolVarP(&c.recursive, "recursive", "R", false, "read folders within folders too")
 	f.BoolVar(&c.offline, "offline", false, "use no engine and no log")
 	f.BoolVar(&c.deleting, "delete", false, "plan the objects' deletion")
-	f.BoolVar(&c.exitCode, "exit-code", false, "exit with 1 if a claim or a binding would change, and with 2 on an error")
+	f.BoolVar(&c.exitCode, "exit-code", false, "exit with 1 if a claim, a binding or a copy would change, and with 2 on an error")
 	c.at.add(f, "at", "plan against the past")
 	decisions := pflag.NewFlagSet("", pflag.ContinueOnError)
 	env.DecisionFlags(decisions)
@@ -108,7 +112,7 @@ func (c *planCommand) plan(ctx context.Context) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	hub, err := c.hub(ctx)
+	hub, err := c.hub(ctx, slices.Concat(base, manifests))
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +125,7 @@ func (c *planCommand) plan(ctx context.Context) (*plan.Plan, error) {
 	return hub.Apply(ctx, manifests)
 }
 
-func (c *planCommand) hub(ctx context.Context) (*plan.Hub, error) {
+func (c *planCommand) hub(ctx context.Context, manifests []manifest.Manifest) (*plan.Hub, error) {
 	skipped, err := bridge.ParseSkippedAPIs(c.skippedAPIs)
 	if err != nil {
 		return nil, fmt.Errorf("--skipped-propagating-apis: %w", err)
@@ -131,6 +135,10 @@ func (c *planCommand) hub(ctx context.Context) (*plan.Hub, error) {
 		settings, err := c.env.Settings(c.cmd)
 		if err != nil {
 			return nil, err
+		}
+		isCluster := func(m manifest.Manifest) bool { return m.GVK.GroupKind() == api.Cluster }
+		if !c.cmd.Flags().Changed("deliver") && slices.ContainsFunc(manifests, isCluster) {
+			settings.Deliver = true
 		}
 		return plan.Offline(settings, options)
 	}
@@ -165,11 +173,12 @@ func (c *planCommand) noteIgnored() {
 const offlineOnly = "with --offline: "
 
 var signs = map[plan.Action]string{
-	plan.Claimed: "+", plan.Attached: "+", plan.Moved: "~", plan.Updated: "~", plan.Released: "-", plan.Detached: "-", plan.Deleted: "-", plan.Unchanged: " ",
+	plan.Claimed: "+", plan.Attached: "+", plan.Moved: "~", plan.Updated: "~", plan.Delivered: "~",
+	plan.Released: "-", plan.Detached: "-", plan.Deleted: "-", plan.Unchanged: " ",
 }
 
 func (c *planCommand) print(p *plan.Plan) {
-	actions, states := map[plan.Action]int{}, map[core.State]int{}
+	actions, states, verbs := map[plan.Action]int{}, map[core.State]int{}, map[plan.Verb]int{}
 	for _, t := range p.Templates {
 		actions[t.Action]++
 		states[t.State]++
@@ -184,6 +193,10 @@ func (c *planCommand) print(p *plan.Plan) {
 			for _, line := range changeLines(b.Changes) {
 				c.printf("      %s\n", line)
 			}
+		}
+		c.printCopies(t.Copies)
+		for _, one := range t.Copies {
+			verbs[one.Verb]++
 		}
 	}
 	var summary []string
@@ -204,8 +217,41 @@ func (c *planCommand) print(p *plan.Plan) {
 		c.printf("\n")
 	}
 	c.printf("Plan: %s.\n", strings.Join(summary, ", "))
+	summary = nil
+	for _, verb := range plan.Verbs {
+		if n := verbs[verb]; n > 0 {
+			summary = append(summary, fmt.Sprintf("%d to %s", n, verb))
+		}
+	}
+	if summary != nil {
+		c.printf("In members: %s.\n", strings.Join(summary, ", "))
+	}
 	for _, warning := range p.Warnings {
 		c.note("Warning: %s.", warning)
+	}
+}
+
+// printCopies tells together the members in which the same happens.
+func (c *planCommand) printCopies(copies []plan.Copy) {
+	for len(copies) > 0 {
+		first, clusters := copies[0], []string(nil)
+		copies = slices.DeleteFunc(slices.Clone(copies), func(other plan.Copy) bool {
+			cluster := other.Cluster
+			other.Cluster = first.Cluster
+			same := reflect.DeepEqual(first, other)
+			if same {
+				clusters = append(clusters, cluster)
+			}
+			return same
+		})
+		text := fmt.Sprintf("%s in %s", first.Verb, strings.Join(clusters, ", "))
+		if recipe := first.Recipe.String(); recipe != "" {
+			text += " (" + recipe + ")"
+		}
+		c.printf("    %s\n", strings.TrimSuffix(text+": "+first.Reason, ": "))
+		for _, line := range changeLines(first.Changes) {
+			c.printf("      %s\n", line)
+		}
 	}
 }
 

@@ -2,7 +2,6 @@ package debug
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -22,6 +21,7 @@ type replayCommand struct {
 	kindNames []string
 	window    window
 	verify    bool
+	statuses  bool
 	output    output
 }
 
@@ -30,7 +30,8 @@ func replayLog(env Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Run the log through the core again, and print or verify the decisions",
-		Long: `Run the log through the core into scratch indexes, and print what it decides after each event.
+		Long: `Run the log through the core into scratch indexes, and print what it decides after each event:
+writes to the hub and, where Swell delivers, work for members.
 It writes to neither the hub nor the log. The settings that affect decisions are in the log.
 
 With --verify, decide again at each recorded decision's position and compare. The first that differs
@@ -46,6 +47,7 @@ is shown, and the exit status is 1. That also tests a new release against a prod
 	c.window.add(cmd.Flags())
 	cmd.Flags().StringSliceVar(&c.kindNames, "kind", nil, "only decisions about these `kinds`")
 	cmd.Flags().BoolVar(&c.verify, "verify", false, "compare with the recorded decisions")
+	cmd.Flags().BoolVar(&c.statuses, "status", false, "also print the statuses to write; --verify compares them anyway")
 	c.completeFlag("kind", c.complete(kindNames))
 	return cmd
 }
@@ -58,7 +60,7 @@ func (c *replayCommand) run(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	focus := replay.Focus{Namespace: c.namespace}
+	focus := replay.Focus{Namespace: c.namespace, Statuses: c.statuses}
 	if c.kindNames != nil {
 		k, err := c.kinds(ctx)
 		if err != nil {
@@ -96,19 +98,27 @@ func (c *replayCommand) run(ctx context.Context, _ []string) error {
 
 // A verdict is one result of a replay, as it is printed.
 type verdict struct {
-	Time     time.Time      `json:"time"`
-	Position uint64         `json:"position"`
-	Object   inspect.Name   `json:"object"`
-	State    core.State     `json:"state"`
-	Reason   string         `json:"reason"`
-	Steps    []inspect.Step `json:"steps,omitempty"`
+	Time     time.Time    `json:"time"`
+	Position uint64       `json:"position"`
+	Object   inspect.Name `json:"object"`
+	// Cluster is set for a work. State and Reason are then the copy's.
+	Cluster string         `json:"cluster,omitzero"`
+	State   core.State     `json:"state"`
+	Reason  string         `json:"reason"`
+	Steps   []inspect.Step `json:"steps,omitempty"`
 }
 
 func verdictOf(r replay.Result, bodies bool) verdict {
-	return verdict{r.Time.UTC(), r.Position, inspect.NameOf(r.Key), r.State, r.Reason, inspect.Steps(r.Decision, bodies)}
+	return verdict{r.Time.UTC(), r.Position, inspect.NameOf(r.Key), r.Cluster, r.State, r.Reason, inspect.Steps(r.Decision, bodies)}
 }
 
-func (v verdict) String() string { return fmt.Sprintf("%v is %s: %s", v.Object, v.State, v.Reason) }
+func (v verdict) String() string {
+	subject := v.Object.String()
+	if v.Cluster != "" {
+		subject += " in " + v.Cluster
+	}
+	return subject + " " + is(v.State) + ": " + v.Reason
+}
 
 type verification struct {
 	Events    int         `json:"events"`

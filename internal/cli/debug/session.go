@@ -178,8 +178,8 @@ func (s *session) explain(ctx context.Context, key object.Key, at moment) (*insp
 		return nil, nil, err
 	}
 	var cores []*core.Core
-	if key.Kind == api.ClusterPropagationPolicy {
-		cores, err = s.log.Rebuild(ctx, s.log.Layout.Partitions(), until) // Its claims are in all of them.
+	if key.Kind == api.ClusterPropagationPolicy || key.Kind == api.ClusterOverridePolicy || key.Kind == api.Cluster {
+		cores, err = s.log.Rebuild(ctx, s.log.Layout.Partitions(), until) // It bears on all of them.
 	} else {
 		cores, err = s.log.Around(ctx, key, until)
 	}

@@ -26,7 +26,8 @@ func status(env Env) *cobra.Command {
 		Use:   "status",
 		Short: "Show each partition's holder, lag and troubles, and the log's size",
 		Long: `Show each partition's holder, its lag in events, the keys that it has yet to see through, and its
-unclaimed, pending and failing objects; then the log's size and how far back it reaches.
+unclaimed, pending and failing objects; each member's state, the work that it is owed and the removals
+that the brake holds; then the log's size and how far back it reaches.
 If no matcher answers for a partition, the exit status is 1.`,
 		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -41,9 +42,11 @@ const paused = "nothing is written to the hub until `swell resume`"
 type engineStatus struct {
 	Partitions []partitionStatus `json:"partitions"`
 	// Paused says that nothing is written to the hub.
-	Paused    bool         `json:"paused"`
-	Events    streamStatus `json:"events"`
-	Decisions streamStatus `json:"decisions"`
+	Paused bool `json:"paused"`
+	// Members is empty unless Swell delivers.
+	Members   []inspect.Debt `json:"members,omitempty"`
+	Events    streamStatus   `json:"events"`
+	Decisions streamStatus   `json:"decisions"`
 }
 
 type partitionStatus struct {
@@ -80,7 +83,7 @@ func (c *statusCommand) run(ctx context.Context, _ []string) error {
 			s.Partitions[i].Error = gap.Error()
 		}
 	}
-	if c.output == "" {
+	if s.Members = membersOf(s.Partitions); c.output == "" {
 		err = c.print(s)
 	} else {
 		err = emit(c.out, c.output, "Status", s)
@@ -119,6 +122,9 @@ func (c *statusCommand) print(s engineStatus) error {
 		for _, line := range describe(troubles, total, 0, func(t inspect.Trouble) string { return fmt.Sprintf("%v is %s: %s", t.Object, t.State, t.Reason) }) {
 			c.printf("%s\n", line)
 		}
+	}
+	if err := c.printMembers(s.Members); err != nil {
+		return err
 	}
 	if s.Paused {
 		c.printf("\nSwell is paused: %s.\n", paused)

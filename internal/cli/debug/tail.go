@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/eventlog"
 	"github.com/swell-io/swell/internal/object"
 	"github.com/swell-io/swell/internal/replay"
@@ -18,6 +19,8 @@ type tailCommand struct {
 	*session
 	namespace string
 	kindNames []string
+	cluster   string
+	statuses  bool
 	from      moment
 	output    output
 }
@@ -29,16 +32,20 @@ func tail(env Env) *cobra.Command {
 		Short: "Follow the log as it grows",
 		Long: `Follow the log's events, decisions and outcomes as they come: all, or those of a kind, a namespace or one object.
 
-A template's bindings count as the template.`,
+A template's bindings count as the template, and so do its work and what members say of it.
+A copy's progress, and the statuses written to the hub, come only with --status.`,
 		Example: `  swell tail -n shop
   swell tail deployments
-  swell tail deploy/web -n shop --from 5m`,
+  swell tail deploy/web -n shop --from 5m
+  swell tail --cluster east --status`,
 		Args: cobra.MaximumNArgs(2),
 	}
 	c.session = newSession(env, cmd, c.run)
 	c.addNamespace(&c.namespace, "only this `namespace` (default: all, and for an object: default)")
 	c.addOutput(&c.output)
 	cmd.Flags().StringSliceVar(&c.kindNames, "kind", nil, "only these `kinds`")
+	c.addCluster(&c.cluster, "only what is about this `member`")
+	cmd.Flags().BoolVar(&c.statuses, "status", false, "also show the copies' progress, and the statuses written to the hub")
 	c.from.add(cmd.Flags(), "from", "begin in the past")
 	c.completeFlag("kind", c.complete(kindNames))
 	cmd.ValidArgsFunction = c.completeObject(&c.namespace)
@@ -49,7 +56,15 @@ func (c *tailCommand) run(ctx context.Context, args []string) error {
 	if err := c.open(ctx); err != nil {
 		return err
 	}
-	t := timeline.Tail{Index: c.matchers()}
+	t := timeline.Tail{Index: c.matchers(), Cluster: c.cluster, Statuses: c.statuses}
+	if c.cluster != "" {
+		// It may be about to join.
+		if err := c.checkCluster(ctx, t.Index, c.cluster); errors.Is(err, errNoDelivery) {
+			return err
+		} else if err != nil {
+			c.note("Note: %v.", err)
+		}
+	}
 	if err := c.start(ctx, &t); err != nil {
 		return err
 	}
@@ -121,5 +136,8 @@ func (c *tailCommand) focus(ctx context.Context, t *timeline.Tail, args []string
 		return err
 	}
 	t.Filter, t.Picks = eventlog.OfShard(c.log.Layout.Shard(key.Namespace)), func(other object.Key) bool { return other == key }
+	if key.Kind == api.Cluster {
+		t.Filter = eventlog.OfPartition(c.log.Layout.Of("")) // Surveys are in no shard.
+	}
 	return nil
 }

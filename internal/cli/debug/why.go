@@ -18,6 +18,7 @@ import (
 type whyCommand struct {
 	*session
 	namespace string
+	cluster   string
 	at        moment
 	limit     int
 	output    output
@@ -32,9 +33,12 @@ func why(env Env) *cobra.Command {
 
 For a template: its state, the policy that holds it, each rival and the rule by which it lost, near misses,
 what it waits for, who requires it, the last write error, and the event that caused the decision.
-For a policy: what it holds, and what it selects but does not hold.`,
+Where Swell delivers, also why it is in each member or is not, which overrides apply, and what the member answered.
+For a policy: what it holds, and what it selects but does not hold. For an override policy: the copies that it
+changes. For a cluster: whether it answers.`,
 		Example: `  swell why deploy/web -n shop
   swell why deploy/web -n shop --at 10m
+  swell why deploy/web -n shop --cluster west
   swell why cpp/everywhere --log bug.zip`,
 		Args: cobra.MaximumNArgs(2),
 	}
@@ -42,6 +46,7 @@ For a policy: what it holds, and what it selects but does not hold.`,
 	c.allowFile()
 	c.addNamespace(&c.namespace, "the object's `namespace` (default: default)")
 	c.addOutput(&c.output)
+	c.addCluster(&c.cluster, "leave out every `member` but this one")
 	c.at.add(cmd.Flags(), "at", "answer as it was")
 	cmd.Flags().IntVar(&c.limit, "limit", 10, "the most objects to name in a list; 0 for all")
 	cmd.ValidArgsFunction = c.completeObject(&c.namespace)
@@ -60,6 +65,9 @@ type answer struct {
 	Held           []related `json:"held,omitempty"`
 	PassedOver     []related `json:"passedOver,omitempty"`
 	MorePassedOver bool      `json:"morePassedOver,omitzero"`
+	// Overridden are the first copies that an override policy changes.
+	Overridden     []related `json:"overridden,omitempty"`
+	MoreOverridden bool      `json:"moreOverridden,omitzero"`
 }
 
 // related is a template that a policy selects.
@@ -84,10 +92,24 @@ func (c *whyCommand) run(ctx context.Context, args []string) error {
 	if a.Origin, err = timeline.NewReader(c.log, client, explanation).Origin(ctx); err != nil {
 		return err
 	}
+	if c.cluster != "" {
+		if err := narrowTo(c.cluster, a.Delivery); err != nil {
+			return err
+		}
+		if a.Delivery.Clusters() == nil {
+			if err := c.checkCluster(ctx, client, c.cluster); err != nil {
+				return err
+			}
+		}
+	}
 	var gaps error
 	switch kind := a.Object.Key().Kind; {
 	case api.IsPolicy(kind) && a.Exists:
 		gaps = c.addClaims(ctx, client, &a)
+	case api.IsOverride(kind) && a.Exists && a.State != core.Skipped:
+		gaps = c.addTargets(ctx, client, &a)
+	case a.Member != nil:
+		gaps = addCounts(ctx, client, &a)
 	case api.IsTemplate(kind):
 		// A partition that is missing can only hide a near miss, which the answer then says.
 		misses, _ := client.Misses(ctx, explanation)
@@ -116,21 +138,22 @@ func (c *whyCommand) addClaims(ctx context.Context, client *inspect.Client, a *a
 		l, err := client.List(ctx, inspect.Selection{Set: set, Namespace: a.Object.Namespace, Policy: a.Object}, c.limit)
 		return l.Items, err
 	}
-	first := func(items []inspect.Item) (some []related) {
-		for _, item := range items[:min(len(items), cmp.Or(c.limit, len(items)))] {
-			some = append(some, related{item.Object, item.Standing})
-		}
-		return some
-	}
 	policies, err := list(inspect.Policies)
 	held, heldErr := list(inspect.Templates)
 	passed, passedErr := list(inspect.PassedOver)
 	if len(policies) > 0 {
 		a.Holds = policies[0].Holds
 	}
-	a.Held, a.PassedOver = first(held), first(passed)
+	a.Held, a.PassedOver = c.first(held), c.first(passed)
 	a.MorePassedOver = len(passed) > len(a.PassedOver)
 	return cmp.Or(err, heldErr, passedErr)
+}
+
+func (c *whyCommand) first(items []inspect.Item) (few []related) {
+	for _, item := range items[:min(len(items), cmp.Or(c.limit, len(items)))] {
+		few = append(few, related{item.Object, item.Standing})
+	}
+	return few
 }
 
 // mostMisses is how many near misses people are shown, since the further ones are seldom meant.
@@ -150,7 +173,7 @@ func (c *whyCommand) print(a answer) {
 		s.fact("Policy", a.Policy.String())
 	}
 	if !a.Binding.IsZero() {
-		s.fact("Binding", a.Binding.String()+placed(a.Standing))
+		s.fact("Binding", a.Binding.String()+placed(a.Standing, c.limit))
 	}
 	s.fact("Waits for", a.WaitsFor)
 	s.fact("Rivals", describe(a.Rivals, len(a.Rivals), c.limit, func(r inspect.Rival) string { return r.Policy.String() + ": " + r.Lost })...)
@@ -161,6 +184,9 @@ func (c *whyCommand) print(a answer) {
 	s.fact("Needs", describe(a.Needs, len(a.Needs), c.limit, needLine)...)
 	s.fact("Required by", describe(a.RequiredBy, a.Requirers, c.limit, inspect.Name.String)...)
 	printClaims(s, a)
+	printTargets(s, a)
+	printMember(s, a)
+	c.printDelivery(s, a.Delivery)
 	s.fact("Unwritten", describe(a.Unwritten, 0, 0, inspect.Step.String)...)
 	if a.LastError != nil {
 		s.fact("Last error", a.LastError.Error)
@@ -177,13 +203,13 @@ func (c *whyCommand) print(a answer) {
 	}
 }
 
-func placed(s inspect.Standing) string {
+func placed(s inspect.Standing, limit int) string {
 	var parts []string
 	if s.Replicas > 0 {
 		parts = append(parts, count(s.Replicas, "replica"))
 	}
 	if len(s.Clusters) > 0 {
-		parts = append(parts, "on "+strings.Join(s.Clusters, ", "))
+		parts = append(parts, "on "+some(s.Clusters, limit))
 	}
 	if parts == nil {
 		return ""
