@@ -185,7 +185,7 @@ func (d *decider) follow(draft *api.Binding) bool {
 	if !d.size(next) {
 		return false
 	}
-	active := next.Clone()
+	active := new(*next) // Follow replaces fields, and edits no marks.
 	priority, ok := d.priority()
 	if !ok {
 		return false

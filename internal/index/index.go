@@ -34,13 +34,14 @@ type Index struct {
 
 	members   map[string]*Member
 	vacancies vacancies
+	shelf     shelf // Nil but over a forgetful Scratch.
 }
 
 // Open reads the index in kv, or starts one if kv is empty.
 func Open(kv KV) (*Index, error) {
 	x := &Index{
 		kv: kv, cursor: &Cursor{}, progress: map[object.Kind]*Progress{}, unsaved: map[object.Kind]bool{},
-		members: map[string]*Member{}, vacancies: vacancies{},
+		members: map[string]*Member{}, vacancies: vacancies{}, shelf: shelfFor(kv),
 	}
 	switch format, ok := kv.Get(tableMeta.path().add("format")); {
 	case !ok:

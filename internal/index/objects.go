@@ -9,13 +9,21 @@ import (
 )
 
 // Record returns an object's entry, or nil.
-func (x *Index) Record(key object.Key) *Record { return get[Record](x, tableRecord.key(key)) }
+func (x *Index) Record(key object.Key) *Record {
+	if x.shelf != nil {
+		return x.shelf.get(key).record
+	}
+	return get[Record](x, tableRecord.key(key))
+}
 
 // Has reports whether the object exists.
 func (x *Index) Has(key object.Key) bool { return x.has(tableRecord.key(key)) }
 
 // Body returns an object's JSON. It is empty if the object was too large to log.
 func (x *Index) Body(key object.Key) []byte {
+	if x.shelf != nil {
+		return x.shelf.get(key).body
+	}
 	body, _ := x.kv.Get(tableBody.key(key))
 	return body
 }
@@ -23,9 +31,12 @@ func (x *Index) Body(key object.Key) []byte {
 // Records yields the entries of a kind in order.
 func (x *Index) Records(kind object.Kind) iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
-		for _, value := range x.kv.Scan(tableRecord.kind(kind), nil) {
+		for entry, value := range x.kv.Scan(tableRecord.kind(kind), nil) {
 			r := &Record{}
-			if x.decode(value, r); !yield(r) {
+			if x.decode(value, r); x.shelf != nil {
+				r = x.Record(subject(entry))
+			}
+			if !yield(r) {
 				return
 			}
 		}
@@ -33,18 +44,29 @@ func (x *Index) Records(kind object.Kind) iter.Seq[*Record] {
 }
 
 // Touch saves the entry of an object that has not changed.
-func (x *Index) Touch(r *Record) { x.save(tableRecord.key(r.GetMeta().Key()), r) }
+func (x *Index) Touch(r *Record) {
+	if x.shelf != nil {
+		x.shelve(r)
+		return
+	}
+	x.save(tableRecord.key(r.GetMeta().Key()), r)
+}
 
 // Put stores an object in place of before, which is nil for a new one, and indexes its labels.
 func (x *Index) Put(before *object.Meta, r *Record, body []byte) {
-	x.Touch(r)
-	x.kv.Set(tableBody.key(r.GetMeta().Key()), body)
+	if x.shelf != nil {
+		x.shelve(r).body = body
+	} else {
+		x.Touch(r)
+		x.kv.Set(tableBody.key(r.GetMeta().Key()), body)
+	}
 	x.relabel(r.GetMeta().Key(), before, r.GetMeta())
 }
 
 // Remove deletes an object, its labels and what was noted about it. Its history stays.
 func (x *Index) Remove(before *object.Meta) {
 	key := before.Key()
+	delete(x.shelf, key)
 	x.kv.Delete(tableRecord.key(key))
 	x.kv.Delete(tableBody.key(key))
 	x.relabel(key, before, nil)
@@ -71,6 +93,9 @@ func standingOf(m *object.Meta) string {
 
 // relabel writes only the entries that differ.
 func (x *Index) relabel(key object.Key, before, after *object.Meta) {
+	if x.shelf != nil && api.IsBinding(key.Kind) {
+		return
+	}
 	entry := func(label, value string) path {
 		return tableLabel.kind(key.Kind).add(label, value, key.Namespace, key.Name)
 	}

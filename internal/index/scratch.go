@@ -11,7 +11,9 @@ import (
 // Scratch is a KV in memory that is made for replay, which writes much and scans little:
 // it finds values by hash, and puts a table's keys in order only when the table is scanned.
 type Scratch struct {
-	// Forgetful drops the objects' log positions, which no decision reads.
+	// Forgetful drops what no decision reads: the objects' log positions, and the index of bindings' labels.
+	// Its Index keeps the records and bodies that it is given, and hands out the same: change a record only
+	// to Touch it, and a Meta or a body never.
 	Forgetful bool
 
 	tables [256]scratchTable
