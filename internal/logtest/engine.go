@@ -18,7 +18,8 @@ func (h *Hub) tick() time.Time {
 	return h.Now
 }
 
-func (h *Hub) append(e *event.Event) uint64 {
+// Append logs an event, without deciding, and returns its position.
+func (h *Hub) Append(e *event.Event) uint64 {
 	entry := event.Entry{Event: e, Position: h.Position() + 1, Time: h.tick()}
 	h.Events = append(h.Events, entry)
 	for _, c := range h.Cores {
@@ -45,31 +46,31 @@ func (h *Hub) log(key object.Key, raw []byte, ch *event.Change) {
 	ch.Epoch, ch.Shard = epoch.GetEpoch(), int32(Layout.Shard(key.Namespace))
 	epoch.Counts[ch.GetShard()]++
 	ch.Number = epoch.GetCounts()[ch.GetShard()]
-	h.append(ch.Event())
+	h.Append(ch.Event())
 }
 
 // Configure logs other settings.
 func (h *Hub) Configure(edit func(*event.Settings)) {
 	h.catalog = proto.CloneOf(h.catalog)
 	edit(h.catalog.GetSettings())
-	h.append(h.catalog.Event())
+	h.Append(h.catalog.Event())
 }
 
 // Relist logs a baseline, and returns the position at which it begins.
 func (h *Hub) Relist() uint64 {
-	start, keys := h.append(h.catalog.Event()), slices.SortedFunc(maps.Keys(h.objects), object.Key.Compare)
+	start, keys := h.Append(h.catalog.Event()), slices.SortedFunc(maps.Keys(h.objects), object.Key.Compare)
 	for _, r := range h.catalog.GetResources() {
 		epoch := &event.Marker{Type: event.Marker_TYPE_LISTED, Ref: r.GetRef(), Counts: map[int32]uint64{}}
-		epoch.Epoch, h.epochs[r.Kind()] = h.append((&event.Marker{Type: event.Marker_TYPE_LIST, Ref: r.GetRef()}).Event()), epoch
+		epoch.Epoch, h.epochs[r.Kind()] = h.Append((&event.Marker{Type: event.Marker_TYPE_LIST, Ref: r.GetRef()}).Event()), epoch
 		for _, key := range keys {
 			if key.Kind == r.Kind() {
 				h.log(key, h.objects[key], &event.Change{Listed: true})
 			}
 		}
-		h.append(proto.CloneOf(epoch).Event())
+		h.Append(proto.CloneOf(epoch).Event())
 	}
 	baseline := &event.Baseline{Start: start, Decisions: uint64(len(h.Decisions))}
-	h.append(&event.Event{Format: event.Format, Body: &event.Event_Baseline{Baseline: baseline}})
+	h.Append(&event.Event{Format: event.Format, Body: &event.Event_Baseline{Baseline: baseline}})
 	return start
 }
 
@@ -131,7 +132,7 @@ func (h *Hub) carryOut(d *event.Decision) {
 	for _, q := range d.GetQuestions() {
 		o.Answers = append(o.Answers, &event.Answer{Operation: q.GetOperation(), Id: q.GetId(), Result: []byte(h.Answer)})
 	}
-	h.append(o.Event())
+	h.Append(o.Event())
 }
 
 func (h *Hub) write(subject object.Key, w *event.Write) {

@@ -53,23 +53,23 @@ func (h *Hub) Join(name, patch string) *Member {
 
 // Survey logs all that the member holds, in a new epoch.
 func (m *Member) Survey() {
-	m.epoch = m.hub.append((&event.Survey{Type: event.Survey_TYPE_BEGIN, Cluster: m.name}).Event())
+	m.epoch = m.hub.Append((&event.Survey{Type: event.Survey_TYPE_BEGIN, Cluster: m.name}).Event())
 	for _, key := range slices.SortedFunc(maps.Keys(m.copies), object.Key.Compare) {
 		m.Report(m.copies[key])
 	}
-	m.hub.append((&event.Survey{Type: event.Survey_TYPE_END, Cluster: m.name, Epoch: m.epoch}).Event())
+	m.hub.Append((&event.Survey{Type: event.Survey_TYPE_END, Cluster: m.name, Epoch: m.epoch}).Event())
 }
 
 // Vanish logs that the member does not answer.
 func (m *Member) Vanish(cause string) {
-	m.hub.append((&event.Survey{Type: event.Survey_TYPE_UNREACHABLE, Cluster: m.name, Error: cause}).Event())
+	m.hub.Append((&event.Survey{Type: event.Survey_TYPE_UNREACHABLE, Cluster: m.name, Error: cause}).Event())
 }
 
 // Report logs a report as the member's, in its present epoch.
 func (m *Member) Report(r *event.Report) {
 	r = proto.CloneOf(r)
 	r.Cluster, r.Epoch = m.name, m.epoch
-	m.hub.append(r.Event())
+	m.hub.Append(r.Event())
 }
 
 // Edit changes a copy, as someone in the member might, and reports it.
