@@ -36,16 +36,14 @@ func (t *task) apply(ctx context.Context, again bool) (err error) {
 	}
 	options := kube.ApplyOptions{DryRun: true}
 	if have != nil {
-		options.UID = have.UID
+		options.UID, options.ResourceVersion = have.UID, have.ResourceVersion
 	}
 	answer, err := t.send(ctx, draft, options)
 	if err != nil {
 		return err
 	}
 	draft.Learn(answer)
-	if options.DryRun = false; have != nil {
-		options.ResourceVersion = have.ResourceVersion
-	}
+	options.DryRun = false
 	if answer, err = t.send(ctx, draft, options); err != nil {
 		return err
 	}

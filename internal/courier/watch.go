@@ -153,7 +153,11 @@ func (s *session) keepWatch(ctx context.Context, w *watcher, collection *object.
 			}
 		}
 		if err != nil {
-			if failures++; failures >= patience || apierrors.IsForbidden(err) {
+			switch failures++; {
+			case failures < patience && !apierrors.IsForbidden(err):
+			case !apierrors.IsForbidden(err) && s.ping(ctx) != nil:
+				s.suspect.raise() // It is not the kind that is at fault.
+			default:
 				slog.Debug("a member's kind cannot be read", "cluster", s.name, "kind", kind, "error", err)
 				s.fail(w, err)
 			}

@@ -17,10 +17,8 @@ import (
 
 // ApplyOptions say what a server-side apply rests on. If the object is otherwise, the answer is a conflict.
 type ApplyOptions struct {
-	// UID is the object's; empty if there must be none.
-	UID string
-	// ResourceVersion, if given, must still be the object's.
-	ResourceVersion string
+	// UID and ResourceVersion are the object's; both empty if there must be none.
+	UID, ResourceVersion string
 	// DryRun stores nothing.
 	DryRun bool
 }
