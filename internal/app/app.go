@@ -87,6 +87,9 @@ func (p *process) run(ctx context.Context) (err error) {
 	if p.Bridge.Settings, err = p.Decisions(); err != nil {
 		return err
 	}
+	if p.Shadow && p.delivers() {
+		return errors.New("--shadow writes nothing, so it cannot go with --deliver")
+	}
 	if p.has(Bridge) || p.has(Binder) || p.has(Courier) {
 		if p.hub, err = newHub(p.Settings); err != nil {
 			return err
@@ -114,9 +117,10 @@ func (p *process) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if p.has(Binder) && !p.has(Bridge) {
-		// A bridge that may only read cannot create it, and says so if it stays missing.
-		_, _ = p.hub.writer.DigestKey(ctx)
+	if p.has(Binder) && !p.has(Bridge) && !p.Shadow {
+		if err := p.await(ctx, func() error { return p.hub.prepare(ctx) }); err != nil {
+			return err
+		}
 	}
 	client := "up"
 	if len(p.roles) == 1 {

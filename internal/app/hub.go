@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/swell-io/swell/internal/kube"
 	"github.com/swell-io/swell/internal/settings"
+	"github.com/swell-io/swell/internal/takeover"
 	"github.com/swell-io/swell/internal/webhook"
 )
 
@@ -24,6 +27,9 @@ func newHub(s *settings.Settings) (*hub, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Shadow {
+		kube.ReadOnly(config)
+	}
 	h := &hub{webhooks: webhook.New(webhook.ServiceResolver(config))}
 	if h.reader, err = kube.New(config, s.Limits); err != nil {
 		return nil, err
@@ -35,6 +41,21 @@ func newHub(s *settings.Settings) (*hub, error) {
 	config.NextProtos = []string{"http/1.1"}
 	h.writer, err = kube.New(config, s.Limits)
 	return h, err
+}
+
+// prepare creates Swell's own objects for bridges that may only read. They say so if one stays missing,
+// so a binder that lacks the right goes on.
+func (h *hub) prepare(ctx context.Context) error {
+	_, _ = h.writer.DigestKey(ctx)
+	served, err := h.writer.Discover(ctx)
+	if err == nil {
+		_, err = takeover.Begin(ctx, h.writer, served)
+	}
+	if apierrors.IsForbidden(err) {
+		slog.Debug("this binder may not record a takeover", "error", err)
+		return nil
+	}
+	return err
 }
 
 // check says what to do if the hub cannot be used.

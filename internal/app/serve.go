@@ -84,7 +84,9 @@ func (p *process) serve(ctx context.Context, log *eventlog.Log) error {
 		return ""
 	}
 	p.unready.Store(&unready)
-	if log.Status().Paused {
+	if rival := log.Status().Rival; rival != "" {
+		slog.Error("Swell has stopped writing: silence Karmada's detector, and then run `swell resume`", "reason", rival)
+	} else if log.Status().Paused {
 		slog.Warn("writing to the hub is paused: `swell resume` restarts it")
 	}
 
@@ -111,7 +113,7 @@ func (p *process) services(log *eventlog.Log) ([]service, error) {
 	var services []service
 	if p.has(Bridge) {
 		config := p.Bridge
-		config.HubID, config.Shares = p.hub.id, shares
+		config.HubID, config.Shares, config.Shadow = p.hub.id, shares, p.Shadow
 		services = append(services, bridge.New(p.hub.reader, log, leases(Bridge), config))
 	}
 	if p.has(Matcher) {

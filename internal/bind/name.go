@@ -14,7 +14,7 @@ import (
 // Name returns the name for a template's new binding: Karmada's where that is valid and not taken,
 // and otherwise one that ends in a hash of the template's group, kind and name.
 func Name(template object.Key, taken func(name string) bool) string {
-	name := strings.ToLower(strings.ReplaceAll(template.Name, ":", ".") + "-" + template.Kind.Kind)
+	name := PlainName(template)
 	if len(validation.IsDNS1123Subdomain(name)) == 0 && !taken(name) {
 		return name
 	}

@@ -27,6 +27,12 @@ func (a *attempt) ask(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if q := d.WorksCheck(); q != nil {
+		if err = a.checkWorks(ctx, q, raw); err == nil {
+			a.outcome.Answers = append(a.outcome.Answers, &event.Answer{Operation: q.GetOperation(), Id: q.GetId()})
+		}
+		return err
+	}
 	for _, q := range d.GetQuestions() {
 		result, err := a.answer(ctx, q, raw)
 		if err != nil {

@@ -54,7 +54,7 @@ func (b *Binder) carryOut(ctx context.Context, order event.Order, received time.
 
 // passing reports whether err is a race, an outage or a plea for patience, which a later decision settles.
 func passing(err error) bool {
-	return errors.Is(err, kube.ErrStale) || errors.Is(err, errPaused) ||
+	return errors.Is(err, kube.ErrStale) || errors.Is(err, errPaused) || errors.Is(err, errWorkBehind) ||
 		errors.Is(err, kube.ErrAbsent) || kube.Unreachable(err) || apierrors.IsNotFound(err) || apierrors.IsConflict(err) ||
 		apierrors.IsAlreadyExists(err) || apierrors.IsTooManyRequests(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }

@@ -16,6 +16,9 @@ var (
 	writeSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "swell_binder_write_seconds", Help: "Time of one write to the hub, good or not.",
 	}, []string{"verb"})
+	nudgesTotal = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "swell_binder_work_nudges_total", Help: "Writes that make Karmada render a binding again, as its Work was behind the template.",
+	}, nil)
 )
 
 // showMetrics starts counters at zero, so that an alert sees their first rise.
@@ -24,4 +27,5 @@ func showMetrics() {
 		decisionSeconds.WithLabelValues(result)
 	}
 	queueDepth.WithLabelValues()
+	nudgesTotal.WithLabelValues()
 }

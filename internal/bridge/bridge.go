@@ -10,6 +10,7 @@ package bridge
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -36,6 +37,8 @@ type Config struct {
 	HubID string
 	// Shares are the kinds that this bridge may take. Only one that takes the rest may be the keeper.
 	Shares []event.Share
+	// Shadow has the matchers decide no write. It needs only the right to read.
+	Shadow bool
 
 	// The rest counts only while it is the keeper.
 	Settings  *event.Settings
@@ -60,6 +63,8 @@ type Bridge struct {
 	leases *lease.Group
 	config Config
 
+	throwawayKey []byte // For Secrets' digests, in a shadow that cannot have the hub's.
+
 	poked    chan struct{} // The hub's kinds may have changed.
 	baseline atomic.Uint64 // The position of the newest.
 	complain rate.Sometimes
@@ -77,7 +82,7 @@ type Bridge struct {
 func New(hub *kube.Client, log *eventlog.Log, leases *lease.Group, config Config) *Bridge {
 	showMetrics()
 	return &Bridge{
-		hub: hub, log: log, leases: leases, config: config,
+		hub: hub, log: log, leases: leases, config: config, throwawayKey: []byte(rand.Text()),
 		poked: make(chan struct{}, 1), followers: map[string]*follower{}, complain: rate.Sometimes{Interval: time.Minute},
 	}
 }

@@ -21,6 +21,7 @@ type follower struct {
 	*Bridge
 	collection *object.Ref
 	journal    *journal // Nil when it has to be begun anew.
+	lookout    *lookout // Nil but for bindings.
 	// settle says that the log has the kind, or knows that it cannot be read.
 	settle func()
 
@@ -116,9 +117,16 @@ func (f *follower) catchUp(ctx context.Context) (err error) {
 		return err
 	}
 	if f.collection.GroupKind() == object.Secret && f.journal.key == nil {
-		if f.journal.key, err = f.hub.DigestKey(ctx); err != nil {
+		if f.journal.key, err = f.digestKey(ctx); err != nil {
 			return err
 		}
+		// Digests by another key, as after a shadow or an uninstall, would later pass for edits.
+		if recalled := f.journal.recalledKey; recalled != 0 && recalled != keyID(f.journal.key) {
+			f.journal.forget()
+		}
+	}
+	if err := f.postLookout(ctx); err != nil {
+		return err
 	}
 	if f.journal.version == "" {
 		return f.list(ctx)
@@ -129,7 +137,11 @@ func (f *follower) catchUp(ctx context.Context) (err error) {
 func (f *follower) list(ctx context.Context) error {
 	listsTotal.WithLabelValues(f.collection.GroupKind().String()).Inc()
 	return f.journal.list(ctx, f.baseline.Load(), func(visit func([]byte) error) (string, error) {
-		return f.hub.List(ctx, kube.Query{Collection: f.collection}, visit)
+		f.lookout.forget()
+		return f.hub.List(ctx, kube.Query{Collection: f.collection}, func(raw []byte) error {
+			f.lookout.see("", raw)
+			return visit(raw)
+		})
 	})
 }
 
@@ -173,6 +185,7 @@ func (f *follower) record(ctx context.Context, changes <-chan kube.Change) error
 			if !open {
 				return f.journal.position(ctx)
 			}
+			f.yield(ctx, c)
 			logged, err := f.journal.change(ctx, c)
 			if err != nil {
 				return err

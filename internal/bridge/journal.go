@@ -25,6 +25,8 @@ type journal struct {
 	collection *object.Ref
 	key        []byte // For Secrets' digests.
 	counter    prometheus.Counter
+	// recalledKey is the keyID of the epoch that recall found.
+	recalledKey uint64
 
 	epoch  uint64 // Zero until one is begun.
 	counts map[int32]uint64
@@ -54,6 +56,7 @@ func (j *journal) recall(ctx context.Context) error {
 	}
 	if err == nil && proto.Equal(begun.GetMarker().GetRef(), j.collection) {
 		j.version, j.baseline = reached(ctx, j.log, begun), begun.GetMarker().GetBaseline()
+		j.recalledKey = begun.GetMarker().GetKeyId()
 	}
 	return j.failed(err)
 }
@@ -79,7 +82,7 @@ func (j *journal) failed(err error) error {
 }
 
 func (j *journal) begin(ctx context.Context, m *event.Marker) (err error) {
-	m.Ref, j.baseline = j.collection, m.GetBaseline()
+	m.Ref, m.KeyId, j.baseline = j.collection, keyID(j.key), m.GetBaseline()
 	j.writer, j.counts, j.seen, j.refused = j.log.Writer(), map[int32]uint64{}, map[uint64]uint64{}, false
 	j.epoch, err = j.log.Append(ctx, m.Event())
 	return j.failed(err)

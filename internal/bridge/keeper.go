@@ -22,6 +22,8 @@ type keeper struct {
 	logged   event.Entry   // The newest catalog.
 	complete []event.Entry // The records of the complete baselines, the oldest first.
 	growth   growth
+	takeover *event.Takeover
+	looked   bool // The hub has said whether there is a takeover.
 }
 
 // Discovery lags behind a CRD's change, so it is repeated, ever more slowly. The slowest finds aggregated APIs.
@@ -67,6 +69,7 @@ func (k *keeper) loop(ctx context.Context) error {
 			if k.overtaken() {
 				return nil
 			}
+			k.followAcceptance(ctx)
 			if err := k.tend(ctx); err != nil && ctx.Err() == nil {
 				errorsTotal.WithLabelValues("trim").Inc()
 				slog.Debug("the log could not be tended", "error", err)
@@ -108,7 +111,11 @@ func (k *keeper) discover(ctx context.Context) error {
 	if err := k.logged.GetCatalog().CheckHub(id); err != nil {
 		return fmt.Errorf("%w: %w", eventlog.ErrUnfit, err)
 	}
+	if err := k.findTakeover(ctx, served); err != nil {
+		return err
+	}
 	catalog := k.catalogs.next(id, served, k.crds.snapshot())
+	catalog.Takeover = k.takeover
 	if catalog.Baseline = k.logged.GetCatalog().GetBaseline(); !proto.Equal(catalog, k.logged.GetCatalog()) {
 		if err := k.append(ctx, catalog, k.logged.BaselineStart()); err != nil {
 			return err

@@ -38,6 +38,9 @@ var (
 	logLimitBytes = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "swell_log_limit_bytes", Help: "The size that retention keeps them under; 0 for none."}, nil)
 	logReach      = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "swell_log_reach_seconds", Help: "The age of the oldest event."}, nil)
 	paused        = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "swell_paused", Help: "1 while writing to the hub is paused."}, nil)
+
+	rivalWriting    = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "swell_rival_writing", Help: "1 while Swell is paused because Karmada's detector wrote a binding."}, nil)
+	takeoverHolding = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "swell_takeover_holding", Help: "1 until a takeover from Karmada is accepted in full."}, nil)
 )
 
 func setLogMetrics(s eventlog.Status, r Retention, now time.Time) {
@@ -46,13 +49,20 @@ func setLogMetrics(s eventlog.Status, r Retention, now time.Time) {
 	if s.Events.Messages > 0 {
 		logReach.WithLabelValues().Set(now.Sub(s.Events.Oldest).Seconds())
 	}
-	if paused.WithLabelValues().Set(0); s.Paused {
-		paused.WithLabelValues().Set(1)
+	setFlag(paused, s.Paused)
+	setFlag(rivalWriting, s.Rival != "")
+}
+
+func setFlag(vec *prometheus.GaugeVec, on bool) {
+	value := 0.0
+	if on {
+		value = 1
 	}
+	vec.WithLabelValues().Set(value)
 }
 
 func forgetLogMetrics() {
-	for _, vec := range []*prometheus.GaugeVec{logBytes, logLimitBytes, logReach, paused} {
+	for _, vec := range []*prometheus.GaugeVec{logBytes, logLimitBytes, logReach, paused, rivalWriting, takeoverHolding} {
 		vec.Reset()
 	}
 }

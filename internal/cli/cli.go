@@ -30,7 +30,7 @@ func Swell() *cobra.Command {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl swell"}
 	}
-	root.AddCommand(up(s), installCRDs(s), pause(s), resume(s), layout(s))
+	root.AddCommand(up(s), installCRDs(s), uninstall(s), accept(s), pause(s), resume(s), layout(s))
 	root.AddCommand(members(s)...)
 	root.AddCommand(debug.Commands(debug.Env{
 		Flags: func(f *pflag.FlagSet) {

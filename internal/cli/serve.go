@@ -12,7 +12,8 @@ func up(s *settings.Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "up", Short: "Run the bridge, the matcher and the binder in one process", Args: cobra.NoArgs,
 		Long: `Run the bridge, the matcher and the binder in one process, on an embedded NATS unless --nats-url names another.
-With --deliver it also runs the courier, and objects arrive in the clusters that `+"`swell join`"+` has added.
+With --deliver it also runs the courier, and objects arrive in the clusters that ` + "`swell join`" + ` has added.
+With --shadow it writes nothing, and can follow a hub on which Karmada is at work.
 
 Each setting comes from its flag, from a variable such as SWELL_DATA_DIR, or from --config, in that order.`,
 		Example: "  swell up --kubeconfig hub.yaml --data-dir ./data",
@@ -26,7 +27,7 @@ Each setting comes from its flag, from a variable such as SWELL_DATA_DIR, or fro
 // Bridge returns the command `swell-bridge`.
 func Bridge() *cobra.Command {
 	s := settings.New()
-	return service(app.Bridge, "Log what the hub holds", s, s.HubFlags, s.DecisionFlags, s.BridgeFlags, s.RateFlags)
+	return service(app.Bridge, "Log what the hub holds", s, s.HubFlags, s.ShadowFlags, s.DecisionFlags, s.BridgeFlags, s.RateFlags)
 }
 
 // Matcher returns the command `swell-matcher`.
@@ -38,7 +39,7 @@ func Matcher() *cobra.Command {
 // Binder returns the command `swell-binder`.
 func Binder() *cobra.Command {
 	s := settings.New()
-	return service(app.Binder, "Write decisions to the hub", s, s.HubFlags, s.BinderFlags, s.RateFlags)
+	return service(app.Binder, "Write decisions to the hub", s, s.HubFlags, s.ShadowFlags, s.BinderFlags, s.RateFlags)
 }
 
 // Courier returns the command `swell-courier`.

@@ -51,6 +51,7 @@ func (c *Core) Apply(e event.Entry) Effect {
 // Suppose records a change that no hub has seen, as the next event. It is for scratch indexes.
 func (c *Core) Suppose(meta *object.Meta, body []byte, deleted bool) Effect {
 	c.Index.Cursor().Position++
+	c.supposed = true
 	a := applier{Core: c}
 	a.record(c.Index.Record(meta.Key()), &event.Change{Meta: meta, Body: body, Deleted: deleted})
 	return a.Effect
@@ -122,6 +123,7 @@ func (a *applier) record(before *index.Record, ch *event.Change) {
 				after.EditedAt = a.Position()
 			}
 		}
+		carryOver(before, after, ch.GetListed())
 		if a.replace(old, after, ch.GetBody()); before != nil && ch.GetListed() {
 			a.Index.DropAnswers(meta.Key()) // As in relisted.
 		}
@@ -132,7 +134,7 @@ func (a *applier) record(before *index.Record, ch *event.Change) {
 // So after a baseline an old index and one that was built from that baseline decide the same.
 func (a *applier) relisted(r *index.Record, ch *event.Change) {
 	key, moved := ch.GetMeta().Key(), r.GetMeta().GetResourceVersion() != ch.GetMeta().GetResourceVersion()
-	r.Meta, r.Epoch = ch.GetMeta(), ch.GetEpoch()
+	r.Meta, r.Epoch, r.Watched, r.NeedsMoved = ch.GetMeta(), ch.GetEpoch(), false, false
 	// Policies and bindings keep their place: policies are listed on every start, and that is no edit.
 	if api.IsTemplate(key.Kind) {
 		r.ChangedAt, r.EditedAt, r.Touched = a.Position(), 0, false
@@ -209,12 +211,14 @@ func (a *applier) newCatalog(catalog *event.Catalog) {
 	if proto.Equal(before, catalog) {
 		return
 	}
+	delivered := a.karmadaDelivers()
 	a.Index.SetCatalog(catalog)
 	if a.adopt(catalog); a.Delivers() != before.GetSettings().GetDeliver() {
 		a.switchDelivery(a.Delivers())
 	}
 
 	everything := !proto.Equal(before.GetSettings(), catalog.GetSettings()) ||
+		!proto.Equal(before.GetTakeover(), catalog.GetTakeover()) || delivered != a.karmadaDelivers() ||
 		!slices.Equal(before.GetFailedGroups(), catalog.GetFailedGroups())
 	for _, r := range catalog.GetResources() {
 		everything = everything || r.GetOwn() != resources[r.Kind()].GetOwn()
@@ -244,7 +248,11 @@ func (a *applier) outcome(o *event.Outcome) {
 	}
 	if len(o.GetAnswers()) > 0 && a.Index.Has(key) {
 		for _, answer := range o.GetAnswers() {
-			a.Index.SetAnswer(key, answer)
+			if answer.GetOperation() == event.CheckWorks {
+				a.worksChecked(key, answer)
+			} else {
+				a.Index.SetAnswer(key, answer)
+			}
 		}
 		a.dirty(key)
 	}

@@ -46,6 +46,9 @@ func metas(bindings []*api.Binding) []*object.Meta {
 }
 
 func (d *decider) remove(b *api.Binding) {
+	if d.holdsRemoval(b) {
+		return
+	}
 	d.bindings = append(d.bindings, revision{ref: b.Meta.GetRef(), seen: b})
 }
 
@@ -65,7 +68,7 @@ func (d *decider) decideBinding(all []*api.Binding) {
 	seen, leaving := d.sortOut(all)
 	d.standing = seen
 	var needs []*index.Need
-	if d.settings.GetPropagateDeps() && d.Key != api.DigestKey {
+	if d.settings.GetPropagateDeps() && d.Key != api.DigestKey && d.Key != api.TakeoverRecord {
 		needs = d.Index.Needs(d.template)
 	}
 	for _, n := range needs {
@@ -112,7 +115,9 @@ func (d *decider) revise(seen *api.Binding, needs []*index.Need) {
 	var draft *api.Binding
 	ref := seen.Ref()
 	if seen == nil {
-		ref = d.newRef()
+		if ref = d.newRef(); d.sharesWork(ref) || d.holdsName(ref) {
+			return
+		}
 		draft = bind.New(ref)
 	} else {
 		draft = seen.Clone()
@@ -121,33 +126,31 @@ func (d *decider) revise(seen *api.Binding, needs []*index.Need) {
 	followed := false
 	switch {
 	case d.policy != nil:
-		followed = d.follow(draft)
+		followed = d.followGuarded(draft)
 	case d.moved || !api.MarksOf(d.template).Claim().Exists():
 		// The template's release may have been written without the binding's.
-		draft.Metadata.SetClaim(api.Claim{})
+		d.guard(StaleClaim, draft, d.releaseExcused, func() { draft.Metadata.SetClaim(api.Claim{}) })
 	}
-	if seen == nil && !followed && len(needs) == 0 {
+	attached := d.settings.GetPropagateDeps() && d.guard(Dependencies, draft, d.attachExcused, func() { depend.Attach(draft, needs) })
+	if seen == nil && !followed && (len(needs) == 0 || !attached) {
 		return
 	}
 	d.Verdict.Binding = draft.Key()
 
-	if d.settings.GetPropagateDeps() {
-		depend.Attach(draft, needs)
-	}
 	// Sealing tells members of the template's new content. A rule that fails must not let that through with old replicas.
 	refresh := followed || len(needs) > 0 && (d.policy == nil || d.held || seen == nil)
-	if d.Delivers() {
-		d.place(draft, refresh)
+	if d.Delivers() && !d.guard(BindingFields, draft, d.ownExcused, func() { d.place(draft, refresh) }) {
+		d.placed = nil
 	}
 	stamp := false
 	if refresh {
-		bind.Own(draft, d.template)
+		d.guard(BindingFields, draft, d.ownExcused, func() { bind.Own(draft, d.template) })
 		stamp = seen == nil || d.own != nil || !bind.Sealed(seen, d.template) || !sameBinding(seen, draft)
 	}
 	if stamp {
 		bind.Seal(draft, d.template)
 	}
-	d.declare(draft)
+	d.guard(Dependencies, draft, d.declarationExcused, func() { d.declare(draft) })
 
 	if len(needs) > 0 {
 		if doc, err := encode(draft); err == nil && len(doc) > MaxBindingBytes {
@@ -157,6 +160,8 @@ func (d *decider) revise(seen *api.Binding, needs []*index.Need) {
 		}
 	}
 	d.bindings = append(d.bindings, revision{ref: ref, seen: seen, want: draft, stamp: stamp})
+	d.Refresh = d.merelyRefreshes(seen, draft)
+	d.checkWorks(seen)
 }
 
 func (d *decider) newRef() *object.Ref {
@@ -246,6 +251,9 @@ func (d *decider) consult(op api.Operation, in *interpreter) (interpret.Result, 
 	case errors.Is(err, errAsked):
 		d.await("an answer from "+in.name, "%s; %v from %s", d.Reason, err, in.name)
 	case err != nil:
+		if in.missing {
+			d.blame(MissingRule)
+		}
 		d.fail(event.FailureReason(op), fmt.Errorf("%s: %w", in.name, err))
 	}
 	return result, err == nil

@@ -29,6 +29,9 @@ type Core struct {
 	Index     *index.Index
 	Partition event.Partition
 
+	// supposed says that the index holds what no hub has. Nothing is then held back, or asked of the hub.
+	supposed bool
+
 	// The rest is derived from the index and only saves work.
 	catalog   *event.Catalog
 	resources map[object.Kind]*event.Resource
@@ -175,7 +178,7 @@ func (c *Core) skipReason(template *object.Meta) string {
 		return "its kind is skipped"
 	case why != "":
 		return why
-	case key == api.DigestKey, key == apiServerAuthentication:
+	case key == api.DigestKey, key == api.TakeoverRecord, key == apiServerAuthentication:
 		return "it belongs to the hub itself"
 	}
 	if owner := template.GetLabels()[api.ClaimedByLabel]; owner != "" {

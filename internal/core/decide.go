@@ -15,16 +15,17 @@ import (
 )
 
 // Decide says what should be of a template or a policy of this partition, and why. It changes nothing.
-func (c *Core) Decide(key object.Key) *Verdict { return c.decide(key, false) }
+func (c *Core) Decide(key object.Key) *Verdict { return c.decide(key, asIs) }
 
 // Explain is Decide, and also names the template's rivals.
-func (c *Core) Explain(key object.Key) *Verdict { return c.decide(key, true) }
+func (c *Core) Explain(key object.Key) *Verdict { return c.decide(key, explaining) }
 
 // A decider works out one verdict.
 type decider struct {
 	*Core
 	*Verdict
 	explain  bool
+	mode     mode
 	settings *event.Settings
 	resource *event.Resource
 	record   *index.Record
@@ -34,21 +35,27 @@ type decider struct {
 	held   bool             // That policy is lazy and has yet to be activated.
 	moved  bool             // The verdict makes, moves or releases the claim.
 
+	restrained bool // A takeover may hold changes back.
+
 	standing *api.Binding           // The template's binding at the hub, unless that is on its way out.
 	gone     bool                   // The template is known not to exist.
 	placed   *place.Result          // Nil unless Swell places the binding.
 	copies   map[string]*index.Copy // Nil until needed.
 }
 
-func (c *Core) decide(key object.Key, explain bool) *Verdict {
+func (c *Core) decide(key object.Key, m mode) *Verdict {
 	d := decider{
-		Core: c, Verdict: &Verdict{Key: key, Position: c.Position()}, explain: explain,
+		Core: c, Verdict: &Verdict{Key: key, Position: c.Position()}, explain: m == explaining, mode: m,
 		settings: c.catalog.GetSettings(), resource: c.resources[key.Kind], record: c.Index.Record(key),
 	}
 	d.template = d.record.GetMeta()
 	if d.template != nil {
 		d.subject = event.Assume(d.template)
 	}
+	if c.supposed {
+		d.mode = unrestrained
+	}
+	d.restrained = d.restrains()
 	switch blocker := c.Blocker(); {
 	case blocker != "":
 		d.await(fromBridge(blocker), "nothing is decided while %s", blocker)
@@ -59,6 +66,7 @@ func (c *Core) decide(key object.Key, explain bool) *Verdict {
 	default:
 		d.decideTemplate()
 	}
+	d.conclude()
 	return d.Verdict
 }
 
@@ -90,6 +98,7 @@ func (d *decider) decideTemplate() {
 		}
 	}
 	d.decideClaim()
+	d.holdClaim()
 	if d.policy != nil {
 		d.follows = event.Assume(d.policy.Meta)
 	}

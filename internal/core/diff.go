@@ -38,12 +38,16 @@ func Diff(v *Verdict) (*event.Decision, error) {
 			writes = append(writes, w)
 		}
 	}
-	if len(writes) == 0 && len(v.questions) == 0 {
+	questions := v.questions
+	if len(writes) == 0 && len(questions) == 0 && v.check != nil {
+		questions = []*event.Question{v.check}
+	}
+	if len(writes) == 0 && len(questions) == 0 {
 		return nil, nil // Nothing to do is the usual case.
 	}
 	return &event.Decision{
 		Format: event.Format, Position: v.Position, Subject: v.subject, Reason: strings.ToValidUTF8(v.Reason, "?"),
-		Causes: v.causes, Vacancy: v.vacancy, Writes: writes, Questions: v.questions, Policy: v.follows,
+		Causes: v.causes, Vacancy: v.vacancy, Writes: writes, Questions: questions, Policy: v.follows,
 	}, nil
 }
 

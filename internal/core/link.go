@@ -43,10 +43,13 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 		if before != nil {
 			old = a.sharedBinding(key)
 		}
-		store()
 		if a.fresh.Remove(key); after != nil {
 			now, _ = api.ParseBinding(after.GetMeta(), body)
 		}
+		if now != nil {
+			a.witness(after, old, now)
+		}
+		store()
 		if now != nil && len(body) <= smallBody {
 			a.fresh.Add(key, now)
 		}
@@ -179,6 +182,10 @@ func (a *applier) bindingChanged(key object.Key, before, after *api.Binding) {
 		}
 		a.Index.Remember(b.Template(), a.Position())
 		a.dirty(b.Template())
+	}
+
+	if before != nil && moved {
+		a.workNameFreed(before.Template())
 	}
 
 	if sameNeeds(before, after) {

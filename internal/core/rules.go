@@ -52,6 +52,7 @@ type interpreter struct {
 	run     interpret.Func
 	webhook []byte
 	builtin bool
+	missing bool // It stands for a rule that Karmada has built in, and only fails.
 }
 
 // add reads a customization or a webhook configuration. Their schemas rule out one that cannot be read.
@@ -131,7 +132,7 @@ func (b *rulebook) choose(op api.Operation, gvk schema.GroupVersionKind) *interp
 		return in
 	}
 	if interpret.NeedsRule(op, gvk.GroupKind()) {
-		return &interpreter{name: gvk.GroupKind().String(), run: func([]byte) (interpret.Result, error) {
+		return &interpreter{name: gvk.GroupKind().String(), missing: true, run: func([]byte) (interpret.Result, error) {
 			return interpret.Result{}, fmt.Errorf("this kind needs a rule for %s: add a ResourceInterpreterCustomization or use --interpreter-rules", op)
 		}}
 	}

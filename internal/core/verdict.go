@@ -47,10 +47,13 @@ type Verdict struct {
 	RequiredBy []string
 	// Rivals is filled by Explain only.
 	Rivals []claim.Rival
+	// Refresh says that the only write refreshes an unverified binding, for which nobody is waiting.
+	Refresh bool
 	// Delivery is nil unless Swell delivers, and the template has a binding or a copy or should have.
 	Delivery *Delivery
 
 	want
+	restraint
 }
 
 // want is what Diff compares.
@@ -62,6 +65,7 @@ type want struct {
 	own       *edit // Of the subject's own metadata.
 	bindings  []revision
 	questions []*event.Question
+	check     *event.Question // It is asked once there is nothing else to do.
 }
 
 type edit struct{ seen, want ownMetadata }

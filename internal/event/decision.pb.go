@@ -472,7 +472,9 @@ type Question struct {
 	// Changes with the template and with the webhook's configuration.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	// The webhook's configuration, as JSON.
-	Webhook       []byte `protobuf:"bytes,3,opt,name=webhook,proto3" json:"webhook,omitempty"`
+	Webhook []byte `protobuf:"bytes,3,opt,name=webhook,proto3" json:"webhook,omitempty"`
+	// For the operation CheckWorks, which the binder answers itself: the subject's binding.
+	Binding       *object.Ref `protobuf:"bytes,4,opt,name=binding,proto3" json:"binding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -524,6 +526,13 @@ func (x *Question) GetId() string {
 func (x *Question) GetWebhook() []byte {
 	if x != nil {
 		return x.Webhook
+	}
+	return nil
+}
+
+func (x *Question) GetBinding() *object.Ref {
+	if x != nil {
+		return x.Binding
 	}
 	return nil
 }
@@ -946,11 +955,12 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"VERB_PATCH\x10\x02\x12\x0f\n" +
 	"\vVERB_DELETE\x10\x03\x12\x0f\n" +
-	"\vVERB_STATUS\x10\x04\"R\n" +
+	"\vVERB_STATUS\x10\x04\"\x82\x01\n" +
 	"\bQuestion\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
-	"\awebhook\x18\x03 \x01(\fR\awebhook\"T\n" +
+	"\awebhook\x18\x03 \x01(\fR\awebhook\x12.\n" +
+	"\abinding\x18\x04 \x01(\v2\x14.swell.object.v1.RefR\abinding\"T\n" +
 	"\x06Notice\x12\x18\n" +
 	"\awarning\x18\x01 \x01(\bR\awarning\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
@@ -1032,17 +1042,18 @@ var file_swell_event_v1_decision_proto_depIdxs = []int32{
 	12, // 9: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
 	0,  // 10: swell.event.v1.Write.verb:type_name -> swell.event.v1.Write.Verb
 	3,  // 11: swell.event.v1.Write.target:type_name -> swell.event.v1.Assumption
-	1,  // 12: swell.event.v1.Work.verb:type_name -> swell.event.v1.Work.Verb
-	9,  // 13: swell.event.v1.Work.recipe:type_name -> swell.event.v1.Recipe
-	11, // 14: swell.event.v1.Work.needs:type_name -> swell.event.v1.Prerequisite
-	10, // 15: swell.event.v1.Recipe.overrides:type_name -> swell.event.v1.Override
-	3,  // 16: swell.event.v1.Override.policy:type_name -> swell.event.v1.Assumption
-	12, // 17: swell.event.v1.Prerequisite.ref:type_name -> swell.object.v1.Ref
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	12, // 12: swell.event.v1.Question.binding:type_name -> swell.object.v1.Ref
+	1,  // 13: swell.event.v1.Work.verb:type_name -> swell.event.v1.Work.Verb
+	9,  // 14: swell.event.v1.Work.recipe:type_name -> swell.event.v1.Recipe
+	11, // 15: swell.event.v1.Work.needs:type_name -> swell.event.v1.Prerequisite
+	10, // 16: swell.event.v1.Recipe.overrides:type_name -> swell.event.v1.Override
+	3,  // 17: swell.event.v1.Override.policy:type_name -> swell.event.v1.Assumption
+	12, // 18: swell.event.v1.Prerequisite.ref:type_name -> swell.object.v1.Ref
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_decision_proto_init() }

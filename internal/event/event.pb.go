@@ -418,7 +418,9 @@ type Marker struct {
 	Counts map[int32]uint64 `protobuf:"bytes,5,rep,name=counts,proto3" json:"counts,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Error  string           `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
 	// In a marker that begins an epoch: the newest baseline at the kind's last list.
-	Baseline      uint64 `protobuf:"varint,7,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	Baseline uint64 `protobuf:"varint,7,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	// In a marker that begins an epoch of Secrets: tells the key of its digests from any other.
+	KeyId         uint64 `protobuf:"fixed64,8,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -502,6 +504,13 @@ func (x *Marker) GetBaseline() uint64 {
 	return 0
 }
 
+func (x *Marker) GetKeyId() uint64 {
+	if x != nil {
+		return x.KeyId
+	}
+	return 0
+}
+
 // Baseline says that a catalog has been followed by a list of each of its kinds,
 // so that nothing before that catalog is needed. No partition reads it.
 type Baseline struct {
@@ -568,7 +577,9 @@ type Catalog struct {
 	// API groups whose discovery failed: nothing follows from their kinds' absence.
 	FailedGroups []string `protobuf:"bytes,4,rep,name=failed_groups,json=failedGroups,proto3" json:"failed_groups,omitempty"`
 	// The position of the catalog that began the newest baseline; zero if this one does.
-	Baseline      uint64 `protobuf:"varint,5,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	Baseline uint64 `protobuf:"varint,5,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	// Unset where Swell made the hub's bindings from the start.
+	Takeover      *Takeover `protobuf:"bytes,6,opt,name=takeover,proto3" json:"takeover,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -636,6 +647,13 @@ func (x *Catalog) GetBaseline() uint64 {
 		return x.Baseline
 	}
 	return 0
+}
+
+func (x *Catalog) GetTakeover() *Takeover {
+	if x != nil {
+		return x.Takeover
+	}
+	return nil
 }
 
 // Resource is one kind of the catalog.
@@ -1081,7 +1099,7 @@ var File_swell_event_v1_event_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x1aswell/event/v1/event.proto\x12\x0eswell.event.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\x91\x03\n" +
+	"\x1aswell/event/v1/event.proto\x12\x0eswell.event.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1dswell/event/v1/takeover.proto\x1a\x1cswell/object/v1/object.proto\"\x91\x03\n" +
 	"\x05Event\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x120\n" +
 	"\x06change\x18\x02 \x01(\v2\x16.swell.event.v1.ChangeH\x00R\x06change\x120\n" +
@@ -1099,7 +1117,7 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x06listed\x18\x04 \x01(\bR\x06listed\x12\x14\n" +
 	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\x12\x14\n" +
 	"\x05shard\x18\x06 \x01(\x11R\x05shard\x12\x16\n" +
-	"\x06number\x18\a \x01(\x04R\x06number\"\xbf\x03\n" +
+	"\x06number\x18\a \x01(\x04R\x06number\"\xd6\x03\n" +
 	"\x06Marker\x12/\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x1b.swell.event.v1.Marker.TypeR\x04type\x12&\n" +
 	"\x03ref\x18\x02 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x14\n" +
@@ -1107,7 +1125,8 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x10resource_version\x18\x04 \x01(\tR\x0fresourceVersion\x12:\n" +
 	"\x06counts\x18\x05 \x03(\v2\".swell.event.v1.Marker.CountsEntryR\x06counts\x12\x14\n" +
 	"\x05error\x18\x06 \x01(\tR\x05error\x12\x1a\n" +
-	"\bbaseline\x18\a \x01(\x04R\bbaseline\x1a9\n" +
+	"\bbaseline\x18\a \x01(\x04R\bbaseline\x12\x15\n" +
+	"\x06key_id\x18\b \x01(\x06R\x05keyId\x1a9\n" +
 	"\vCountsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x11R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"r\n" +
@@ -1120,13 +1139,14 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\rTYPE_POSITION\x10\x05\">\n" +
 	"\bBaseline\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x04R\x05start\x12\x1c\n" +
-	"\tdecisions\x18\x02 \x01(\x04R\tdecisions\"\xca\x01\n" +
+	"\tdecisions\x18\x02 \x01(\x04R\tdecisions\"\x80\x02\n" +
 	"\aCatalog\x12\x10\n" +
 	"\x03hub\x18\x01 \x01(\tR\x03hub\x124\n" +
 	"\bsettings\x18\x02 \x01(\v2\x18.swell.event.v1.SettingsR\bsettings\x126\n" +
 	"\tresources\x18\x03 \x03(\v2\x18.swell.event.v1.ResourceR\tresources\x12#\n" +
 	"\rfailed_groups\x18\x04 \x03(\tR\ffailedGroups\x12\x1a\n" +
-	"\bbaseline\x18\x05 \x01(\x04R\bbaseline\"\xed\x01\n" +
+	"\bbaseline\x18\x05 \x01(\x04R\bbaseline\x124\n" +
+	"\btakeover\x18\x06 \x01(\v2\x18.swell.event.v1.TakeoverR\btakeover\"\xed\x01\n" +
 	"\bResource\x12&\n" +
 	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x1a\n" +
 	"\bversions\x18\x02 \x03(\tR\bversions\x12\x1e\n" +
@@ -1205,6 +1225,7 @@ var file_swell_event_v1_event_proto_goTypes = []any{
 	(*Report)(nil),      // 14: swell.event.v1.Report
 	(*object.Meta)(nil), // 15: swell.object.v1.Meta
 	(*object.Ref)(nil),  // 16: swell.object.v1.Ref
+	(*Takeover)(nil),    // 17: swell.event.v1.Takeover
 }
 var file_swell_event_v1_event_proto_depIdxs = []int32{
 	3,  // 0: swell.event.v1.Event.change:type_name -> swell.event.v1.Change
@@ -1220,16 +1241,17 @@ var file_swell_event_v1_event_proto_depIdxs = []int32{
 	12, // 10: swell.event.v1.Marker.counts:type_name -> swell.event.v1.Marker.CountsEntry
 	8,  // 11: swell.event.v1.Catalog.settings:type_name -> swell.event.v1.Settings
 	7,  // 12: swell.event.v1.Catalog.resources:type_name -> swell.event.v1.Resource
-	16, // 13: swell.event.v1.Resource.ref:type_name -> swell.object.v1.Ref
-	9,  // 14: swell.event.v1.Settings.rules:type_name -> swell.event.v1.Rule
-	16, // 15: swell.event.v1.Outcome.ref:type_name -> swell.object.v1.Ref
-	1,  // 16: swell.event.v1.Outcome.result:type_name -> swell.event.v1.Outcome.Result
-	11, // 17: swell.event.v1.Outcome.answers:type_name -> swell.event.v1.Answer
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	17, // 13: swell.event.v1.Catalog.takeover:type_name -> swell.event.v1.Takeover
+	16, // 14: swell.event.v1.Resource.ref:type_name -> swell.object.v1.Ref
+	9,  // 15: swell.event.v1.Settings.rules:type_name -> swell.event.v1.Rule
+	16, // 16: swell.event.v1.Outcome.ref:type_name -> swell.object.v1.Ref
+	1,  // 17: swell.event.v1.Outcome.result:type_name -> swell.event.v1.Outcome.Result
+	11, // 18: swell.event.v1.Outcome.answers:type_name -> swell.event.v1.Answer
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_event_proto_init() }
@@ -1238,6 +1260,7 @@ func file_swell_event_v1_event_proto_init() {
 		return
 	}
 	file_swell_event_v1_delivery_proto_init()
+	file_swell_event_v1_takeover_proto_init()
 	file_swell_event_v1_event_proto_msgTypes[0].OneofWrappers = []any{
 		(*Event_Change)(nil),
 		(*Event_Marker)(nil),

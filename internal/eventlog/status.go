@@ -45,10 +45,15 @@ func (l *Log) info(ctx context.Context, name string) (jetstream.StreamInfo, erro
 	return *stream.CachedInfo(), nil
 }
 
+// keyRival is in the metadata of the decisions stream, beside keyPaused.
+const keyRival = "swell.io/rival"
+
 // A Status is what NATS last said of the log.
 type Status struct {
 	Events, Decisions Span
 	Paused            bool
+	// Rival says what Karmada's detector wrote, if that is why writing is paused.
+	Rival string
 	// At is when it was asked.
 	At time.Time
 }
@@ -72,7 +77,7 @@ func (l *Log) refresh(ctx context.Context) error {
 	if before := l.status.Load(); events.Config.Metadata[keyID] != l.ID || before != nil && events.State.LastSeq < before.Events.Last {
 		return ErrReplaced
 	}
-	l.status.Store(&Status{spanOf(events), spanOf(decisions), decisions.Config.Metadata[keyPaused] != "", at})
+	l.status.Store(&Status{spanOf(events), spanOf(decisions), decisions.Config.Metadata[keyPaused] != "", decisions.Config.Metadata[keyRival], at})
 	return nil
 }
 
@@ -106,7 +111,20 @@ func (l *Log) Writable() bool {
 }
 
 // Pause stops or restarts all writing to the hub. It outlasts restarts, since it is kept with the decisions stream.
-func (l *Log) Pause(ctx context.Context, paused bool) error {
+func (l *Log) Pause(ctx context.Context, paused bool) error { return l.setPause(ctx, paused, "") }
+
+// Yield pauses because of what a rival wrote. This process stops writing at once.
+func (l *Log) Yield(ctx context.Context, rival string) error {
+	if err := l.setPause(ctx, true, rival); err != nil {
+		return err
+	}
+	s := l.Status()
+	s.Paused, s.Rival = true, rival
+	l.status.Store(&s)
+	return nil
+}
+
+func (l *Log) setPause(ctx context.Context, paused bool, rival string) error {
 	info, err := l.info(ctx, decisionsStream)
 	if err != nil {
 		return err
@@ -115,6 +133,11 @@ func (l *Log) Pause(ctx context.Context, paused bool) error {
 	config.Metadata = maps.Clone(config.Metadata)
 	if delete(config.Metadata, keyPaused); paused {
 		config.Metadata[keyPaused] = "true"
+	}
+	if rival != "" {
+		config.Metadata[keyRival] = rival
+	} else if !paused {
+		delete(config.Metadata, keyRival)
 	}
 	if _, err := l.js.UpdateStream(ctx, config); err != nil {
 		return fmt.Errorf("updating %s: %w", config.Name, err)

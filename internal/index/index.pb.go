@@ -150,7 +150,13 @@ type Record struct {
 	// The log position at which its digest was last seen to change; zero if never.
 	EditedAt uint64 `protobuf:"varint,4,opt,name=edited_at,json=editedAt,proto3" json:"edited_at,omitempty"`
 	// It was seen to change, not just to exist.
-	Touched       bool `protobuf:"varint,5,opt,name=touched,proto3" json:"touched,omitempty"`
+	Touched bool `protobuf:"varint,5,opt,name=touched,proto3" json:"touched,omitempty"`
+	// A watch told of its present content, so another's cache may be behind.
+	Watched bool `protobuf:"varint,10,opt,name=watched,proto3" json:"watched,omitempty"`
+	// Of a binding: Karmada's Works have not been seen to have the content that it was made from.
+	Unchecked bool `protobuf:"varint,11,opt,name=unchecked,proto3" json:"unchecked,omitempty"`
+	// Of a binding, during a takeover: what it asks of its dependencies was seen to change.
+	NeedsMoved    bool `protobuf:"varint,12,opt,name=needs_moved,json=needsMoved,proto3" json:"needs_moved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -216,6 +222,27 @@ func (x *Record) GetEditedAt() uint64 {
 func (x *Record) GetTouched() bool {
 	if x != nil {
 		return x.Touched
+	}
+	return false
+}
+
+func (x *Record) GetWatched() bool {
+	if x != nil {
+		return x.Watched
+	}
+	return false
+}
+
+func (x *Record) GetUnchecked() bool {
+	if x != nil {
+		return x.Unchecked
+	}
+	return false
+}
+
+func (x *Record) GetNeedsMoved() bool {
+	if x != nil {
+		return x.NeedsMoved
 	}
 	return false
 }
@@ -652,14 +679,19 @@ var File_swell_index_v1_index_proto protoreflect.FileDescriptor
 
 const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\n" +
-	"\x1aswell/index/v1/index.proto\x12\x0eswell.index.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\x9f\x01\n" +
+	"\x1aswell/index/v1/index.proto\x12\x0eswell.index.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xf8\x01\n" +
 	"\x06Record\x12)\n" +
 	"\x04meta\x18\x01 \x01(\v2\x15.swell.object.v1.MetaR\x04meta\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1d\n" +
 	"\n" +
 	"changed_at\x18\x03 \x01(\x04R\tchangedAt\x12\x1b\n" +
 	"\tedited_at\x18\x04 \x01(\x04R\beditedAt\x12\x18\n" +
-	"\atouched\x18\x05 \x01(\bR\atouched\"\xe8\x02\n" +
+	"\atouched\x18\x05 \x01(\bR\atouched\x12\x18\n" +
+	"\awatched\x18\n" +
+	" \x01(\bR\awatched\x12\x1c\n" +
+	"\tunchecked\x18\v \x01(\bR\tunchecked\x12\x1f\n" +
+	"\vneeds_moved\x18\f \x01(\bR\n" +
+	"needsMoved\"\xe8\x02\n" +
 	"\bProgress\x124\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x1e.swell.index.v1.Progress.PhaseR\x05phase\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12<\n" +

@@ -54,8 +54,11 @@ func Steps(d *event.Decision, bodies bool) []Step {
 		steps = append(steps, s)
 	}
 	for _, q := range d.GetQuestions() {
-		hook := gjson.GetBytes(q.GetWebhook(), "name").String()
-		steps = append(steps, Step{Verb: "ask", Target: NameOf(d.Key()), Detail: "webhook " + hook + " for " + q.GetOperation()})
+		detail := "webhook " + gjson.GetBytes(q.GetWebhook(), "name").String() + " for " + q.GetOperation()
+		if d.WorksCheck() != nil {
+			detail = "whether Karmada's Works have this content"
+		}
+		steps = append(steps, Step{Verb: "ask", Target: NameOf(d.Key()), Detail: detail})
 	}
 	if w := d.GetWork(); w != nil {
 		s := Step{Verb: w.GetVerb().Word(), Target: NameOf(d.Key()), Cluster: w.GetCluster(), Detail: RecipeOf(w.GetRecipe()).String()}

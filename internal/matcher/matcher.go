@@ -18,6 +18,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/eventlog"
@@ -42,6 +43,10 @@ type Config struct {
 	CacheMiB int
 	// NormalEvents raises an Event for each success too.
 	NormalEvents bool
+	// RefreshRate is how many unverified bindings are refreshed in a second; zero for no cap.
+	RefreshRate float32
+
+	refreshes *rate.Limiter // The partitions share it.
 }
 
 // A Matcher runs once.
@@ -58,6 +63,9 @@ type Matcher struct {
 // New returns a matcher that shares the log's partitions with the others of its lease group.
 func New(log *eventlog.Log, leases *lease.Group, config Config) *Matcher {
 	showMetrics()
+	if config.RefreshRate > 0 {
+		config.refreshes = rate.NewLimiter(rate.Limit(config.RefreshRate), 1)
+	}
 	return &Matcher{log: log, leases: leases, config: config, turns: semaphore.NewWeighted(int64(config.Parallel)), states: map[string]inspect.Live{}}
 }
 

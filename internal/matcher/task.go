@@ -37,7 +37,9 @@ type task struct {
 	paced        bool // It rests until calmAt, whatever changes.
 	wrote        bool
 	failingSince time.Time
-	status       statusPace
+
+	pace
+	status statusPace
 }
 
 type phase int
@@ -88,6 +90,10 @@ func (a *agenda) decide(t *task, now time.Time) {
 	case repeat && now.Before(t.repeatAt):
 		a.rest(t, t.repeatAt)
 	default:
+		if turn := a.turn(t, v, d, now); turn.After(now) {
+			a.rest(t, turn)
+			return
+		}
 		if !repeat && t.result == event.Outcome_RESULT_DONE {
 			t.strikes = 0
 		}

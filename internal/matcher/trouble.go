@@ -69,7 +69,7 @@ func (a *agenda) failed(t *task, reason, message string, now time.Time) bool {
 // announce asks for an Event about the task's object, if that exists.
 func (a *agenda) announce(t *task, notice *event.Notice) {
 	record := a.core.Index.Record(t.key)
-	if record == nil {
+	if record == nil || a.core.Catalog().GetTakeover().GetShadow() {
 		return
 	}
 	d := &event.Decision{Format: event.Format, Position: a.core.Position(), Subject: event.Assume(record.GetMeta()), Notice: notice}

@@ -45,6 +45,8 @@ type claim struct {
 	// cluster is set for a work, and statuses for a decision about status.
 	cluster  string
 	statuses statuses
+	// checksWorks rests on an edit that a baseline does not repeat.
+	checksWorks bool
 }
 
 // statuses says whose a decision writes.
@@ -128,7 +130,7 @@ func (l *Log) claims(ctx context.Context, w Window, focus Focus, v *Verification
 			v.Skipped[IsNotice]++
 		default:
 			p := l.Layout.Of(key.Namespace)
-			claims[p] = append(claims[p], claim{o.Sequence, o.GetPosition(), key, l.summarize(o.Decision), o.GetWork().GetCluster(), statusesOf(o.Decision)})
+			claims[p] = append(claims[p], claim{o.Sequence, o.GetPosition(), key, l.summarize(o.Decision), o.GetWork().GetCluster(), statusesOf(o.Decision), o.WorksCheck() != nil})
 		}
 		return nil
 	})
@@ -190,7 +192,7 @@ func (v *verifier) check(c claim) check {
 	}
 	policy := v.Policy(verdict.Policy)
 	switch {
-	case v.log.Trimmed() && (policy != nil && policy.Lazy() || len(r.Decision.GetQuestions()) > 0 || !v.Known(c.key.Kind)):
+	case v.log.Trimmed() && (c.checksWorks || policy != nil && policy.Lazy() || len(r.Decision.GetQuestions()) > 0 || !v.Known(c.key.Kind)):
 		return check{sequence: c.sequence, excuse: NeedsTrimmed}
 	case v.log.Redacted && (v.Scripted(c.key.Kind) || v.overridden(verdict)):
 		return check{sequence: c.sequence, excuse: NeedsRedacted}

@@ -29,6 +29,9 @@ type Settings struct {
 	Kubeconfig, Context string
 	Limits              kube.Limits
 
+	// Shadow keeps the process from writing to the hub.
+	Shadow bool
+
 	DataDir string
 	NATS    broker.Address
 	Log     eventlog.Config
@@ -55,7 +58,7 @@ func New() *Settings {
 	s := &Settings{
 		Log:     eventlog.Config{Prefix: eventlog.DefaultPrefix, Replicas: 1},
 		Bridge:  bridge.Config{Retention: bridge.Retention{Age: 72 * time.Hour, Bytes: 8 << 30}},
-		Matcher: matcher.Config{Parallel: runtime.GOMAXPROCS(0), Window: 128, CacheMiB: 32},
+		Matcher: matcher.Config{Parallel: runtime.GOMAXPROCS(0), Window: 128, CacheMiB: 32, RefreshRate: 10},
 		Binder:  binder.Config{Namespaced: 32, ClusterScoped: 8, Kinds: map[string]int{}},
 		Courier: courier.Config{
 			WorkSyncs: 5, NamespaceSyncs: 1, StatusSyncs: 5, ClusterSyncs: 5,
@@ -74,6 +77,11 @@ func New() *Settings {
 func (s *Settings) HubFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Kubeconfig, "kubeconfig", "", "the hub's kubeconfig `file` (default: as kubectl finds it)")
 	f.StringVar(&s.Context, "context", "", "the kubeconfig's `context` to use")
+}
+
+// ShadowFlags are for the services that talk to the hub.
+func (s *Settings) ShadowFlags(f *pflag.FlagSet) {
+	f.BoolVar(&s.Shadow, "shadow", false, "follow the hub and write nothing to it, so that read-only rights do; see swell diff")
 }
 
 // RateFlags cap the requests to the hub.
@@ -143,6 +151,7 @@ func (s *Settings) MatcherFlags(f *pflag.FlagSet) {
 	f.Var(between(&m.Parallel, 1, maxWorkers), "concurrent-resource-template-syncs", "partitions that are stepped at once")
 	f.Var(between(&m.Window, 1, maxWorkers), "decision-window", "decisions outstanding for one kind in one partition; keep it above the binders' workers")
 	f.Var(between(&m.CacheMiB, 1, 1<<20), "index-cache-mib", "memory for reading the indexes")
+	f.Var(rate(&m.RefreshRate), "refresh-rate", "most refreshes a second of Karmada's unverified bindings, for each matcher; 0 for no cap")
 	f.BoolVar(&m.NormalEvents, "normal-events", false, "raise a Kubernetes Event for each success too")
 }
 
@@ -159,7 +168,7 @@ func (s *Settings) CourierFlags(f *pflag.FlagSet) {
 	c := &s.Courier
 	f.Var(between(&c.WorkSyncs, 1, maxWorkers), "concurrent-work-syncs", "objects that are written at once in each member")
 	f.Var(between(&c.NamespaceSyncs, 1, maxWorkers), "concurrent-namespace-syncs", "Namespaces that are written at once in each member")
-	f.Var(between(&c.StatusSyncs, 1, maxWorkers), "concurrent-status-syncs", "changes in each member that are reported at once")
+	f.Var(between(&c.StatusSyncs, 1, maxWorkers), "concurrent-status-syncs", "changes in each member that are reported at once, and statuses that a binder writes at once")
 	f.Var(between(&c.ClusterSyncs, 1, maxWorkers), "concurrent-cluster-syncs", "members that are surveyed, or have their status written, at once")
 	f.Var(rate(&c.Limits.QPS), "cluster-api-qps", "most requests a second to each member; 0 for no cap")
 	f.Var(between(&c.Limits.Burst, 0, 1e6), "cluster-api-burst", "requests that may go at once under --cluster-api-qps")
@@ -173,7 +182,7 @@ func (s *Settings) Delivers() bool { return s.decisions.GetDeliver() }
 // AllFlags defines every setting.
 func (s *Settings) AllFlags(f *pflag.FlagSet) {
 	for _, group := range []func(*pflag.FlagSet){
-		s.HubFlags, s.DirFlags, s.NATSFlags, s.DecisionFlags, s.BridgeFlags, s.MatcherFlags, s.BinderFlags, s.CourierFlags, s.RateFlags, s.ShapeFlags, s.ServiceFlags,
+		s.HubFlags, s.ShadowFlags, s.DirFlags, s.NATSFlags, s.DecisionFlags, s.BridgeFlags, s.MatcherFlags, s.BinderFlags, s.CourierFlags, s.RateFlags, s.ShapeFlags, s.ServiceFlags,
 	} {
 		group(f)
 	}

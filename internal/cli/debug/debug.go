@@ -1,5 +1,5 @@
 // Package debug holds the commands that read an engine or its log and change neither:
-// get, why, history, tail, replay, export, plan and status.
+// get, why, history, tail, replay, export, plan, diff and status.
 package debug
 
 import (
@@ -24,7 +24,7 @@ type Env struct {
 
 // Commands returns the commands.
 func Commands(env Env) []*cobra.Command {
-	return []*cobra.Command{get(env), why(env), history(env), tail(env), replayLog(env), export(env), planFiles(env), status(env)}
+	return []*cobra.Command{get(env), why(env), history(env), tail(env), replayLog(env), export(env), planFiles(env), diff(env), status(env)}
 }
 
 // An exitError ends the program with a status. Without a cause, the command has said all there is to say.

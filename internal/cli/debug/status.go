@@ -43,6 +43,10 @@ type engineStatus struct {
 	Partitions []partitionStatus `json:"partitions"`
 	// Paused says that nothing is written to the hub.
 	Paused bool `json:"paused"`
+	// Rival says what Karmada's detector wrote, if that is why.
+	Rival string `json:"rival,omitzero"`
+	// Mode is left out where Swell writes whatever it decides.
+	Mode inspect.Mode `json:"mode,omitzero"`
 	// Members is empty unless Swell delivers.
 	Members   []inspect.Debt `json:"members,omitempty"`
 	Events    streamStatus   `json:"events"`
@@ -74,6 +78,10 @@ func (c *statusCommand) run(ctx context.Context, _ []string) error {
 		return err
 	}
 	s := engineStatus{Paused: c.engine.Status().Paused, Events: streamOf(c.log.Held), Decisions: streamOf(decisions)}
+	s.Rival = c.engine.Status().Rival
+	if last, err := c.log.LastCatalog(ctx); err == nil && last.GetCatalog().GetTakeover().Holds() {
+		s.Mode = inspect.ModeOf(last.GetCatalog())
+	}
 	matchers := c.matchers()
 	statuses, err := matchers.Status(ctx, c.limit)
 	gaps, _ := errors.AsType[inspect.GapError](err)
@@ -128,6 +136,12 @@ func (c *statusCommand) print(s engineStatus) error {
 	}
 	if s.Paused {
 		c.printf("\nSwell is paused: %s.\n", paused)
+	}
+	if s.Rival != "" {
+		c.printf("%s. Silence it first.\n", s.Rival)
+	}
+	if note := modeNotes[s.Mode]; note != "" {
+		c.printf("\n%s\n", note)
 	}
 	c.printf("\nThe log holds %s (%s) and %s (%s).\n",
 		count(s.Events.Messages, "event"), size(s.Events.Bytes), count(s.Decisions.Messages, "decision"), size(s.Decisions.Bytes))

@@ -1,0 +1,167 @@
+package debug
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/swell-io/swell/internal/core"
+	"github.com/swell-io/swell/internal/inspect"
+)
+
+type diffCommand struct {
+	*session
+	namespace string
+	causes    []string
+	limit     int
+	exitCode  bool
+	at        moment
+	output    output
+}
+
+func diff(env Env) *cobra.Command {
+	c := &diffCommand{}
+	cmd := &cobra.Command{
+		Use:   "diff",
+		Short: "List the claims and bindings that Swell would change, by cause",
+		Long: `List each claim and binding that Swell would have otherwise than the hub does, grouped by cause.
+In shadow, that is where Swell and Karmada differ. After a takeover it is what waits for swell accept.
+Objects that fail and bindings with a hashed name are always listed.
+
+A binding of Karmada's that names an older resourceVersion of its template is unverified, mostly
+since a status was written. Those are counted apart. It replays the log, and writes nothing.`,
+		Example: `  swell diff
+  swell diff --cause stale-claim -n shop --limit 0
+  swell diff --exit-code -o json`,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	c.session = newSession(env, cmd, c.run)
+	c.allowFile()
+	c.addNamespace(&c.namespace, "only this `namespace`")
+	c.addOutput(&c.output)
+	f := cmd.Flags()
+	f.StringSliceVar(&c.causes, "cause", nil, "only these `causes`")
+	f.IntVar(&c.limit, "limit", 20, "the most objects to print for each cause; 0 for all, as with -o")
+	f.BoolVar(&c.exitCode, "exit-code", false, "exit with 1 if anything is listed, and with 2 on an error")
+	c.at.add(f, "at", "compare in the past")
+	c.completeFlag("cause", cobra.FixedCompletions(CauseNames(core.Causes), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+// CauseNames returns causes as users type them.
+func CauseNames(causes []core.Cause) []string {
+	names := make([]string, len(causes))
+	for i, cause := range causes {
+		names[i] = string(cause)
+	}
+	return names
+}
+
+// CheckCauses refuses a name that is none of the causes.
+func CheckCauses(names []string, causes []core.Cause) error {
+	for _, name := range names {
+		if !slices.Contains(causes, core.Cause(name)) {
+			return fmt.Errorf("--cause is %q, and takes one of %v", name, causes)
+		}
+	}
+	return nil
+}
+
+func (c *diffCommand) run(ctx context.Context, _ []string) error {
+	all, err := c.compare(ctx)
+	if err == nil && c.output != "" {
+		err = emit(c.out, c.output, "Diff", all)
+	} else if err == nil {
+		c.print(all)
+	}
+	switch {
+	case c.exitCode && err != nil:
+		return exitError{2, err}
+	case c.exitCode && len(all.Differences) > 0:
+		return exitError{code: 1}
+	}
+	return err
+}
+
+func (c *diffCommand) compare(ctx context.Context) (*inspect.Comparison, error) {
+	if err := CheckCauses(c.causes, core.Causes); err != nil {
+		return nil, err
+	}
+	if err := c.open(ctx); err != nil {
+		return nil, err
+	}
+	namespace := cmp.Or(c.namespace, c.log.Namespace)
+	cores, err := c.rebuild(ctx, namespace, c.at)
+	if err != nil {
+		return nil, err
+	}
+	all, err := inspect.Compare(ctx, cores, namespace)
+	if err == nil && c.causes != nil {
+		all.Differences = slices.DeleteFunc(all.Differences, func(d inspect.Difference) bool { return !slices.Contains(c.causes, string(d.Cause)) })
+	}
+	return all, err
+}
+
+var modeNotes = map[inspect.Mode]string{
+	inspect.Shadow:  "Swell is a shadow, and writes nothing.",
+	inspect.Holding: "Swell is taking over from Karmada: what `swell diff` lists waits for `swell accept`.",
+}
+
+func (c *diffCommand) print(all *inspect.Comparison) {
+	held := 0
+	for _, cause := range core.Causes {
+		group := slices.DeleteFunc(slices.Clone(all.Differences), func(d inspect.Difference) bool { return d.Cause != cause })
+		if len(group) > 0 {
+			c.printf("%s (%d): %s\n", cause, len(group), cause.Meaning())
+		}
+		for i, d := range group {
+			if d.Held {
+				held++
+			}
+			if c.limit <= 0 || i < c.limit {
+				c.printDifference(d)
+			}
+		}
+		if c.limit > 0 && len(group) > c.limit {
+			c.printf("  and %d more (--limit 0 prints all)\n", len(group)-c.limit)
+		}
+		if len(group) > 0 {
+			c.printf("\n")
+		}
+	}
+
+	c.printf("%s among %s.\n", count(len(all.Differences), "difference"), count(all.Templates, "template"))
+	if all.Unverified > 0 {
+		c.printf("Unverified bindings, which get one refresh and are no difference: %d.\n", all.Unverified)
+	}
+	if all.Underway > 0 {
+		c.printf("Edits that are on their way, and are not held back: %d.\n", all.Underway)
+	}
+	if all.Unanswered > 0 {
+		c.printf("Not compared, as an interpreter webhook has yet to answer: %d.\n", all.Unanswered)
+	}
+	for _, kind := range all.Unreadable {
+		c.printf("Not compared, as the hub will not list it: %s.\n", kind)
+	}
+	switch {
+	case all.Mode == inspect.Shadow:
+		c.printf("%s\n", modeNotes[all.Mode])
+	case all.Mode == inspect.Holding && held > 0:
+		c.printf("The takeover holds back %s until `swell accept`.\n", count(held, "change"))
+	case all.Mode == inspect.Holding:
+		c.printf("Nothing is held back now. `swell accept --all` ends the takeover.\n")
+	}
+}
+
+func (c *diffCommand) printDifference(d inspect.Difference) {
+	c.printf("  %v: %s\n", d.Object, d.Reason)
+	for _, step := range d.Steps {
+		c.printf("    %v\n", step)
+	}
+	if d.Steps == nil && d.Cause == core.HashedName {
+		c.printf("    it has %v, which Karmada's detector would not keep up to date\n", d.Binding)
+	}
+}
