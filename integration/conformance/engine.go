@@ -20,6 +20,7 @@ const (
 // An engine is `swell up`, which can be killed and started again.
 type engine struct {
 	program, kubeconfig, dataDir string
+	peer                         []string
 	log                          *os.File
 
 	starts int
@@ -30,6 +31,9 @@ type engine struct {
 func (e *engine) start(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	cmd := testhub.Command(ctx, e.program, "up", "--kubeconfig", e.kubeconfig, "--data-dir", e.dataDir, "--preemption")
+	if e.peer != nil {
+		cmd = testhub.Command(ctx, e.peer[0], e.peer[1:]...)
+	}
 	cmd.Stdout, cmd.Stderr = e.log, e.log
 	if err := cmd.Start(); err != nil {
 		cancel()

@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Swell is the path of the program under test.
 	Swell string
+	// Peer, if set, is the command of another engine to run in Swell's place. It has no log to verify.
+	Peer []string
 	// CRDs is a folder of Karmada's CRDs. Without it the hub gets Swell's own.
 	CRDs string
 	// GC runs Kubernetes' garbage collector. Without it Swell removes a deleted template's binding.
@@ -53,7 +55,7 @@ func (s *Suite) Run(ctx context.Context, hub *testhub.Hub, dir string, options O
 	defer log.Close()
 	r := &run{
 		Options: options, client: c, firstIDs: map[string]string{},
-		engine: &engine{program: options.Swell, kubeconfig: hub.Kubeconfig, dataDir: filepath.Join(dir, "data"), log: log},
+		engine: &engine{program: options.Swell, peer: options.Peer, kubeconfig: hub.Kubeconfig, dataDir: filepath.Join(dir, "data"), log: log},
 	}
 	if err := r.prepare(ctx, hub, s); err != nil {
 		return fmt.Errorf("preparing the hub: %w", err)

@@ -12,6 +12,9 @@ import (
 
 // verifyLog has `swell replay --verify` repeat every decision in the running engine's log.
 func (e *engine) verifyLog(ctx context.Context) error {
+	if e.peer != nil {
+		return nil
+	}
 	var stderr bytes.Buffer
 	cmd := testhub.Command(ctx, e.program, "replay", "--verify", "--data-dir", e.dataDir, "-o", "json")
 	cmd.Stderr = &stderr
