@@ -17,20 +17,20 @@ type Mode string
 
 // The modes.
 const (
-	Shadow  Mode = "shadow"
-	Holding Mode = "holding"
-	Writing Mode = "writing"
+	ModeShadow  Mode = "shadow"
+	ModeHolding Mode = "holding"
+	ModeWriting Mode = "writing"
 )
 
 // ModeOf returns the mode that a catalog sets.
 func ModeOf(catalog *event.Catalog) Mode {
 	switch t := catalog.GetTakeover(); {
 	case t.GetShadow():
-		return Shadow
+		return ModeShadow
 	case t.Holds():
-		return Holding
+		return ModeHolding
 	}
-	return Writing
+	return ModeWriting
 }
 
 // A Comparison sets the hub as it is against the hub as Swell would have it.
@@ -61,7 +61,7 @@ type Difference struct {
 // Compare decides every template of some scratch cores, in one namespace or, given none, in all.
 // It refuses half a picture, which would show too few differences.
 func Compare(ctx context.Context, cores []*core.Core, namespace string) (*Comparison, error) {
-	all := &Comparison{Mode: Writing, Differences: []Difference{}}
+	all := &Comparison{Mode: ModeWriting, Differences: []Difference{}}
 	for _, c := range cores {
 		if blocker := c.Blocker(); blocker != "" {
 			return nil, fmt.Errorf("nothing can be compared while %s", blocker)

@@ -106,8 +106,8 @@ func (c *diffCommand) compare(ctx context.Context) (*inspect.Comparison, error) 
 }
 
 var modeNotes = map[inspect.Mode]string{
-	inspect.Shadow:  "Swell is a shadow, and writes nothing.",
-	inspect.Holding: "Swell is taking over from Karmada: what `swell diff` lists waits for `swell accept`.",
+	inspect.ModeShadow:  "Swell is a shadow, and writes nothing.",
+	inspect.ModeHolding: "Swell is taking over from Karmada: what `swell diff` lists waits for `swell accept`.",
 }
 
 func (c *diffCommand) print(all *inspect.Comparison) {
@@ -147,11 +147,11 @@ func (c *diffCommand) print(all *inspect.Comparison) {
 		c.printf("Not compared, as the hub will not list it: %s.\n", kind)
 	}
 	switch {
-	case all.Mode == inspect.Shadow:
+	case all.Mode == inspect.ModeShadow:
 		c.printf("%s\n", modeNotes[all.Mode])
-	case all.Mode == inspect.Holding && held > 0:
+	case all.Mode == inspect.ModeHolding && held > 0:
 		c.printf("The takeover holds back %s until `swell accept`.\n", count(held, "change"))
-	case all.Mode == inspect.Holding:
+	case all.Mode == inspect.ModeHolding:
 		c.printf("Nothing is held back now. `swell accept --all` ends the takeover.\n")
 	}
 }
