@@ -55,12 +55,13 @@ func (d *decider) deliver() {
 	if i := slices.IndexFunc(d.bindings, func(r revision) bool { return r.want != nil && r.seen == d.standing }); i >= 0 {
 		w.draft = d.bindings[i].want
 	}
-	if w.draft == nil && d.bindings == nil && !w.everywhere && len(d.heard()) == 0 {
+	unbound := w.draft == nil && d.template != nil && w.abandoned() && d.Index.Answer(d.Key, event.TemplateStatus) != nil
+	if w.draft == nil && d.bindings == nil && !w.everywhere && !unbound && len(d.heard()) == 0 {
 		return
 	}
 	w.seen, w.wanted = d.standing.Destinations(), w.draft.Destinations()
 	w.current = d.standing != nil && d.template != nil && bind.Sealed(d.standing, d.template)
-	d.Delivery = &Delivery{Placement: d.placed, template: d.template, binding: d.standing}
+	d.Delivery = &Delivery{Placement: d.placed, template: d.template, binding: d.standing, unbound: unbound}
 	if d.template != nil {
 		d.Delivery.body, d.Delivery.rules = d.Index.Body(d.Key), d.rulebook().delivery(d.template.GetRef().GVK()).Rules
 	}

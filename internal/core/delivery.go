@@ -20,6 +20,8 @@ type Delivery struct {
 	body     []byte
 	binding  *api.Binding // As observed; nil if there is none.
 	rules    status.Rules
+	// unbound is set for a template that has lost its binding for good, and still shows the status that it had.
+	unbound bool
 }
 
 // A CopyState is how a template stands in one member.

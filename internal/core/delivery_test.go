@@ -102,7 +102,8 @@ func (f *fleet) edit() {
 func (f *fleet) wantDelivered() {
 	everyone := true
 	for _, name := range memberNames {
-		if everyone = everyone && !(f.joined(name) && f.members[name].down); !f.joined(name) || f.members[name].down {
+		if !f.joined(name) || f.members[name].down {
+			everyone = everyone && !f.joined(name)
 			continue
 		}
 		for _, key := range f.subjects() {
@@ -253,6 +254,9 @@ func TestDelivery(t *testing.T) {
 		f.delete(f.binding(web).Key())
 		f.wantIn(web)
 		f.wantIn(settings)
+		if ready := gjson.GetBytes(f.status[web], "readyReplicas").Int(); ready != 0 {
+			f.t.Fatalf("the hub says that %d replicas are ready", ready)
+		}
 	})
 	story(t, "a claimed template keeps its copies when its binding is deleted", func(f *fleet) {
 		before := f.members["east"].copies[web].GetUid()

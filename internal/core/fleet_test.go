@@ -106,8 +106,8 @@ func (f *fleet) lose(name string, key object.Key) {
 	f.report(name, h)
 }
 
-// work does what a courier does, and reports whether the member changed.
-func (f *fleet) work(d *event.Decision) bool {
+// work does what a courier does.
+func (f *fleet) work(d *event.Decision) {
 	w, key := d.GetWork(), d.Key()
 	m := f.members[w.GetCluster()]
 	old := m.copies[key]
@@ -115,20 +115,20 @@ func (f *fleet) work(d *event.Decision) bool {
 		old = &held{}
 	}
 	if m.down || !f.joined(w.GetCluster()) || m.epoch != w.GetEpoch() || old.GetUid() != w.GetSeenUid() || old.GetDigest() != w.GetSeenDigest() {
-		return false
+		return
 	}
 	f.t.Logf("%s of %v in %s: %s", w.GetVerb().Word(), key, w.GetCluster(), d.GetReason())
 	if w.GetVerb() != event.Work_VERB_APPLY {
 		for _, a := range append(slices.Clone(d.GetCauses()), d.GetSubject()) {
 			if (a != d.GetSubject() || a.GetUid() == "") && !a.Holds(f.meta(a.GetRef().Key())) {
-				return false
+				return
 			}
 		}
 		if b := f.binding(key); b.Destinations()[w.GetCluster()] != nil && old.GetTemplateUid() == f.meta(key).GetUid() {
 			f.t.Fatalf("%v is removed from %s, where its binding places it", key, w.GetCluster())
 		}
 		f.lose(w.GetCluster(), key)
-		return true
+		return
 	}
 	h := &held{ref: d.GetSubject().GetRef(), body: w.GetBody(), Holding: &event.Holding{
 		Uid: old.GetUid(), TemplateUid: d.GetSubject().GetUid(), Digest: w.GetDigest(), Preserve: w.GetPreserve(), Status: old.GetStatus(),
@@ -141,7 +141,6 @@ func (f *fleet) work(d *event.Decision) bool {
 	}
 	m.copies[key] = h
 	f.report(w.GetCluster(), h)
-	return true
 }
 
 // binding returns a template's binding at the hub, unless that is being deleted.

@@ -17,7 +17,7 @@ import (
 // With an error, which is that of a rule, it still returns what can be written.
 func (c *Core) Status(v *Verdict) (*event.Decision, error) {
 	d := v.Delivery
-	if d == nil || d.binding == nil || d.template == nil || d.template.GetDeleting() {
+	if d == nil || d.binding == nil && !d.unbound || d.template == nil || d.template.GetDeleting() {
 		return nil, nil // Nothing to do is no error.
 	}
 	var entries []api.ClusterStatus
@@ -53,10 +53,12 @@ func (c *Core) Status(v *Verdict) (*event.Decision, error) {
 			decision.Writes = append(decision.Writes, w)
 		}
 	}
-	body, err := status.Binding(d.binding, placed, entries, current)
-	write(event.Assume(d.binding.Meta), body, err)
+	if d.binding != nil {
+		body, err := status.Binding(d.binding, placed, entries, current)
+		write(event.Assume(d.binding.Meta), body, err)
+	}
 	if len(d.body) > 0 {
-		body, err = status.Sum(d.template, d.body, entries, d.rules)
+		body, err := status.Sum(d.template, d.body, entries, d.rules)
 		write(v.subject, body, err)
 	}
 	if decision.Writes == nil {

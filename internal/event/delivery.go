@@ -33,23 +33,23 @@ func (d *Decision) WritesStatus() bool {
 
 // The operations of the answers that say that a status was written.
 const (
-	templateStatus = "TemplateStatus"
-	bindingStatus  = "BindingStatus"
+	TemplateStatus = "TemplateStatus"
+	BindingStatus  = "BindingStatus"
 )
 
 // Answer returns what an outcome says once a status is written.
 func (w *Write) Answer() *Answer {
 	sum := sha256.Sum256(slices.Concat([]byte(w.GetTarget().GetUid()), w.GetBody()))
-	a := &Answer{Operation: templateStatus, Id: hex.EncodeToString(sum[:16])}
+	a := &Answer{Operation: TemplateStatus, Id: hex.EncodeToString(sum[:16])}
 	if api.IsBinding(w.GetTarget().GetRef().GroupKind()) {
-		a.Operation = bindingStatus
+		a.Operation = BindingStatus
 	}
 	return a
 }
 
 // OfStatus reports whether a says that a status was written.
 func (a *Answer) OfStatus() bool {
-	return a.GetOperation() == templateStatus || a.GetOperation() == bindingStatus
+	return a.GetOperation() == TemplateStatus || a.GetOperation() == BindingStatus
 }
 
 // Routine reports whether o only says that a status was written, which is no part of an object's history.
