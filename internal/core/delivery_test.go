@@ -303,6 +303,7 @@ func TestDelivery(t *testing.T) {
 		h := f.members[where].copies[task]
 		h.Status = []byte(`{"conditions":[{"lastTransitionTime":"2026-01-01T00:00:00Z","status":"True","type":"Complete"}]}`)
 		f.report(where, h)
+		h.Status = nil
 		f.lose(where, task)
 		f.wantIn(task)
 		f.wipe()

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/index"
@@ -209,6 +211,11 @@ func (a *applier) report(r *event.Report) {
 	}
 	c.Ref = r.GetRef()
 	if h := r.GetHolding(); h != nil {
+		// A deletion that a courier infers comes without the last status.
+		if last := c.GetHolding(); h.GetGone() && h.GetStatus() == nil && h.GetUid() == last.GetUid() {
+			h = proto.CloneOf(last)
+			h.Gone = true
+		}
 		a.Changed = !h.SameState(c.GetHolding())
 		c.Holding, c.HoldingEpoch = h, epoch
 		// Only a finished Job is remembered beyond its end, until its binding says so.
