@@ -44,6 +44,7 @@ func Compile(op api.Operation, source string) Script {
 	if err != nil {
 		return func(...[]byte) ([]byte, error) { return nil, err }
 	}
+	program = program.WithClock()
 	return func(args ...[]byte) ([]byte, error) {
 		var result []byte
 		err := program.Call(entry.function, args, func(l *lua.LState) (err error) {

@@ -21,6 +21,11 @@ func TestScripts(t *testing.T) {
 		{api.InterpretStatus, `function ReflectStatus(o) return {} end`, `{}`, []string{`{}`}},
 		{api.AggregateStatus, `function AggregateStatus(o, items) o.status = {n = #items} return o end`, `{"status":{"n":2}}`, []string{`{}`, `[{},{}]`}},
 		{api.AggregateStatus, `function AggregateStatus(o, items) return {none = items == nil} end`, `{"none":true}`, []string{`{}`, `null`}},
+		{
+			api.AggregateStatus, `function AggregateStatus() return {now = os.date("!%Y-%m-%dT%H:%M:%SZ")} end`, `{"now":"2026-01-02T01:00:00Z"}`,
+			[]string{`{"created":"2026-01-01T00:00:00Z"}`, `["2026-01-02T03:00:00.5+02:00","2026-01-01T05:00:00Z","2027-13-01T00:00:00Z"]`},
+		},
+		{api.InterpretStatus, `function ReflectStatus() return {now = os.time()} end`, `{"now":0}`, []string{`{}`}},
 		{api.InterpretHealth, `function InterpretHealth(o) return o.up end`, `false`, []string{`{"up":false}`}},
 
 		{api.InterpretHealth, `function InterpretHealth(o) return o.up end`, `the result of InterpretHealth: want true or false, got nil`, []string{`{}`}},

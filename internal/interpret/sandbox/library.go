@@ -166,7 +166,7 @@ func describe(l *lua.LState, v lua.LValue) string {
 // osTime converts a date, taken as UTC.
 func osTime(l *lua.LState) int {
 	if l.Get(1) == lua.LNil {
-		l.RaiseError("os.time needs a date, as rules have no clock")
+		return push(l, now(l, "os.time needs a date"))
 	}
 	date := l.CheckTable(1)
 	field := func(name string, fallback int) int {
@@ -184,7 +184,10 @@ func osTime(l *lua.LState) int {
 func osDate(date lua.LGFunction) lua.LGFunction {
 	return func(l *lua.LState) int {
 		if l.Get(2) == lua.LNil {
-			l.RaiseError("os.date needs a time, as rules have no clock")
+			layout := l.OptString(1, "%c")
+			l.SetTop(0)
+			l.Push(lua.LString(layout))
+			l.Push(now(l, "os.date needs a time"))
 		}
 		layout := l.CheckString(1)
 		spend(l, len(layout), tableBytes+10*entryBytes)

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	lua "github.com/yuin/gopher-lua"
@@ -43,6 +44,8 @@ type meter struct {
 
 	slotMeta *lua.LTable
 	serials  map[lua.LValue]int
+	// clock is nil for a program that has none.
+	clock func() time.Time
 	// blanks holds the tables that came from empty JSON values, with their closing brackets.
 	blanks map[*lua.LTable]jsontext.Kind
 }

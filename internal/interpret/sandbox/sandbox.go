@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
+	"time"
 
 	lua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/parse"
@@ -34,6 +36,7 @@ type Program struct {
 	proto    *lua.FunctionProto
 	stepCost int
 	modules  Modules
+	clocked  bool
 }
 
 // Compile prepares a script.
@@ -75,6 +78,9 @@ func (p *Program) Call(function string, arguments [][]byte, read func(l *lua.LSt
 	})
 	defer l.Close()
 	m := newMeter(p.stepCost)
+	if p.clocked {
+		m.clock = sync.OnceValue(func() time.Time { return latestIn(arguments) })
+	}
 	l.SetContext(m)
 	openLibraries(l, p.modules)
 
