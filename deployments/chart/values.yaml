@@ -8,13 +8,64 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+# Places templates and delivers them to member clusters, from a hub without Karmada. It adds the couriers.
+deliver: false
+# Runs beside Karmada's detector, with the right to read only: see docs/takeover.md.
+shadow: false
+
 hub:
   # Secrets with a kubeconfig, for a hub that is not the cluster that runs Swell, such as Karmada's.
-  # Give both or neither. With them the release has no RBAC: see rbac.only.
+  # Give all or none; the courier's only with deliver. With them the release has no RBAC: see rbac.only.
   kubeconfigSecrets:
     bridge: ""
     binder: ""
+    courier: ""
   kubeconfigKey: kubeconfig
+
+  # A hub of the release's own: etcd, an API server, the garbage collector and the namespace controller.
+  # A Job gives it the CRDs and the services' rights. It needs deliver.
+  bare:
+    enabled: false
+    # The chart makes the certificates and tokens, and only `helm upgrade` keeps them from one rendering to the next.
+    createSecret: true
+    # More DNS names for the API server's certificate, read when that is made.
+    extraNames: []
+    serviceType: ClusterIP
+    priorityClassName: ""
+    nodeSelector: {}
+    tolerations: []
+    affinity: {}
+    etcd:
+      image: registry.k8s.io/etcd:3.6.5-0
+      # 1 or 3. An upgrade cannot change it.
+      replicas: 3
+      persistence:
+        size: 10Gi
+        storageClassName: ""
+      resources:
+        requests: {cpu: 250m, memory: 512Mi}
+        limits: {memory: 4Gi}
+    apiServer:
+      image: registry.k8s.io/kube-apiserver:v1.34.3
+      replicas: 2
+      # Such as for OIDC, an audit log or encryption at rest.
+      extraArgs: []
+      extraVolumes: []
+      extraVolumeMounts: []
+      resources:
+        requests: {cpu: 500m, memory: 1Gi}
+        limits: {memory: 4Gi}
+    controllers:
+      image: registry.k8s.io/kube-controller-manager:v1.34.3
+      replicas: 1
+      resources:
+        requests: {cpu: 100m, memory: 128Mi}
+        limits: {memory: 1Gi}
+    setup:
+      image: registry.k8s.io/kubectl:v1.34.3
+      resources:
+        requests: {cpu: 50m, memory: 64Mi}
+        limits: {memory: 256Mi}
 
 rbac:
   create: true
@@ -24,7 +75,8 @@ rbac:
   users:
     bridge: ""
     binder: ""
-  # The kinds that the binder may claim. A policy that selects another kind fails on it, and says so.
+    courier: ""
+  # The kinds that the binder may claim, and the courier read. A policy that selects another kind fails on it, and says so.
   templates:
     - apiGroups: [""]
       resources: [configmaps, limitranges, namespaces, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, secrets, serviceaccounts, services]
@@ -100,6 +152,12 @@ binder:
   groups:
     main: {}
 
+# Couriers share the members among them, and have no groups.
+courier:
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
 nats:
   # An external NATS: one URL, or several joined by commas. If empty, the chart runs a cluster.
   url: ""
@@ -115,12 +173,13 @@ nats:
     bridge: {}
     matcher: {}
     binder: {}
+    courier: {}
 
   # Three nodes with JetStream, which give each user its part of files/nats-permissions.conf.
   cluster:
     image: nats:2.15.3-alpine
-    # A Secret with a password of letters and digits under each of bridge, matcher, binder, cli, admin
-    # and route. If empty the chart makes one, which only `helm upgrade` keeps from one rendering to the next.
+    # A Secret with a password of letters and digits under each of bridge, matcher, binder, courier, cli,
+    # admin and route. If empty the chart makes one, which only `helm upgrade` keeps from one rendering to the next.
     passwordsSecret: ""
     # A Secret with tls.crt, tls.key and ca.crt, for clients and routes. The certificate is for server
     # and client use, and names *.swell-nats.NAMESPACE.svc (in the release "swell") and,

@@ -46,3 +46,20 @@ spec:
       kind: ClusterRole
       labelSelector:
         matchLabels: {app.kubernetes.io/part-of: shop}
+---
+# Each cluster pulls the storefront from a registry near it.
+apiVersion: policy.karmada.io/v1alpha1
+kind: OverridePolicy
+metadata:
+  name: registries
+  namespace: shop
+spec:
+  resourceSelectors:
+    - {apiVersion: apps/v1, kind: Deployment, name: web}
+  overrideRules:
+    - targetCluster: {clusterNames: [east]}
+      overriders:
+        imageOverrider: [{component: Registry, operator: replace, value: east.example.com}]
+    - targetCluster: {clusterNames: [west]}
+      overriders:
+        imageOverrider: [{component: Registry, operator: replace, value: west.example.com}]

@@ -18,10 +18,11 @@ spec:
           image: nginx:1.27
           envFrom:
             - configMapRef: {name: web-settings}
+            - secretRef: {name: web-key}
           resources:
             requests: {cpu: 100m, memory: 64Mi}
 ---
-# No policy selects this. It follows the Deployment that reads it, once a scheduler has placed that.
+# No policy selects this. It follows the Deployment that reads it, once that is placed.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -30,6 +31,16 @@ metadata:
   labels: {app.kubernetes.io/part-of: shop}
 data:
   CURRENCY: EUR
+---
+# So does this.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: web-key
+  namespace: shop
+  labels: {app.kubernetes.io/part-of: shop}
+data:
+  API_KEY: ZXhhbXBsZQ==
 ---
 apiVersion: v1
 kind: Service

@@ -14,6 +14,7 @@ import (
 // TestReleases runs one release after another on one hub.
 func TestReleases(t *testing.T) {
 	hub := rig.StartHub(t, testhub.WithFlag("enable-admission-plugins", "OwnerReferencesPermissionEnforcement"))
+	member := testhub.Start(t)
 
 	t.Run("defaults", func(t *testing.T) {
 		r := newRelease(t, hub, "defaults")
@@ -39,22 +40,30 @@ func TestReleases(t *testing.T) {
 		certificate := newCertificate(t)
 		r.createSecret("nats-tls", certificate)
 		// Unquoted, NATS would take these for numbers.
-		r.createSecret("swell-nats-passwords", map[string]string{"bridge": "1", "matcher": "2k", "binder": "3mb", "cli": "4x4", "admin": "5", "route": "6g"})
+		r.createSecret("swell-nats-passwords", map[string]string{"bridge": "1", "matcher": "2k", "binder": "3mb", "courier": "7", "cli": "4x4", "admin": "5", "route": "6g"})
 		r.hub.Create(standInCRD("PodMonitor"), standInCRD("PrometheusRule"))
 		r.hub.Resource("PodMonitor.monitoring.coreos.com", "")
 		r.hub.Resource("PrometheusRule.monitoring.coreos.com", "")
 		r.install("--values", "testdata/groups.yaml")
 
 		r.run()
-		rig.Must(t, rig.Want("pods", len(r.pods), 10))
+		rig.Must(t, rig.Want("pods", len(r.pods), 11))
+		east := rig.NewMember(t, "east", member)
+		east.Join(r.hub)
 		r.checkLifecycle("grouped")
 		r.checkExtraKinds("extra")
+		checkDelivery(r.hub, east, "delivered")
+		r.checkDeliveryRefusals()
 		r.checkMonitoring()
 		ca := write(t, t.TempDir(), "ca.crt", certificate["ca.crt"])
 		r.checkCommands("east", ca, "grouped")
+		checkPurge(t, r.hub, east, "grouped")
 		r.checkQuiet()
 		r.checkNATSRefusals("east", ca)
 	})
+
+	t.Run("bare hub", func(t *testing.T) { checkBareHub(t, newRelease(t, hub, "bare"), rig.NewMember(t, "east", member)) })
+	t.Run("shadow", func(t *testing.T) { checkShadow(t, newRelease(t, hub, "shadow")) })
 
 	for name, secure := range map[string]security{"nkeys": withNKeys, "creds": withCredentials, "certs": withCertificates, "token": withToken} {
 		t.Run("external NATS with "+name, func(t *testing.T) { checkExternal(t, newRelease(t, hub, name), secure) })

@@ -28,7 +28,7 @@ type scheme struct {
 // A security makes a scheme with new keys.
 type security func(t *testing.T) scheme
 
-var users = append([]string{"cli", "admin"}, roles...)
+var users = append([]string{"cli", "admin"}, allRoles...)
 
 // checkExternal runs a release whose kubeconfigs and NATS credentials all come from Secrets.
 func checkExternal(t *testing.T, r *release, secure security) {

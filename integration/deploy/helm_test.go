@@ -20,6 +20,9 @@ const (
 
 var roles = []string{"bridge", "matcher", "binder"}
 
+// allRoles has the service that only delivery adds.
+var allRoles = append([]string{"courier"}, roles...)
+
 var findHelm = sync.OnceValues(func() (string, error) {
 	cmd := exec.CommandContext(context.Background(), root+"/scripts/tool", "helm")
 	cmd.Stderr = os.Stderr

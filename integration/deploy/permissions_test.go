@@ -47,9 +47,12 @@ func (r *release) checkCommands(prefix, ca, namespace string) {
 // checkNATSRefusals tries each subject as every user whom it is not for. P stands for the prefix.
 func (r *release) checkNATSRefusals(prefix, ca string) {
 	r.t.Helper()
-	const services = "bridge matcher binder"
+	const services = "bridge matcher binder courier"
 	publish := map[string]string{
-		"P.events.apps.v1.Deployment.0":            "bridge binder",
+		"P.events.apps.v1.Deployment.0":            "bridge binder courier",
+		"P.events.swell_io.v1.Survey.all":          "bridge courier",
+		"P.decisions.work.east.Deployment.0":       "matcher",
+		"P.lease.courier":                          "courier",
 		"P.events.apps.v1.Deployment.epoch":        "bridge",
 		"P.events.swell_io.v1.Catalog.all":         "bridge",
 		"P.events.swell_io.v1.Baseline.baseline":   "bridge",
@@ -63,11 +66,12 @@ func (r *release) checkNATSRefusals(prefix, ca string) {
 		"$JS.API.STREAM.CREATE.P_events":           services + " admin",
 		"$JS.API.STREAM.PURGE.P_events":            "bridge",
 		"$JS.API.STREAM.UPDATE.P_events":           "",
-		"$JS.API.STREAM.UPDATE.P_decisions":        "admin",
+		"$JS.API.STREAM.UPDATE.P_decisions":        "bridge admin",
 		"$JS.API.STREAM.DELETE.P_events":           "admin",
 		"$JS.API.STREAM.MSG.DELETE.P_events":       "",
 		"$JS.API.STREAM.MSG.GET.P_decisions":       "cli",
-		"$JS.API.CONSUMER.CREATE.P_events.a":       "bridge matcher cli",
+		"$JS.API.CONSUMER.CREATE.P_events.a":       "bridge matcher courier cli",
+		"$JS.API.CONSUMER.CREATE.P_decisions.a":    "courier cli",
 		"$JS.API.STREAM.INFO.another_events":       "",
 		"$JS.API.CONSUMER.CREATE.another_events.a": "",
 		"another.events.apps.v1.Deployment.0":      "",
@@ -79,7 +83,8 @@ func (r *release) checkNATSRefusals(prefix, ca string) {
 	subscribe := map[string]string{
 		">": "", "_INBOX.>": "", "_INBOX.another.cli.>": "", "P.events.>": "", "P.decisions.>": "",
 		"_INBOX.P.bridge.>": "bridge", "_INBOX.P.matcher.>": "matcher", "_INBOX.P.binder.>": "binder", "_INBOX.P.cli.>": "cli admin",
-		"P.query.0": "matcher", "P.gap": "bridge", "P.lease.bridge": "bridge", "P.lease.matcher": "matcher",
+		"P.query.0": "matcher", "P.gap": "bridge courier", "P.lease.bridge": "bridge", "P.lease.matcher": "matcher",
+		"_INBOX.P.courier.>": "courier", "P.lease.courier": "courier",
 	}
 
 	prefixed := strings.NewReplacer("P.", prefix+".", "P_", prefix+"_")

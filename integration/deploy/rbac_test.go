@@ -3,7 +3,9 @@ package deploy
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
@@ -37,49 +39,87 @@ func (r *release) checkExtraKinds(namespace string) {
 	r.hub.AwaitCount(rig.Bindings, namespace, 3)
 }
 
-// checkHubRefusals makes requests as each service. The hub judges them before it looks for the object.
+// Requests are written as a method and a path, which these begin.
+const (
+	core        = " /api/v1/namespaces/default/"
+	deployments = " /apis/apps/v1/namespaces/default/deployments"
+	policies    = " /apis/policy.karmada.io/v1alpha1/namespaces/default/propagationpolicies"
+	bindings    = " /apis/work.karmada.io/v1alpha2/namespaces/default/resourcebindings"
+	clusters    = " /apis/cluster.karmada.io/v1alpha1/clusters"
+	digestKey   = " /api/v1/namespaces/kube-system/secrets/swell-digest-key"
+	system      = " /apis/apps/v1/namespaces/kube-system/deployments"
+)
+
+var (
+	nobodys = []string{
+		"POST" + deployments, "PUT" + deployments + "/a", "DELETE" + deployments + "/a", "DELETE" + system + "/a",
+		"POST" + policies, "DELETE" + policies + "/a", "DELETE" + bindings, "POST" + clusters, "DELETE" + clusters + "/a",
+		"POST" + core + "secrets", "DELETE" + digestKey, "GET" + core + "pods/a/log", "PATCH /apis/apiextensions.k8s.io/v1/customresourcedefinitions/a",
+	}
+	claims = []string{
+		"PATCH" + deployments + "/a", "PATCH" + policies + "/a", "POST" + bindings, "PATCH" + bindings + "/a", "DELETE" + bindings + "/a", "POST" + core + "events",
+		"POST /api/v1/namespaces/kube-system/configmaps", "POST /api/v1/namespaces/kube-system/secrets",
+	}
+	statuses = []string{"PATCH" + deployments + "/a/status", "PATCH" + bindings + "/a/status"}
+	couriers = []string{"PATCH" + clusters + "/a", "PATCH" + clusters + "/a/status", "POST" + system, "DELETE" + system + "/swell-probe"}
+	reads    = []string{"GET" + deployments, "GET" + policies, "GET" + bindings, "GET" + digestKey, "GET /api/v1/namespaces/kube-system"}
+)
+
+// checkRequests makes requests as a service. The hub judges them before it looks for the object.
+func (r *release) checkRequests(role string, allowed bool, requests ...[]string) {
+	r.t.Helper()
+	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(r.kubeconfig("swell-" + role)))
+	rig.Must(r.t, err)
+	config.QPS = -1
+	client, err := kubernetes.NewForConfig(config)
+	rig.Must(r.t, err)
+	for _, request := range slices.Concat(requests...) {
+		verb, path, _ := strings.Cut(request, " ")
+		call := client.RESTClient().Verb(verb).AbsPath(path)
+		if verb != http.MethodGet {
+			call.Param("dryRun", "All")
+		}
+		if err := call.Do(r.t.Context()).Error(); apierrors.IsForbidden(err) == allowed {
+			r.t.Errorf("%s by the %s: want allowed to be %v, got %v", request, role, allowed, err)
+		}
+	}
+}
+
 func (r *release) checkHubRefusals() {
 	r.t.Helper()
-	const (
-		core        = " /api/v1/namespaces/default/"
-		deployments = " /apis/apps/v1/namespaces/default/deployments"
-		policies    = " /apis/policy.karmada.io/v1alpha1/namespaces/default/propagationpolicies"
-		bindings    = " /apis/work.karmada.io/v1alpha2/namespaces/default/resourcebindings"
-		digestKey   = " /api/v1/namespaces/kube-system/secrets/swell-digest-key"
-	)
-	nobody := []string{
-		"POST" + deployments, "PUT" + deployments + "/a", "DELETE" + deployments + "/a", "PATCH" + deployments + "/a/status",
-		"POST" + policies, "DELETE" + policies + "/a", "DELETE" + bindings, "PATCH" + bindings + "/a/status",
-		"POST" + core + "secrets", "DELETE" + digestKey, "GET" + core + "pods/a/log",
-		"PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/a", "PATCH /apis/apiextensions.k8s.io/v1/customresourcedefinitions/a",
-	}
-	writes := []string{"PATCH" + deployments + "/a", "PATCH" + policies + "/a", "POST" + bindings, "PATCH" + bindings + "/a", "DELETE" + bindings + "/a", "POST" + core + "events"}
-	reads := []string{"GET" + deployments, "GET" + policies, "GET" + bindings, "GET" + digestKey, "GET /api/v1/namespaces/kube-system"}
-
 	for _, role := range roles {
-		config, err := clientcmd.RESTConfigFromKubeConfig([]byte(r.kubeconfig("swell-" + role)))
-		rig.Must(r.t, err)
-		config.QPS = -1
-		client, err := kubernetes.NewForConfig(config)
-		rig.Must(r.t, err)
-		check := func(requests []string, allowed bool) {
-			for _, request := range requests {
-				verb, path, _ := strings.Cut(request, " ")
-				call := client.RESTClient().Verb(verb).AbsPath(path)
-				if verb != http.MethodGet {
-					call.Param("dryRun", "All")
-				}
-				if err := call.Do(r.t.Context()).Error(); apierrors.IsForbidden(err) == allowed {
-					r.t.Errorf("%s by the %s: want allowed to be %v, got %v", request, role, allowed, err)
-				}
-			}
-		}
-		check(nobody, false)
-		check(writes, role == "binder")
-		check(reads, role != "matcher")
+		r.checkRequests(role, false, nobodys, statuses, couriers, []string{"PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/a"})
+		r.checkRequests(role, role == "binder", claims)
+		r.checkRequests(role, role != "matcher", reads)
 	}
 	for _, p := range r.pods {
 		role := p.container.Name
 		rig.Must(r.t, rig.Want(p.Name+" has a token", *p.Spec.AutomountServiceAccountToken, role == "bridge" || role == "binder"))
 	}
+}
+
+func (r *release) checkDeliveryRefusals() {
+	r.t.Helper()
+	for _, role := range allRoles {
+		r.checkRequests(role, false, nobodys)
+		r.checkRequests(role, role == "binder", claims, statuses)
+		r.checkRequests(role, role == "courier", couriers)
+	}
+}
+
+// checkShadow runs the services with no right to write, and has them say what they would do.
+func checkShadow(t *testing.T, r *release) {
+	t.Helper()
+	nats := rig.StartNATS(t, 1)
+	r.install("--set", "shadow=true,rbac.propagateRoles=true,workload.replicas=1,nats.streamReplicas=1,nats.url="+nats.URL)
+	r.run()
+	r.hub.Create(rig.Deployment(r.namespace, "web"), rig.Policy(r.namespace, "all"))
+	rig.Eventually(t, func() error {
+		_, output := rig.Run(t, "swell", "diff", "--nats-url", nats.URL)
+		return rig.Want("the Deployment is in: "+output, strings.Contains(output, r.namespace+"/web"), true)
+	})
+	for _, role := range roles {
+		r.checkRequests(role, false, nobodys, claims, statuses, couriers)
+	}
+	r.checkQuiet()
 }

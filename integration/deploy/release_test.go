@@ -82,16 +82,16 @@ func (r *release) natsURL(user string) string {
 	return fmt.Sprintf("nats://%s:%s@%s", user, r.secret("swell-nats-passwords")[user], r.address("swell-nats-0.swell-nats", 4222))
 }
 
-// services returns the pods that are not NATS's.
+// services returns the pods of Swell's own programs.
 func (r *release) services() []*pod {
-	return slices.DeleteFunc(slices.Clone(r.pods), func(p *pod) bool { return !slices.Contains(roles, p.container.Name) })
+	return slices.DeleteFunc(slices.Clone(r.pods), func(p *pod) bool { return !slices.Contains(allRoles, p.container.Name) })
 }
 
 // checkQuiet fails if NATS or the hub refused a service anything, even what it could do without.
 func (r *release) checkQuiet() {
 	r.t.Helper()
 	for _, p := range r.services() {
-		for line := range strings.Lines(p.Output()) {
+		for line := range strings.Lines(p.Output()[p.quietFrom:]) {
 			if lower := strings.ToLower(line); strings.Contains(lower, "violation") || strings.Contains(lower, "forbidden") {
 				r.t.Errorf("%s: %s", p.Name, line)
 			}

@@ -10,6 +10,8 @@ import (
 func TestChartLints(t *testing.T) {
 	_, err := helm(t, "lint", "--strict", chart, "--values", "testdata/groups.yaml")
 	rig.Must(t, err)
+	_, err = helm(t, "lint", "--strict", chart, "--values", "testdata/bare.yaml")
+	rig.Must(t, err)
 }
 
 func TestBadValuesAreRefused(t *testing.T) {
@@ -30,6 +32,13 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{`{layout: {dedicatedKinds: [Secret]}, binder: {groups: {main: {kinds: [rest]}}}}`, "no group in binder.groups takes Secret"},
 		{`bridge: {groups: {main: null}}`, "no group in bridge.groups takes rest"},
 		{`hub: {kubeconfigSecrets: {binder: hub}}`, "both the bridge and the binder"},
+		{`{deliver: true, hub: {kubeconfigSecrets: {bridge: a, binder: b}}}`, "both the bridge and the courier"},
+		{`{deliver: true, shadow: true}`, "set one"},
+		{`settings: {deliver: true}`, "/settings/deliver"},
+		{`courier: {groups: {main: {}}}`, "'groups'"},
+		{`hub: {bare: {enabled: true}}`, "set deliver"},
+		{`{deliver: true, hub: {bare: {enabled: true}}, rbac: {only: true}}`, "hub.bare is the hub"},
+		{`hub: {bare: {etcd: {replicas: 2}}}`, "/hub/bare/etcd/replicas"},
 		{`nats: {auth: {bridge: {credsSecret: creds}}}`, "give nats.url"},
 		{`nats: {streamReplicas: 5}`, "three nodes"},
 	} {

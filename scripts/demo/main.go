@@ -1,5 +1,5 @@
-// Demo starts a real hub and Swell on it, applies the examples and shows what was bound.
-// `make demo` and `make dev` run it from the root of the checkout.
+// Demo starts a real hub and two real members, has Swell deliver the examples, and shows the result.
+// It fails unless each command prints what the tour says. `make demo` and `make dev` run it from the root of the checkout.
 package main
 
 import (
@@ -10,15 +10,16 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/swell-io/swell/internal/testhub"
 )
 
-const swell = "bin/swell"
-
 func main() {
-	stay := flag.Bool("stay", false, "keep the hub and Swell running until interrupted")
+	stay := flag.Bool("stay", false, "keep the clusters and Swell running until interrupted")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, *stay)
@@ -38,44 +39,90 @@ func run(ctx context.Context, stay bool) (err error) {
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "swell-demo-")
+	root, err := os.Getwd()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-
-	fmt.Println("Starting a hub: etcd and kube-apiserver, on loopback.")
-	hub, err := testhub.New()
-	if err != nil {
+	d := &demo{programs: map[string]string{"kubectl": kubectl, "swell": filepath.Join(root, "bin", "swell")}}
+	if d.dir, err = os.MkdirTemp("", "swell-demo-"); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, hub.Stop()) }()
-	d := &demo{kubectl: kubectl, kubeconfig: hub.Kubeconfig, dataDir: filepath.Join(dir, "data"), log: filepath.Join(dir, "swell.log")}
-
-	if err := d.show(ctx, swell, "install", "--kubeconfig", d.kubeconfig); err != nil {
+	defer os.RemoveAll(d.dir)
+	if err := os.CopyFS(d.path("examples"), os.DirFS("deployments/examples")); err != nil {
 		return err
 	}
-	// Swell does not need the collector, but whoever deletes a namespace does.
-	if _, err := testhub.Binary("kube-controller-manager"); stay && err == nil {
-		if err := hub.StartGC(); err != nil {
+
+	fmt.Println("Starting a hub and the members east and west, each an etcd and a kube-apiserver on loopback.")
+	var (
+		starts  errgroup.Group
+		servers [3]*testhub.Hub
+	)
+	for i, name := range []string{"hub", "east", "west"} {
+		starts.Go(func() (err error) {
+			if servers[i], err = testhub.New(); err != nil {
+				return err
+			}
+			if name != "hub" {
+				_, err = servers[i].StartControllers("deployment", "replicaset")
+			}
+			return errors.Join(err, os.Symlink(servers[i].Kubeconfig, d.path(name+".yaml")))
+		})
+	}
+	defer func() { err = errors.Join(err, stopAll(servers[:])) }()
+	if err := starts.Wait(); err != nil {
+		return err
+	}
+
+	if err := d.play(ctx, setUp); err != nil {
+		return err
+	}
+	// Swell does not need the collector, but whoever deletes a namespace does. It starts once the CRDs are there.
+	if stay {
+		if err := servers[0].StartGC(); err != nil {
 			return err
 		}
 	}
 	return d.withEngine(ctx, func(ctx context.Context) error {
-		if err := d.tour(ctx); err != nil || !stay {
+		if err := d.play(ctx, tour); err != nil {
 			return err
 		}
-		fmt.Printf(invitation, d.kubeconfig, d.kubectl, swell, d.dataDir, d.log)
+		if !stay {
+			return d.play(ctx, mistake)
+		}
+		fmt.Printf(invitation, d.dir, strings.Join(d.variables(), " "), filepath.Dir(d.programs["swell"]), filepath.Dir(kubectl))
 		<-ctx.Done()
 		return ctx.Err()
 	})
 }
 
-const invitation = `
-The hub and Swell stay up until Ctrl-C, which removes both. In another shell:
+func (d *demo) play(ctx context.Context, steps []step) error {
+	for _, s := range steps {
+		if err := d.show(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-  export KUBECONFIG=%s
-  %s get resourcebindings -A
-  %s get templates -A --data-dir %s
-  tail -f %s
+func stopAll(servers []*testhub.Hub) error {
+	var stops errgroup.Group
+	for _, server := range servers {
+		if server != nil {
+			stops.Go(server.Stop)
+		}
+	}
+	return stops.Wait()
+}
+
+const invitation = `
+The clusters and Swell stay up until Ctrl-C, which removes them. In another shell:
+
+  cd %s
+  export %s
+  export PATH="%s:%s:$PATH"
+  kubectl scale -n shop deploy/web --replicas=7
+  kubectl get -n shop pods --kubeconfig west.yaml
+  swell get work -A
+  swell why -n shop deploy/web
+  tail -f swell.log
 `

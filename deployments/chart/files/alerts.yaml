@@ -61,7 +61,7 @@ groups:
         expr: sum by (job) (swell_matcher_failing_objects) > 0
         for: 15m
         labels: {severity: warning}
-        annotations: {summary: "{{ $value }} objects cannot be bound."}
+        annotations: {summary: "{{ $value }} objects cannot be bound or delivered."}
       - alert: SwellObjectsPending
         expr: sum by (job) (swell_matcher_pending_objects) > 0 unless on (job) swell_paused == 1
         for: 1h
@@ -77,3 +77,22 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations: {summary: Writing to the hub has been paused for an hour.}
+      - alert: SwellRemovalsHeld
+        expr: max by (job, cluster) (swell_courier_removals_held) > 0
+        labels: {severity: critical}
+        annotations: {summary: "The brake holds {{ $value }} removals from {{ $labels.cluster }}."}
+      - alert: SwellMemberUnreachable
+        expr: max by (job, cluster) (swell_courier_member_ready) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Nothing can be delivered to {{ $labels.cluster }}."}
+      - alert: SwellMemberUnreadable
+        expr: max by (job, cluster) (swell_courier_unreadable_kinds) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} kinds cannot be listed in {{ $labels.cluster }}."}
+      - alert: SwellDeliveryFailing
+        expr: sum by (job, cluster) (increase(swell_courier_work_seconds_count{result="failed"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Work for {{ $labels.cluster }} keeps failing."}

@@ -8,6 +8,17 @@
 {{- end -}}
 {{- end -}}
 
+{{/* The services that run, with spaces between them. */}}
+{{- define "swell.roles" }}bridge matcher binder{{ if .Values.deliver }} courier{{ end }}{{ end }}
+
+{{/* Those of them that talk to the hub. */}}
+{{- define "swell.hubRoles" }}{{ include "swell.roles" . | replace " matcher" "" }}{{ end }}
+
+{{- define "swell.image" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- end -}}
+
 {{- define "swell.selector" -}}
 app.kubernetes.io/name: swell
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

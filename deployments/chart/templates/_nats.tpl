@@ -1,4 +1,4 @@
-{{- define "swell.natsUsers" }}bridge matcher binder cli admin{{ end }}
+{{- define "swell.natsUsers" }}bridge matcher binder courier cli admin{{ end }}
 
 {{- define "swell.natsPasswords" -}}
 {{- .Values.nats.cluster.passwordsSecret | default (printf "%s-nats-passwords" (include "swell.name" .)) -}}

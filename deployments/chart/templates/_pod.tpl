@@ -1,4 +1,4 @@
-{{/* What the pods of the services and of NATS share. Takes root, values and selector. */}}
+{{/* What the pods of the services, of NATS and of the hub share. Takes root, values and selector. */}}
 {{- define "swell.podBasics" -}}
 # Kubernetes' variables for a Service named swell would look like settings.
 enableServiceLinks: false
@@ -44,4 +44,34 @@ volumeClaimTemplates:
       {{- with .storageClassName }}
       storageClassName: {{ quote . }}
       {{- end }}
+{{- end -}}
+
+{{/* The disruption budget of pods that hold no quorum. Takes the metadata, the selector and maxUnavailable. */}}
+{{- define "swell.budget" -}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- index . 0 | nindent 2 }}
+spec:
+  maxUnavailable: {{ index . 2 }}
+  # No pod is ready while what it needs is away, and that must not hold up a drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- index . 1 | nindent 6 }}
+{{- end -}}
+
+{{/* The disruption budget of a quorum. Takes the metadata and the selector. */}}
+{{- define "swell.quorumBudget" -}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- index . 0 | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      {{- index . 1 | nindent 6 }}
 {{- end -}}

@@ -3,12 +3,15 @@
 {{- $all := .root.Values -}}
 {{- $name := include "swell.name" .root -}}
 {{- $auth := index $all.nats.auth .role | default dict -}}
-{{- $kubeconfig := index $all.hub.kubeconfigSecrets .role -}}
+{{- $kubeconfig := list (index $all.hub.kubeconfigSecrets .role) $all.hub.kubeconfigKey -}}
+{{- if and $all.hub.bare.enabled (ne .role "matcher") -}}
+  {{- $kubeconfig = list (printf "%s-hub" $name) (printf "%s.conf" .role) -}}
+{{- end -}}
 {{- $ca := $all.nats.caSecret | default (ternary "" $all.nats.cluster.tlsSecret (ne $all.nats.url "")) -}}
 {{- /* Each flag that names a file, with the Secret and the key that hold it. */ -}}
 {{- $files := dict -}}
 {{- range $flag, $source := dict
-  "kubeconfig" (list $kubeconfig $all.hub.kubeconfigKey)
+  "kubeconfig" $kubeconfig
   "nats-ca" (list $ca "ca.crt")
   "nats-creds" (list $auth.credsSecret "nats.creds")
   "nats-nkey" (list $auth.nkeySecret "nats.nk")
@@ -25,12 +28,11 @@ metadata:
     {{- with .values.podAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   serviceAccountName: {{ $name }}-{{ .role }}
-  automountServiceAccountToken: {{ and (ne .role "matcher") (not $kubeconfig) }}
+  automountServiceAccountToken: {{ and (ne .role "matcher") (not (first $kubeconfig)) }}
   {{- include "swell.podBasics" . | nindent 2 }}
   containers:
     - name: {{ .role }}
-      image: {{ printf "%s:%s" $all.image.repository ($all.image.tag | default .root.Chart.AppVersion) | quote }}
-      imagePullPolicy: {{ $all.image.pullPolicy }}
+      {{- include "swell.image" .root | nindent 6 }}
       command: [/usr/local/bin/swell-{{ .role }}]
       args:
         - --config=/etc/swell/settings.yaml
@@ -39,6 +41,12 @@ spec:
         - --nats-replicas={{ $all.nats.streamReplicas }}
         - --shard-count={{ $all.layout.shards }}
         - --dedicated-kinds={{ join "," $all.layout.dedicatedKinds }}
+        {{- if and $all.deliver (eq .role "bridge") }}
+        - --deliver
+        {{- end }}
+        {{- if and $all.shadow (ne .role "matcher") }}
+        - --shadow
+        {{- end }}
         {{- with .values.kinds }}
         - --kinds={{ join "," . }}
         {{- end }}

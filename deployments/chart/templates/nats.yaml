@@ -111,14 +111,5 @@ spec:
               {{- with $values.tlsSecret }}
               - secret: {name: {{ quote . }}}
               {{- end }}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  {{- include "swell.metadata" (list . "nats") | nindent 2 }}
-spec:
-  maxUnavailable: 1
-  selector:
-    matchLabels:
-      {{- $selector | nindent 6 }}
+{{ include "swell.quorumBudget" (list (include "swell.metadata" (list . "nats")) $selector) }}
 {{- end }}

@@ -1,5 +1,5 @@
 {{- /* The matcher's has no rights, and keeps it from those of the namespace's default account. */}}
-{{- range $role := ternary (list "bridge" "binder") (list "bridge" "matcher" "binder") .Values.rbac.only }}
+{{- range $role := include (ternary "swell.hubRoles" "swell.roles" .Values.rbac.only) . | splitList " " }}
 ---
 apiVersion: v1
 kind: ServiceAccount

@@ -1,6 +1,8 @@
 {{- if not .Values.rbac.only }}
-{{- if ne (empty .Values.hub.kubeconfigSecrets.bridge) (empty .Values.hub.kubeconfigSecrets.binder) }}
-{{- fail "give hub.kubeconfigSecrets for both the bridge and the binder, or they would see different hubs" }}
+{{- range $role := include "swell.hubRoles" . | splitList " " }}
+{{- if ne (empty $.Values.hub.kubeconfigSecrets.bridge) (empty (index $.Values.hub.kubeconfigSecrets $role)) }}
+{{- fail (printf "give hub.kubeconfigSecrets for both the bridge and the %s, or they would see different hubs" $role) }}
+{{- end }}
 {{- end }}
 apiVersion: v1
 kind: ConfigMap
@@ -22,9 +24,13 @@ spec:
     app.kubernetes.io/component: matcher
   ports:
     - {name: http, port: 8080}
-{{- range $role := list "bridge" "matcher" "binder" }}
+{{- range $role := include "swell.roles" . | splitList " " }}
+{{- $groups := dict "main" dict }}
+{{- if ne $role "courier" }}
 {{- include "swell.checkGroups" (list $ $role) }}
-{{- range $group, $own := (index $.Values $role).groups }}
+{{- $groups = (index $.Values $role).groups }}
+{{- end }}
+{{- range $group, $own := $groups }}
 {{- if kindIs "map" $own }}
 {{- $values := include "swell.group" (list $ $role $own) | fromYaml }}
 {{- $selector := printf "%s\napp.kubernetes.io/component: %s\nswell.io/group: %q" (include "swell.selector" $) $role $group }}
@@ -53,18 +59,7 @@ spec:
   {{- end }}
   template:
     {{- include "swell.servicePod" (dict "root" $ "role" $role "values" $values "selector" $selector) | nindent 4 }}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  {{- $metadata | nindent 2 }}
-spec:
-  maxUnavailable: {{ $values.maxUnavailable }}
-  # No pod is ready while NATS or the hub is away, and that must not hold up a drain.
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      {{- $selector | nindent 6 }}
+{{ include "swell.budget" (list $metadata $selector $values.maxUnavailable) }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -1,4 +1,5 @@
-# A hot kind with a bridge, matchers and a binder of its own, on the chart's NATS with TLS.
+# Delivery, and a hot kind with a bridge, matchers and a binder of its own, on the chart's NATS with TLS.
+deliver: true
 layout: {shards: 2, dedicatedKinds: [Deployment.apps]}
 settings: {preemption: true, normal-events: true, retention-size: 1Gi, concurrency: {Deployment.apps: 4}}
 workload:

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/swell-io/swell/internal/testhub"
+)
+
+// A demo runs its commands in a folder with hub.yaml, east.yaml and west.yaml.
+type demo struct {
+	dir      string
+	programs map[string]string
+}
+
+func (d *demo) path(name string) string { return filepath.Join(d.dir, name) }
+
+// variables lead kubectl and swell to the hub and the log, and keep kubectl's cache out of the user's home.
+func (d *demo) variables() []string {
+	return []string{"KUBECONFIG=" + d.path("hub.yaml"), "SWELL_DATA_DIR=" + d.path("data"), "KUBECACHEDIR=" + d.path("cache")}
+}
+
+// environment leaves out the user's own settings of Swell, which may name a real hub or a real NATS.
+func (d *demo) environment() []string {
+	theirs := func(variable string) bool { return strings.HasPrefix(variable, "SWELL_") }
+	return append(slices.DeleteFunc(os.Environ(), theirs), d.variables()...)
+}
+
+// withEngine calls do while `swell up` runs, and ends its context if Swell exits.
+func (d *demo) withEngine(ctx context.Context, do func(context.Context) error) error {
+	log, err := os.Create(d.path("swell.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	args := []string{"up", "--deliver"}
+	fmt.Println("\n$ swell", strings.Join(args, " "), "&")
+	engine := testhub.Command(ctx, d.programs["swell"], args...)
+	engine.Dir = d.dir
+	engine.Env = d.environment()
+	engine.Stdout, engine.Stderr = log, log
+	engine.Cancel = func() error { return engine.Process.Signal(syscall.SIGTERM) }
+	engine.WaitDelay = 10 * time.Second
+	if err := engine.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() {
+		exited <- engine.Wait()
+		cancel()
+	}()
+
+	err = do(ctx)
+	cancel()
+	<-exited
+	if err != nil {
+		output, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("%w\nswell up (%s) said:\n%s", err, engine.ProcessState, output)
+	}
+	return nil
+}
+
+// A step is a command, and what it must print. In both, any run of blanks counts as one space.
+type step struct {
+	say, command string
+	want         []string
+}
+
+const patience = 90 * time.Second
+
+// show runs a step and prints it. One that wants something is repeated until it is so, since Swell may still be at work.
+func (d *demo) show(ctx context.Context, s step) error {
+	if s.say != "" {
+		fmt.Println("\n#", s.say)
+	} else {
+		fmt.Println()
+	}
+	fmt.Println("$", s.command)
+	words := strings.Fields(s.command)
+	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+		cmd := exec.CommandContext(ctx, d.programs[words[0]], words[1:]...)
+		cmd.Dir, cmd.Env = d.dir, d.environment()
+		out, err := cmd.CombinedOutput()
+		if err == nil {
+			err = s.check(string(out))
+		}
+		if err == nil || len(s.want) == 0 || ctx.Err() != nil || time.Now().After(deadline) {
+			fmt.Printf("%s", out)
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.command, err)
+			}
+			return nil
+		}
+	}
+}
+
+func (s step) check(output string) error {
+	output = " " + strings.Join(strings.Fields(output), " ") + " "
+	for _, want := range s.want {
+		if !strings.Contains(output, " "+want+" ") {
+			return fmt.Errorf("it does not print %q", want)
+		}
+	}
+	return nil
+}
