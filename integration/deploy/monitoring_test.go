@@ -3,6 +3,7 @@ package deploy
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -125,14 +126,29 @@ func TestCheckQueryFindsWhatIsMissing(t *testing.T) {
 }
 
 func TestEveryAlertIsInTheManual(t *testing.T) {
-	names := func(pattern, path string) (all []string) {
-		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(read(t, path), -1) {
-			all = append(all, m[1])
-		}
-		return slices.Sorted(slices.Values(all))
-	}
-	alerts, documented := names(`- alert: (\w+)`, chart+"/files/alerts.yaml"), names("(?m)^\\| `(Swell\\w+)`", root+"/docs/alarms.md")
+	alerts, documented := names(`- alert: (\w+)`, read(t, chart+"/files/alerts.yaml")), names("(?m)^\\| `(Swell\\w+)`", read(t, root+"/docs/alarms.md"))
 	if len(alerts) == 0 || !slices.Equal(alerts, documented) {
 		t.Errorf("the alerts are %v, and the manual has %v", alerts, documented)
 	}
+}
+
+func TestEveryMetricIsInTheManual(t *testing.T) {
+	files, err := filepath.Glob(root + "/internal/*/metrics.go")
+	rig.Must(t, err)
+	var source strings.Builder
+	for _, file := range append(files, root+"/internal/app/http.go") {
+		source.WriteString(read(t, file))
+	}
+	metrics, documented := names(`"(swell_\w+)"`, source.String()), names("`(swell_\\w+)`", read(t, root+"/docs/metrics.md"))
+	if len(metrics) == 0 || !slices.Equal(metrics, documented) {
+		t.Errorf("the metrics are %v, and the manual has %v", metrics, documented)
+	}
+}
+
+// names returns what the pattern's group matches, sorted.
+func names(pattern, text string) (all []string) {
+	for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		all = append(all, m[1])
+	}
+	return slices.Sorted(slices.Values(all))
 }

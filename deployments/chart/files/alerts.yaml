@@ -96,3 +96,12 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "Work for {{ $labels.cluster }} keeps failing."}
+      - alert: SwellKarmadaStillWriting
+        expr: max by (job) (swell_rival_writing) == 1
+        labels: {severity: critical}
+        annotations: {summary: "Karmada's detector wrote a binding, so Swell has stopped writing."}
+      - alert: SwellTakeoverUnaccepted
+        expr: max by (job) (swell_takeover_holding) == 1
+        for: 24h
+        labels: {severity: info}
+        annotations: {summary: For a day the takeover has held changes back.}
