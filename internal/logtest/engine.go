@@ -92,7 +92,7 @@ func (h *Hub) decide(key object.Key) {
 	var works []event.Order
 	for _, work := range core.Works(v) {
 		if v.Delivery.Copy(work.GetWork().GetCluster()).Receipt == nil {
-			works = append(works, h.order(work))
+			works = append(works, h.Order(work))
 		}
 	}
 	if d == nil && works == nil {
@@ -106,14 +106,15 @@ func (h *Hub) decide(key object.Key) {
 	}
 }
 
-func (h *Hub) order(d *event.Decision) event.Order {
+// Order logs a decision, and does not carry it out.
+func (h *Hub) Order(d *event.Decision) event.Order {
 	o := event.Order{Decision: d, Sequence: uint64(len(h.Decisions) + 1), Time: h.tick()}
 	h.Decisions = append(h.Decisions, o)
 	return o
 }
 
 func (h *Hub) carryOut(d *event.Decision) {
-	order := h.order(d)
+	order := h.Order(d)
 	o := &event.Outcome{Ref: d.GetSubject().GetRef(), Position: d.GetPosition(), Decision: order.Sequence, Result: event.Outcome_RESULT_DONE}
 	for _, w := range d.GetWrites() {
 		if h.Refuse != nil {

@@ -25,6 +25,24 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: %s
 	next = "\n---\n"
 )
 
+func read(t *testing.T, text string) []manifest.Manifest {
+	t.Helper()
+	manifests, err := manifest.Read([]string{manifest.Stdin}, false, strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return manifests
+}
+
+func against(t *testing.T, log *logtest.Hub) *Hub {
+	t.Helper()
+	hub, err := New(log.Cores, Options{Namespace: "default", Now: log.Now, Skips: func(schema.GroupVersionKind) bool { return false }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return hub
+}
+
 // summary gives each template's fate and its binding's changed fields, then the warnings; or the error.
 func summary(p *Plan, err error) string {
 	if err != nil {
@@ -81,19 +99,12 @@ func TestPlanAgainstALog(t *testing.T) {
 			log := logtest.New(t)
 			log.Apply(c.policy + next + web)
 			log.Settle()
-			manifests, err := manifest.Read([]string{manifest.Stdin}, false, strings.NewReader(c.manifests))
-			if err != nil {
-				t.Fatal(err)
-			}
-			hub, err := New(log.Cores, Options{Namespace: "default", Now: log.Now, Skips: func(schema.GroupVersionKind) bool { return false }})
-			if err != nil {
-				t.Fatal(err)
-			}
+			hub := against(t, log)
 			do := hub.Apply
 			if c.deleting {
 				do = hub.Delete
 			}
-			if got := summary(do(t.Context(), manifests)); got != c.want {
+			if got := summary(do(t.Context(), read(t, c.manifests))); got != c.want {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
 		})

@@ -18,6 +18,8 @@ func TestValuesGoAndStructureStays(t *testing.T) {
 		`{"spec":{"manifests":[{"kind":"Secret","stringData":{"KEPT":"GONE"}}]}}`,
 		`{"metadata":{"labels":{"env":"KEPT"},"annotations":{"KEPT":"GONE","propagationpolicy.karmada.io/name":"KEPT","swell.io/digest":"1:GONE"}}}`,
 		`{"spec":{"overrideRules":[{"overriders":{"plaintext":[{"path":"KEPT","value":{"KEPT":["GONE"]}}]}}]}}`,
+		`{"kind":"Cluster","spec":{"proxyURL":"http://user:GONE@proxy"},"status":{"apiEnablements":[{"groupVersion":"KEPT"}]}}`,
+		`{"status":{"aggregatedStatus":[{"clusterName":"KEPT","status":{"phase":"KEPT","reason":"GONE again","message":"GONE","hosts":["GONE"]}}]}}`,
 		`{"kind":"Widget","data":"KEPT"}`,
 	} {
 		got := string(New().document([]byte(document)))

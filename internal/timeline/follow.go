@@ -139,13 +139,13 @@ func (f *follower) tells(o event.Order) bool {
 	return o.GetSubject() != nil && f.Picks(o.Key()) && f.concerns(Entry{Cluster: o.GetWork().GetCluster()})
 }
 
-// describeHolding takes the first that it sees of a copy for news.
+// describeHolding counts a copy that is simply in place as progress: its receipt tells of the work that put it there.
 func (f *follower) describeHolding(e event.Entry) (Entry, bool) {
 	entry, h := OfEvent(e, nil), e.GetReport().GetHolding()
 	key := index.CopyKey(e.Ref().Key(), entry.Cluster)
 	before, known := f.held.Get(key)
 	if f.held.Add(key, h); !known || !h.SameState(before) {
-		return entry, true
+		return entry, f.Statuses || h.GetGone() || h.GetDeleting() || h.GetDrifted()
 	}
 	entry.Summary = "has a new status"
 	// A status that does not compare shows no changes.

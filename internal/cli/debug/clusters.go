@@ -73,7 +73,11 @@ func (c *statusCommand) printMembers(members []inspect.Debt) error {
 	printf(w, "\nMEMBER\tSTATE\tOWED\tHELD\tPROBLEM\n")
 	var braked []string
 	for _, m := range members {
-		printf(w, "%s\t%s\t%d\t%d\t%s\n", m.Cluster, m.State, m.Owed, m.Held, cmp.Or(m.Problem, none))
+		owed, held := "-", "-" // Work is decided only for a member that is ready.
+		if m.State == inspect.Ready {
+			owed, held = number(&m.Owed), number(&m.Held)
+		}
+		printf(w, "%s\t%s\t%s\t%s\t%s\n", m.Cluster, m.State, owed, held, cmp.Or(m.Problem, none))
 		if m.Held > 0 {
 			braked = append(braked, m.Cluster)
 		}

@@ -24,7 +24,7 @@ func folded(entries []timeline.Entry) (folds []fold) {
 		if at += from; at < from {
 			at, folds = len(folds), append(folds, fold{Entry: e})
 		} else {
-			folds[at].Repeats = max(folds[at].Repeats, e.Repeats)
+			folds[at].Repeats += e.Repeats
 		}
 		if e.Cluster == "" || e.Type == timeline.Event {
 			run = len(folds)
@@ -57,7 +57,7 @@ func (s *session) printFold(f fold) {
 		}
 		text := subject + ": " + e.Summary
 		if e.Repeats > 0 {
-			text += fmt.Sprintf(" (sent %s more)", count(e.Repeats, "time"))
+			text += " (" + count(e.Repeats, "repeat") + ")"
 		}
 		s.printEntry(e, text)
 	case timeline.Outcome:

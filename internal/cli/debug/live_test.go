@@ -19,24 +19,30 @@ func settled(t *testing.T) *logtest.Hub {
 	return h
 }
 
+// agrees checks that commands print of the engine what they print of an export.
+func (e engine) agrees(t *testing.T, file string, commands ...string) {
+	t.Helper()
+	for _, command := range commands {
+		got := swell(t, "", append(words(t, command), "--data-dir", e.dir)...).timeless()
+		if want := swell(t, "", append(words(t, command), "--log", file)...).timeless(); got.stdout != want.stdout || got.code != want.code || got.stdout == "" {
+			t.Errorf("swell %s\nlive:\n%v\nfrom the file:\n%v", command, got, want)
+		}
+	}
+}
+
 func TestMatchersAnswerAsAReplayDoes(t *testing.T) {
 	for name, dedicated := range map[string][]object.Kind{"shared": nil, "dedicated": {logtest.Deployment("", "").Kind, object.Secret}} {
 		t.Run(name, func(t *testing.T) {
 			h := settled(t)
 			file, e := h.Export(1), publish(t, h, dedicated...)
 			e.match(t)
-			for _, command := range []string{
+			e.agrees(t, file,
 				"get templates -A -o yaml", "get waiting -A -o yaml", "get bindings -A -o yaml", "get policies -A -o yaml",
 				"get templates -n shop --policy storefront -o name", "why deploy/web -n shop", "why secret/web-token -n shop",
 				"why cm/winter-sale -n shop", "why rb/web-deployment -n shop", "why pp/everything-else -n shop", "why cpp/roles", "why deploy/web",
 				"why deploy/basket -n shop --at 70", "history deploy/basket -n shop", "history cm/web-settings -n shop", "history pp/storefront -n shop",
 				"replay", "replay -n shop --kind deploy", "plan -f testdata/manifests/storefront.yaml",
-			} {
-				got := swell(t, "", append(words(t, command), "--data-dir", e.dir)...).timeless()
-				if want := swell(t, "", append(words(t, command), "--log", file)...).timeless(); got.stdout != want.stdout || got.code != want.code || got.stdout == "" {
-					t.Errorf("swell %s\nlive:\n%v\nfrom the file:\n%v", command, got, want)
-				}
-			}
+			)
 		})
 	}
 }

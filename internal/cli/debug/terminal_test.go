@@ -19,6 +19,14 @@ import (
 // hostile sets the title, clears the screen by a 7-bit and an 8-bit sequence, rubs out, reverses and forges a line.
 const hostile = "MARK\x1b]0;title\a\x1b[2J\u009b2J\x7f\b\r\u202e\nFORGED"
 
+func harmless(t *testing.T, printed string) {
+	t.Helper()
+	acts := func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }
+	if !strings.Contains(printed, "MARK") || strings.ContainsFunc(printed, acts) || strings.Contains(printed, "\nFORGED") {
+		t.Errorf("want the text, made harmless; got %q", printed)
+	}
+}
+
 func TestTextFromObjectsCannotActOnTheTerminal(t *testing.T) {
 	text, err := json.Marshal(hostile)
 	if err != nil {
@@ -42,13 +50,6 @@ func TestTextFromObjectsCannotActOnTheTerminal(t *testing.T) {
 	e := publish(t, h)
 	e.match(t)
 
-	check := func(t *testing.T, printed string) {
-		t.Helper()
-		acts := func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }
-		if !strings.Contains(printed, "MARK") || strings.ContainsFunc(printed, acts) || strings.Contains(printed, "\nFORGED") {
-			t.Errorf("want the text, made harmless; got %q", printed)
-		}
-	}
 	manifests := fmt.Sprintf(policy+role, text)
 	for _, command := range [][]string{
 		{"get", "templates", "-A", "--show-labels"}, {"get", "policies"}, {"why", "clusterrole", hostile}, {"why", "cpp/all"},
@@ -58,24 +59,24 @@ func TestTextFromObjectsCannotActOnTheTerminal(t *testing.T) {
 			args := slices.Concat(command, format)
 			t.Run(fmt.Sprintf("%q", args), func(t *testing.T) {
 				r := swell(t, manifests, append(args, "--data-dir", e.dir)...)
-				if check(t, r.stdout+r.stderr); r.code != 0 {
+				if harmless(t, r.stdout+r.stderr); r.code != 0 {
 					t.Errorf("got %v", r)
 				}
 			})
 		}
 	}
 	for _, format := range []string{"wide", "name", "kyaml", "custom-columns=A:.metadata.annotations.a"} {
-		check(t, mustSwell(t, "get", "templates", "-A", "-o", format, "--data-dir", e.dir))
+		harmless(t, mustSwell(t, "get", "templates", "-A", "-o", format, "--data-dir", e.dir))
 	}
-	check(t, swell(t, "", "history", "cm", hostile, "--data-dir", e.dir).stderr)
-	check(t, follow(t, "failed: MARK", "tail", "--from", "1", "--data-dir", e.dir))
+	harmless(t, swell(t, "", "history", "cm", hostile, "--data-dir", e.dir).stderr)
+	harmless(t, follow(t, "failed: MARK", "tail", "--from", "1", "--data-dir", e.dir))
 	eventually(t, func() bool { return strings.Contains(mustSwell(t, "status", "--data-dir", e.dir), "MARK") })
-	check(t, mustSwell(t, "status", "--data-dir", e.dir))
+	harmless(t, mustSwell(t, "status", "--data-dir", e.dir))
 	if offered := mustSwell(t, "__complete", "why", "--data-dir", e.dir, "clusterrole/"); strings.Contains(offered, "MARK") {
 		t.Errorf("the shell is offered %q", offered)
 	}
 	// A template chooses its own lines.
-	check(t, strings.ReplaceAll(mustSwell(t, "get", "templates", "-A", "-o", "jsonpath={..name}", "--data-dir", e.dir), "\n", " "))
+	harmless(t, strings.ReplaceAll(mustSwell(t, "get", "templates", "-A", "-o", "jsonpath={..name}", "--data-dir", e.dir), "\n", " "))
 
 	// Programs still get the exact text.
 	for _, format := range []string{"json", "yaml"} {
