@@ -182,7 +182,7 @@ spec:
               apiEnablements:
                 description: APIEnablements lists the APIs that the member serves.
                 items:
-                  description: APIEnablement lists the kinds of one API version.
+                  description: Enablement lists the kinds of one API version.
                   properties:
                     groupVersion:
                       description: GroupVersion is written as in a manifest, such
@@ -191,7 +191,7 @@ spec:
                     resources:
                       description: Resources lists its kinds.
                       items:
-                        description: APIResource is one kind that a member serves.
+                        description: ServedKind is one kind that a member serves.
                         properties:
                           kind:
                             description: Kind is spelt as in the objects themselves,

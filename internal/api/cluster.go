@@ -31,8 +31,8 @@ func ParseMember(body []byte) (*Member, error) {
 // Serves reports whether the member was last seen to serve a kind in that version.
 func (m *Member) Serves(gvk schema.GroupVersionKind) bool {
 	groupVersion := gvk.GroupVersion().String()
-	return slices.ContainsFunc(m.Status.APIEnablements, func(e APIEnablement) bool {
-		return e.GroupVersion == groupVersion && slices.ContainsFunc(e.Resources, func(r APIResource) bool { return r.Kind == gvk.Kind })
+	return slices.ContainsFunc(m.Status.APIEnablements, func(e Enablement) bool {
+		return e.GroupVersion == groupVersion && slices.ContainsFunc(e.Resources, func(r ServedKind) bool { return r.Kind == gvk.Kind })
 	})
 }
 

@@ -53,22 +53,22 @@ type MemberStatus struct {
 	// KubernetesVersion is that of the member's API server.
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 	// APIEnablements lists the APIs that the member serves.
-	APIEnablements []APIEnablement `json:"apiEnablements,omitempty"`
+	APIEnablements []Enablement `json:"apiEnablements,omitempty"`
 	// Conditions holds Ready and RemovalsHeld.
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// APIEnablement lists the kinds of one API version.
-type APIEnablement struct {
+// Enablement lists the kinds of one API version.
+type Enablement struct {
 	// GroupVersion is written as in a manifest, such as apps/v1.
 	// +required
 	GroupVersion string `json:"groupVersion"`
 	// Resources lists its kinds.
-	Resources []APIResource `json:"resources,omitempty"`
+	Resources []ServedKind `json:"resources,omitempty"`
 }
 
-// APIResource is one kind that a member serves.
-type APIResource struct {
+// ServedKind is one kind that a member serves.
+type ServedKind struct {
 	// Name is its plural, such as deployments.
 	// +required
 	Name string `json:"name"`

@@ -58,9 +58,9 @@ func TestAWaitForDependenciesEnds(t *testing.T) {
 }
 
 func TestAGroupThatFailsKeepsItsAPIs(t *testing.T) {
-	before := []api.APIEnablement{
-		{GroupVersion: "away.io/v1", Resources: []api.APIResource{{Name: "as", Kind: "A"}}},
-		{GroupVersion: "deleted.io/v1", Resources: []api.APIResource{{Name: "ds", Kind: "D"}}},
+	before := []api.Enablement{
+		{GroupVersion: "away.io/v1", Resources: []api.ServedKind{{Name: "as", Kind: "A"}}},
+		{GroupVersion: "deleted.io/v1", Resources: []api.ServedKind{{Name: "ds", Kind: "D"}}},
 	}
 	served := kube.Served{FailedGroups: []string{"away.io"}, Kinds: []kube.Kind{
 		{Collection: &object.Ref{Group: "batch", Kind: "Job", Resource: "jobs"}, Versions: []string{"v2", "v1"}},

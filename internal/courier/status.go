@@ -128,8 +128,8 @@ func (m *member) writeStatus(ctx context.Context, cluster *api.Member, held int)
 }
 
 // enablements lists what is served, in order. A group that could not be asked keeps what it had.
-func enablements(served kube.Served, before []api.APIEnablement) []api.APIEnablement {
-	resources := map[string][]api.APIResource{}
+func enablements(served kube.Served, before []api.Enablement) []api.Enablement {
+	resources := map[string][]api.ServedKind{}
 	for _, e := range before {
 		if gv, _ := schema.ParseGroupVersion(e.GroupVersion); slices.Contains(served.FailedGroups, gv.Group) {
 			resources[e.GroupVersion] = slices.Clone(e.Resources)
@@ -138,16 +138,16 @@ func enablements(served kube.Served, before []api.APIEnablement) []api.APIEnable
 	for _, kind := range served.Kinds {
 		for _, version := range kind.Versions {
 			in := kind.In(version)
-			resources[in.APIVersion()] = append(resources[in.APIVersion()], api.APIResource{Name: in.GetResource(), Kind: in.GetKind()})
+			resources[in.APIVersion()] = append(resources[in.APIVersion()], api.ServedKind{Name: in.GetResource(), Kind: in.GetKind()})
 		}
 	}
-	var all []api.APIEnablement
+	var all []api.Enablement
 	for _, groupVersion := range slices.Sorted(maps.Keys(resources)) {
 		list := resources[groupVersion]
-		slices.SortFunc(list, func(a, b api.APIResource) int {
+		slices.SortFunc(list, func(a, b api.ServedKind) int {
 			return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 		})
-		all = append(all, api.APIEnablement{GroupVersion: groupVersion, Resources: slices.Compact(list)})
+		all = append(all, api.Enablement{GroupVersion: groupVersion, Resources: slices.Compact(list)})
 	}
 	return all
 }

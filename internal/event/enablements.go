@@ -3,12 +3,12 @@ package event
 import "github.com/swell-io/swell/internal/api"
 
 // Enablements returns the status of a cluster that serves these kinds, in all their versions.
-func Enablements(resources []*Resource) (all []api.APIEnablement) {
+func Enablements(resources []*Resource) (all []api.Enablement) {
 	for _, r := range resources {
 		for _, version := range r.GetVersions() {
-			all = append(all, api.APIEnablement{
+			all = append(all, api.Enablement{
 				GroupVersion: r.Kind().WithVersion(version).GroupVersion().String(),
-				Resources:    []api.APIResource{{Name: r.GetRef().GetResource(), Kind: r.Kind().Kind}},
+				Resources:    []api.ServedKind{{Name: r.GetRef().GetResource(), Kind: r.Kind().Kind}},
 			})
 		}
 	}

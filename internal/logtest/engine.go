@@ -56,6 +56,13 @@ func (h *Hub) Configure(edit func(*event.Settings)) {
 	h.Append(h.catalog.Event())
 }
 
+// TakeOver logs that the bindings are Karmada's.
+func (h *Hub) TakeOver(t *event.Takeover) {
+	h.catalog = proto.CloneOf(h.catalog)
+	h.catalog.Takeover = t
+	h.Append(h.catalog.Event())
+}
+
 // Relist logs a baseline, and returns the position at which it begins.
 func (h *Hub) Relist() uint64 {
 	start, keys := h.Append(h.catalog.Event()), slices.SortedFunc(maps.Keys(h.objects), object.Key.Compare)

@@ -16,7 +16,7 @@ import (
 
 var (
 	deployment = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}
-	served     = []api.APIEnablement{{GroupVersion: "apps/v1", Resources: []api.APIResource{{Kind: "Deployment"}}}}
+	served     = []api.Enablement{{GroupVersion: "apps/v1", Resources: []api.ServedKind{{Kind: "Deployment"}}}}
 )
 
 // fleet reads members such as "a region=eu env=prod NoSchedule; b unserved".

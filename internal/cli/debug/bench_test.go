@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -34,14 +35,21 @@ const groupPolicy = `{"apiVersion":"policy.karmada.io/v1alpha1","kind":"Propagat
 "spec":{"resourceSelectors":[{"apiVersion":"apps/v1","kind":"Deployment","labelSelector":{"matchLabels":{"group":"g%[2]d"}}}],
 "placement":{"clusterAffinity":{"clusterNames":["east","west"]}}}}`
 
-// fleet logs each workload's creation, claim, binding and outcome.
-func fleet(b *testing.B) (e engine, events uint64) {
+// fleet logs each workload's creation, claim, binding and outcome and, given members, its delivery to all of them.
+func fleet(b *testing.B, members, workloads int) (e engine, events uint64) {
 	b.Helper()
-	h := logtest.New(b)
-	for i := range namespaces * policiesPerNamespace {
-		h.ApplyJSON(fmt.Appendf(nil, groupPolicy, i%namespaces, i/namespaces))
+	h, policy := logtest.New(b), groupPolicy
+	if members > 0 {
+		h.Deliver()
+		policy = strings.Replace(policy, `"clusterNames":["east","west"]`, "", 1)
 	}
-	for i := range *workloads {
+	for i := range members {
+		h.Join("m"+strconv.Itoa(i), "{}")
+	}
+	for i := range namespaces * policiesPerNamespace {
+		h.ApplyJSON(fmt.Appendf(nil, policy, i%namespaces, i/namespaces))
+	}
+	for i := range workloads {
 		h.ApplyJSON(fmt.Appendf(nil, workload, i%namespaces, i, i/namespaces%policiesPerNamespace))
 		h.Settle()
 	}
@@ -71,11 +79,11 @@ func spawn(b *testing.B, args []string) time.Duration {
 	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
-// BenchmarkCommands times whole commands, from the start of the process to its end. The CPU time,
+// timer returns a function that times a whole command, from the start of the process to its end. The CPU time,
 // which means something on a busy machine too, includes that of NATS and the matchers.
-func BenchmarkCommands(b *testing.B) {
-	e, events := fleet(b)
-	run := func(name string, perEvent bool, args ...string) {
+func (e engine) timer(b *testing.B, events uint64) func(name string, perEvent bool, args ...string) {
+	b.Helper()
+	return func(name string, perEvent bool, args ...string) {
 		b.Run(name, func(b *testing.B) {
 			cpu := -ownTime()
 			for b.Loop() {
@@ -90,17 +98,40 @@ func BenchmarkCommands(b *testing.B) {
 			}
 		})
 	}
-	const object, namespace = "deploy/app-7", "--namespace=team-7"
+}
+
+const seventh, namespace = "deploy/app-7", "--namespace=team-7"
+
+func BenchmarkCommands(b *testing.B) {
+	e, events := fleet(b, 0, *workloads)
+	run := e.timer(b, events)
 	run("replay", true, "replay")
 	run("verify", true, "replay", "--verify")
 	run("replay-partition", false, "replay", "--verify", namespace)
-	run("why-at", false, "why", object, namespace, "--at", strconv.FormatUint(events, 10))
+	run("why-at", false, "why", seventh, namespace, "--at", strconv.FormatUint(events, 10))
 
 	for m := e.match(b); m.Total().Backlog > 0; {
 		time.Sleep(100 * time.Millisecond)
 	}
-	run("why", false, "why", object, namespace)
+	run("why", false, "why", seventh, namespace)
 	run("why-policy", false, "why", "pp/g0", namespace)
-	run("history", false, "history", object, namespace)
+	run("history", false, "history", seventh, namespace)
 	run("get-rare", false, "get", "templates", "-A", "-l", "tier=web,app=app-7")
+}
+
+// BenchmarkMembers has each workload in each of 100 members.
+func BenchmarkMembers(b *testing.B) {
+	const members = 100
+	e, events := fleet(b, members, max(*workloads/members, 8))
+	run := e.timer(b, events)
+	run("replay", true, "replay")
+	run("verify", true, "replay", "--verify")
+
+	for m := e.match(b); m.Total().Backlog > 0; {
+		time.Sleep(100 * time.Millisecond)
+	}
+	run("why", false, "why", seventh, namespace)
+	run("history", false, "history", seventh, namespace)
+	run("get-work", false, "get", "work", "-A", "--cluster", "m7")
+	run("get-clusters", false, "get", "clusters")
 }

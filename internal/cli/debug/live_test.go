@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/inspect"
 	"github.com/swell-io/swell/internal/logtest"
 	"github.com/swell-io/swell/internal/object"
@@ -44,6 +45,17 @@ func TestMatchersAnswerAsAReplayDoes(t *testing.T) {
 				"replay", "replay -n shop --kind deploy", "plan -f testdata/manifests/storefront.yaml",
 			)
 		})
+	}
+}
+
+func TestWhySaysThatAShadowWritesNothing(t *testing.T) {
+	h := settled(t)
+	before := fmt.Sprint(h.Position())
+	h.TakeOver(&event.Takeover{Shadow: true})
+	for at, want := range map[string]bool{"--limit=10": true, "--at=" + before: false} {
+		if got := mustSwell(t, "why", "deploy/web", "-n", "shop", at, "--log", h.Export(1)); strings.Contains(got, "Swell is a shadow") != want {
+			t.Errorf("with %s:\n%s", at, got)
+		}
 	}
 }
 

@@ -33,9 +33,8 @@ func TestStatusAndTailTellOfMembers(t *testing.T) {
 	h := logtest.Fleet(t)
 	// Each tail in the transcript picks one of these, which tell that it has printed all before.
 	h.Members["north"].Vanish("the-end")
-	h.Members["west"].Report(&event.Report{
-		Ref: h.Cores[0].Resource(logtest.Deployment("", "").Kind).GetRef().At("shop", "web"), Receipt: &event.Receipt{Result: event.Receipt_RESULT_STALE, Message: "the-end"},
-	})
+	web := h.Cores[0].Resource(logtest.Deployment("", "").Kind).GetRef().At("shop", "web")
+	h.Members["east"].Report(&event.Report{Ref: web, Receipt: &event.Receipt{Result: event.Receipt_RESULT_STALE, Message: "the-end"}})
 	e, matching := publish(t, h), false
 	transcript{"testdata/members.txt", func(args []string) result {
 		if args = append(args, "--data-dir", e.dir); args[0] == "tail" {

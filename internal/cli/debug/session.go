@@ -123,6 +123,14 @@ func (s *session) kinds(ctx context.Context) (kinds, error) {
 	return e.GetCatalog().GetResources(), err
 }
 
+// restraint returns the mode of a Swell that is a shadow or holds changes back, and otherwise "".
+func (s *session) restraint(ctx context.Context) inspect.Mode {
+	if last, err := s.log.LastCatalog(ctx); err == nil && last.GetCatalog().GetTakeover().Holds() {
+		return inspect.ModeOf(last.GetCatalog())
+	}
+	return ""
+}
+
 // patience is how long a matcher may take over one page.
 const patience = 10 * time.Second
 

@@ -78,10 +78,7 @@ func (c *statusCommand) run(ctx context.Context, _ []string) error {
 		return err
 	}
 	s := engineStatus{Paused: c.engine.Status().Paused, Events: streamOf(c.log.Held), Decisions: streamOf(decisions)}
-	s.Rival = c.engine.Status().Rival
-	if last, err := c.log.LastCatalog(ctx); err == nil && last.GetCatalog().GetTakeover().Holds() {
-		s.Mode = inspect.ModeOf(last.GetCatalog())
-	}
+	s.Rival, s.Mode = c.engine.Status().Rival, c.restraint(ctx)
 	matchers := c.matchers()
 	statuses, err := matchers.Status(ctx, c.limit)
 	gaps, _ := errors.AsType[inspect.GapError](err)

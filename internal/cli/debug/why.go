@@ -65,6 +65,8 @@ type answer struct {
 	Held           []related `json:"held,omitempty"`
 	PassedOver     []related `json:"passedOver,omitempty"`
 	MorePassedOver bool      `json:"morePassedOver,omitzero"`
+	// Mode is left out where Swell writes whatever it decides, and for the past.
+	Mode inspect.Mode `json:"mode,omitzero"`
 	// Overridden are the first copies that an override policy changes.
 	Overridden     []related `json:"overridden,omitempty"`
 	MoreOverridden bool      `json:"moreOverridden,omitzero"`
@@ -89,6 +91,9 @@ func (c *whyCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	a := answer{Explanation: explanation}
+	if !c.at.set() {
+		a.Mode = c.restraint(ctx)
+	}
 	if a.Origin, err = timeline.NewReader(c.log, client, explanation).Origin(ctx); err != nil {
 		return err
 	}
@@ -193,8 +198,9 @@ func (c *whyCommand) print(a answer) {
 	}
 	printOrigin(s, a.Origin)
 	if c.present(c.at) && c.engine.Status().Paused {
-		s.fact("Note", "Swell is paused: "+paused)
+		s.fact("Note", "Swell is paused: "+paused, c.engine.Status().Rival)
 	}
+	s.fact("Note", modeNotes[a.Mode])
 	if a.Unready != "" {
 		s.fact("Note", "its partition is not up to date: "+a.Unready)
 	}
