@@ -1,4 +1,4 @@
-package render
+package render_test
 
 import (
 	"fmt"
@@ -6,32 +6,33 @@ import (
 	"testing"
 
 	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/render"
 )
 
 func TestOrder(t *testing.T) {
-	selecting := func(path, fields string) *Policy {
+	selecting := func(path, fields string) *render.Policy {
 		return policy(t, path, "resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, "+fields+"}]")
 	}
-	want := []*Policy{
+	want := []*render.Policy{
 		selecting("a-kind", ""), policy(t, "b-all", ""), selecting("a-name", "name: web"),
 		policy(t, "shop/all", ""), selecting("shop/kind", ""), selecting("shop/b-label", "labelSelector: {matchLabels: {app: web}}"), selecting("shop/a-name", "name: web"),
 		policy(t, "shop/best", "resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}, {apiVersion: apps/v1, kind: Deployment, name: web}]"),
 	}
 	beta := policy(t, "shop/beta", "resourceSelectors: [{apiVersion: apps/v1beta2, kind: Deployment}]")
-	candidates := slices.Concat(want, want, []*Policy{
+	candidates := slices.Concat(want, want, []*render.Policy{
 		beta, selecting("other-name", "name: basket"), selecting("other-namespace", "namespace: bank"), selecting("shop/other-label", "labelSelector: {matchLabels: {app: db}}"),
 		policy(t, "bank/all", ""), selecting("bank/reaching", "namespace: shop"), policy(t, "shop/services", "resourceSelectors: [{apiVersion: v1, kind: Service}]"),
 	})
 	slices.Reverse(candidates)
 	template, _ := logged(t, toJSON(t, web))
-	if got := Order(template, candidates); !slices.Equal(got, want) {
+	if got := render.Order(template, candidates); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if got := Order(template, []*Policy{beta}, "v1", "v1beta2"); len(got) != 1 {
+	if got := render.Order(template, []*render.Policy{beta}, "v1", "v1beta2"); len(got) != 1 {
 		t.Error("a selector of another served version did not count")
 	}
 	role, _ := logged(t, toJSON(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: shop}}`))
-	if got := fmt.Sprint(Order(role, candidates)); got != "[ClusterOverridePolicy b-all]" {
+	if got := fmt.Sprint(render.Order(role, candidates)); got != "[ClusterOverridePolicy b-all]" {
 		t.Errorf("a ClusterRole got %s", got)
 	}
 }
@@ -61,19 +62,19 @@ func TestRulesAimAtMembers(t *testing.T) {
 func TestSealedPolicyAimsFromTheLogAndAppliesFromTheHub(t *testing.T) {
 	doc := policyDoc(t, "shop/o", `overrideRules: [{targetCluster: {clusterNames: [west]}, overriders: {}}, {overriders: {plaintext: [{operator: add, path: /data/key, value: east}]}}]`)
 	meta, body := logged(t, doc)
-	hollow := ParsePolicy(meta, body)
+	hollow := render.ParsePolicy(meta, body)
 	if got := fmt.Sprint(hollow.Sealed, hollow.Rules(east(t))); got != "true [1]" {
 		t.Errorf("sealed, and its rules: %s", got)
 	}
-	_, err := Object(toJSON(t, settings), rules(1), []*Policy{hollow})
+	_, err := render.Object(toJSON(t, settings), rules(1), []*render.Policy{hollow})
 	wantError(t, err, "its overriders are not in the log")
-	copied, err := Object(toJSON(t, settings), rules(1), []*Policy{ParsePolicy(meta, doc)})
+	copied, err := render.Object(toJSON(t, settings), rules(1), []*render.Policy{render.ParsePolicy(meta, doc)})
 	wantField(t, copied, err, "data.key", "east")
 }
 
 func TestInvalidSelectorFailsWhatTheOthersSelect(t *testing.T) {
 	p := policy(t, "shop/o", `resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}, {apiVersion: v1, kind: Service, labelSelector: {matchLabels: {"a b": c}}}]`)
 	template, _ := logged(t, toJSON(t, web))
-	_, err := Object(toJSON(t, web), rules(0), Order(template, []*Policy{p}))
+	_, err := render.Object(toJSON(t, web), rules(0), render.Order(template, []*render.Policy{p}))
 	wantError(t, err, "OverridePolicy shop/o: resourceSelectors[1] is invalid")
 }

@@ -1,4 +1,4 @@
-package render
+package render_test
 
 import (
 	"bytes"
@@ -12,18 +12,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/swell-io/swell/integration/rig"
+	"github.com/swell-io/swell/internal/render"
 	"github.com/swell-io/swell/internal/testhub"
 )
 
 func TestOnlyPortableMetadataTravels(t *testing.T) {
-	doc, err := Object(toJSON(t, `{apiVersion: v1, kind: ConfigMap, status: {a: 1}, data: {a: b}, metadata: {
+	doc, err := render.Object(toJSON(t, `{apiVersion: v1, kind: ConfigMap, status: {a: 1}, data: {a: b}, metadata: {
 		namespace: shop, name: a, generateName: a, uid: u, resourceVersion: "1", generation: 2, creationTimestamp: "2026-01-01T00:00:00Z",
 		finalizers: [a.io/b], ownerReferences: [{name: o}], managedFields: [{manager: m}],
 		labels: {app: a, propagationpolicy.karmada.io/permanent-id: p, resourcetemplate.karmada.io/retain-replicas: "true"},
 		annotations: {propagationpolicy.karmada.io/name: p, swell.io/digest: d, kubectl.kubernetes.io/last-applied-configuration: "{}"}}}`), nil, nil)
 	wantField(t, doc, err, "@this", `{apiVersion: v1, kind: ConfigMap, data: {a: b}, metadata: {namespace: shop, name: a, labels: {app: a, resourcetemplate.karmada.io/retain-replicas: "true"}}}`)
 	for _, broken := range []string{``, `[]`, `{"kind":"A"}`} {
-		_, err := Object([]byte(broken), nil, nil)
+		_, err := render.Object([]byte(broken), nil, nil)
 		wantError(t, err, "not a Kubernetes object")
 	}
 }
@@ -80,10 +81,10 @@ func TestAnAPIServerTakesTheCopies(t *testing.T) {
 			stored, err := hub.Field(meta.Key().Kind.String(), namespace+"/"+name, "@this")
 			rig.Must(t, err)
 
-			doc, err := Object([]byte(stored), nil, nil)
+			doc, err := render.Object([]byte(stored), nil, nil)
 			wantField(t, doc, err, c.path, c.want)
 			_, body := logged(t, []byte(stored))
-			if fromLog, err := Object(body, nil, nil); kind != "Secret" && !bytes.Equal(fromLog, doc) {
+			if fromLog, err := render.Object(body, nil, nil); kind != "Secret" && !bytes.Equal(fromLog, doc) {
 				t.Errorf("the log gives %s (%v), and the hub %s", fromLog, err, doc)
 			}
 			if bytes.Contains(doc, []byte(gjson.Get(stored, "metadata.uid").Str)) {

@@ -1,17 +1,20 @@
-package render
+package render_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/render"
 )
 
 const web = `{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web, labels: {app: web}}, spec: {replicas: 4, template: {spec: {
@@ -22,7 +25,7 @@ func toJSON(tb testing.TB, text string) []byte {
 	tb.Helper()
 	doc, err := yaml.YAMLToJSON([]byte(text))
 	if err == nil {
-		doc, err = canonical(doc)
+		doc, err = object.Canonical(jsontext.Value(doc))
 	}
 	if err != nil {
 		tb.Fatalf("%s: %v", text, err)
@@ -51,11 +54,11 @@ func policyDoc(tb testing.TB, path, spec string) []byte {
 	return toJSON(tb, fmt.Sprintf(`{apiVersion: policy.karmada.io/v1alpha1, kind: %s, metadata: {namespace: %q, name: %q, resourceVersion: "1"}, spec: {%s}}`, kind, namespace, name, spec))
 }
 
-func policy(tb testing.TB, path, spec string) *Policy {
+func policy(tb testing.TB, path, spec string) *render.Policy {
 	tb.Helper()
 	doc := policyDoc(tb, path, spec)
 	meta, _ := logged(tb, doc)
-	return ParsePolicy(meta, doc)
+	return render.ParsePolicy(meta, doc)
 }
 
 func rules(places ...uint32) *event.Recipe {
@@ -65,7 +68,7 @@ func rules(places ...uint32) *event.Recipe {
 // overridden applies one rule with these overriders.
 func overridden(tb testing.TB, template, overriders string) ([]byte, error) {
 	tb.Helper()
-	return Object(toJSON(tb, template), rules(0), []*Policy{policy(tb, "shop/o", "overrideRules: [{overriders: {"+overriders+"}}]")})
+	return render.Object(toJSON(tb, template), rules(0), []*render.Policy{policy(tb, "shop/o", "overrideRules: [{overriders: {"+overriders+"}}]")})
 }
 
 // wantField compares the value at a gjson path with YAML, in which null stands for no field.
@@ -74,10 +77,7 @@ func wantField(t *testing.T, doc []byte, err error, path, want string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, _ := canonical([]byte(gjson.GetBytes(doc, path).Raw))
-	if got == nil {
-		got = []byte("null")
-	}
+	got := toJSON(t, cmp.Or(gjson.GetBytes(doc, path).Raw, "null"))
 	if !bytes.Equal(got, toJSON(t, want)) {
 		t.Errorf("%s: got %s, want %s", path, got, toJSON(t, want))
 	}
@@ -94,17 +94,17 @@ func TestRulesApplyInTheRecipesOrderAfterTheShare(t *testing.T) {
 	word := func(w string) string {
 		return fmt.Sprintf(`{overriders: {commandOverrider: [{containerName: app, operator: add, value: [%s]}]}}`, w)
 	}
-	policies := []*Policy{
+	policies := []*render.Policy{
 		policy(t, "first", "overrideRules: ["+word("a")+", "+word("skipped")+", "+word("b")+"]"),
 		policy(t, "shop/second", "overrideRules: ["+word("c")+", {overriders: {plaintext: [{operator: replace, path: /spec/replicas, value: 9}]}}]"),
 	}
 	recipe := &event.Recipe{Replicas: new(int32(1)), Overrides: []*event.Override{{Rules: []uint32{0, 2}}, {Rules: []uint32{0, 1}}}}
-	doc, err := Object(toJSON(t, web), recipe, policies)
+	doc, err := render.Object(toJSON(t, web), recipe, policies)
 	wantField(t, doc, err, "[spec.template.spec.containers.0.command,spec.replicas]", "[[run, a, b, c], 9]")
 
-	_, err = Object(toJSON(t, web), recipe, policies[:1])
+	_, err = render.Object(toJSON(t, web), recipe, policies[:1])
 	wantError(t, err, "2 overrides, and 1 policies")
-	_, err = Object(toJSON(t, web), rules(3), policies[:1])
+	_, err = render.Object(toJSON(t, web), rules(3), policies[:1])
 	wantError(t, err, "ClusterOverridePolicy first has no rule 4")
 }
 
@@ -126,7 +126,7 @@ func TestNoErrorQuotesASecret(t *testing.T) {
 			t.Errorf("%s: got the error %v", overriders, err)
 		}
 	}
-	_, err := Object(toJSON(t, secret), &event.Recipe{Replicas: new(int32(1)), Revision: `function ReviseReplica(o) error(o.data.plain) end`}, nil)
+	_, err := render.Object(toJSON(t, secret), &event.Recipe{Replicas: new(int32(1)), Revision: `function ReviseReplica(o) error(o.data.plain) end`}, nil)
 	if err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("a Lua rule gave the error %v", err)
 	}
@@ -134,11 +134,11 @@ func TestNoErrorQuotesASecret(t *testing.T) {
 
 func BenchmarkObject(b *testing.B) {
 	template := toJSON(b, web)
-	policies := []*Policy{policy(b, "o", `overriders: {imageOverrider: [{component: Registry, operator: replace, value: east.example.com}]}`)}
+	policies := []*render.Policy{policy(b, "o", `overriders: {imageOverrider: [{component: Registry, operator: replace, value: east.example.com}]}`)}
 	recipe := rules(0)
 	recipe.Replicas = new(int32(2))
 	for b.Loop() {
-		if _, err := Object(template, recipe, policies); err != nil {
+		if _, err := render.Object(template, recipe, policies); err != nil {
 			b.Fatal(err)
 		}
 	}

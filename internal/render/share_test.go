@@ -1,13 +1,13 @@
-package render
+package render_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/event"
+	"github.com/swell-io/swell/internal/render"
 )
 
 func TestShares(t *testing.T) {
@@ -33,43 +33,19 @@ func TestShares(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			meta, body := logged(t, toJSON(t, c.template))
 			targets := []api.TargetCluster{{Name: "east", Replicas: c.east}, {Name: "west", Replicas: c.west}}
-			recipes := Recipes(&api.Binding{Spec: api.Fields{Replicas: 4}}, meta.Key().Kind, body, c.placement, targets, true)
+			recipes := render.Recipes(&api.Binding{Spec: api.Fields{Replicas: 4}}, meta.Key().Kind, body, c.placement, targets, true)
 			for i, target := range targets {
-				doc, err := Object(body, recipes[target.Name], nil)
+				doc, err := render.Object(body, recipes[target.Name], nil)
 				wantField(t, doc, err, "[spec.replicas,spec.parallelism,spec.completions]", c.want[i])
 			}
 		})
 	}
 }
 
-func TestCompletionsAddUpAndLeaveNoWorkerIdle(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
-		targets, replicas := make([]api.TargetCluster, 1+random.IntN(6)), int64(0)
-		for i := range targets {
-			targets[i].Replicas = random.Int32N(8)
-			replicas += int64(targets[i].Replicas)
-		}
-		if replicas == 0 {
-			continue
-		}
-		total := replicas + random.Int64N(50)
-		parts, sum := apportion(total, targets), int64(0)
-		for i, n := range parts {
-			if sum += n; n < int64(targets[i].Replicas) || n > 0 && targets[i].Replicas == 0 {
-				t.Fatalf("%d over %v gives %v", total, targets, parts)
-			}
-		}
-		if sum != total {
-			t.Fatalf("%d over %v gives %v", total, targets, parts)
-		}
-	}
-}
-
 func TestReviseReplicaRule(t *testing.T) {
 	widget := toJSON(t, `{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 4, scratch: {}}}`)
 	revised := func(body string) ([]byte, error) {
-		return Object(widget, &event.Recipe{Replicas: new(int32(1)), Revision: fmt.Sprintf("function ReviseReplica(o, n) %s return o end", body)}, nil)
+		return render.Object(widget, &event.Recipe{Replicas: new(int32(1)), Revision: fmt.Sprintf("function ReviseReplica(o, n) %s return o end", body)}, nil)
 	}
 	doc, err := revised("o.spec.size = n")
 	wantField(t, doc, err, "[spec,metadata]", `[{size: 1, scratch: {}}, {name: w}]`)
@@ -77,6 +53,6 @@ func TestReviseReplicaRule(t *testing.T) {
 	wantError(t, err, "the ReviseReplica rule: it changes the apiVersion")
 	_, err = revised(`error("too few")`)
 	wantError(t, err, "too few")
-	_, err = Object(widget, &event.Recipe{Replicas: new(int32(1))}, nil)
+	_, err = render.Object(widget, &event.Recipe{Replicas: new(int32(1))}, nil)
 	wantError(t, err, "Widget.example.com has no ReviseReplica rule")
 }

@@ -1,4 +1,4 @@
-package status
+package status_test
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/swell-io/swell/integration/rig"
+	"github.com/swell-io/swell/internal/status"
 	"github.com/swell-io/swell/internal/testhub"
 )
 
@@ -35,12 +36,12 @@ func create(t *testing.T, hub *rig.Hub, apiVersion, kind, spec string) *template
 }
 
 // report writes the sum of these copies, and returns the status that the server then holds.
-func (o *template) report(copies ...Copy) []byte {
+func (o *template) report(copies ...status.Copy) []byte {
 	o.t.Helper()
 	stored, err := o.hub.Field(o.kind.String(), o.path, "@this")
 	must(o.t, err)
-	sum, _ := summed(o.t, []byte(stored), Rules{}, copies...)
-	doc, err := sjson.SetRawBytes([]byte(stored), "status", Over(o.kind, []byte(gjson.Get(stored, "status").Raw), sum))
+	sum, _ := summed(o.t, []byte(stored), status.Rules{}, copies...)
+	doc, err := sjson.SetRawBytes([]byte(stored), "status", status.Over(o.kind, []byte(gjson.Get(stored, "status").Raw), sum))
 	must(o.t, err)
 	var update unstructured.Unstructured
 	must(o.t, update.UnmarshalJSON(doc))
@@ -59,7 +60,7 @@ func (o *template) wantKubectl(want string, args ...string) {
 	}
 }
 
-func (o *template) wantRollout(want string, copies ...Copy) {
+func (o *template) wantRollout(want string, copies ...status.Copy) {
 	o.t.Helper()
 	o.report(copies...)
 	o.wantKubectl(want, "rollout", "status", "--watch=false")
@@ -73,7 +74,7 @@ const (
 )
 
 // pods returns a workload's copy that should have some pods, and has some of them ready.
-func pods(t *testing.T, want, ready int32, conditions ...string) Copy {
+func pods(t *testing.T, want, ready int32, conditions ...string) status.Copy {
 	t.Helper()
 	return running(t, want, fmt.Sprintf(`{observedGeneration: 1, replicas: %[1]d, updatedReplicas: %[1]d, readyReplicas: %[1]d, availableReplicas: %[1]d, conditions: [%s]}`,
 		ready, strings.Join(conditions, ", ")))
@@ -104,7 +105,7 @@ func checkDivided(t *testing.T, hub *rig.Hub) {
 	o.hub.Patch(o.kind.String(), o.path, `{spec: {minReadySeconds: 1}}`)
 	unsent, unseen, refused := pods(t, 1, 1), pods(t, 1, 1), pods(t, 1, 1)
 	unsent.Current, unseen.Generation, refused.Applied = false, 2, false
-	for _, west := range []Copy{unsent, unseen, refused, {}} {
+	for _, west := range []status.Copy{unsent, unseen, refused, {}} {
 		o.wantRollout(unobserved, pods(t, 2, 2), west)
 	}
 	o.wantRollout("successfully rolled out", pods(t, 2, 2), pods(t, 1, 1))
@@ -129,7 +130,7 @@ func checkStatefulSet(t *testing.T, hub *rig.Hub) {
 
 func checkDaemonSet(t *testing.T, hub *rig.Hub) {
 	t.Helper()
-	nodes := func(available int) Copy {
+	nodes := func(available int) status.Copy {
 		return running(t, 0, fmt.Sprintf(`{observedGeneration: 1, desiredNumberScheduled: 2, currentNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: %d}`, available))
 	}
 	o := create(t, hub, "apps/v1", "DaemonSet", podsSpec)
@@ -139,7 +140,7 @@ func checkDaemonSet(t *testing.T, hub *rig.Hub) {
 }
 
 // jobCopy starts at a minute past midnight and, with a condition, has had that since a minute later.
-func jobCopy(t *testing.T, minute int, counts, condition string) Copy {
+func jobCopy(t *testing.T, minute int, counts, condition string) status.Copy {
 	t.Helper()
 	if condition != "" {
 		counts += fmt.Sprintf(`, conditions: [{type: %s, status: "True", lastTransitionTime: "2026-01-01T00:0%d:00Z"}]`, condition, minute+1)
@@ -150,7 +151,7 @@ func jobCopy(t *testing.T, minute int, counts, condition string) Copy {
 func checkCompletingJob(t *testing.T, hub *rig.Hub) {
 	t.Helper()
 	o := create(t, hub, "batch/v1", "Job", "completions: 3, parallelism: 3, completionMode: Indexed, "+jobSpec)
-	wantField(t, o.report(jobCopy(t, 2, "active: 2", ""), Copy{}), "@this", `{active: 2}`)
+	wantField(t, o.report(jobCopy(t, 2, "active: 2", ""), status.Copy{}), "@this", `{active: 2}`)
 	o.report(jobCopy(t, 2, "active: 0", "Suspended"), jobCopy(t, 3, "active: 0", "Suspended"))
 	o.wantKubectl("Suspended 0/3", "get")
 	wantField(t, o.report(jobCopy(t, 2, "succeeded: 2, failed: 1", "Complete"), jobCopy(t, 3, "active: 1", "")), "@this",
@@ -166,14 +167,14 @@ func checkCompletingJob(t *testing.T, hub *rig.Hub) {
 func checkFailingJob(t *testing.T, hub *rig.Hub) {
 	t.Helper()
 	o := create(t, hub, "batch/v1", "Job", jobSpec)
-	status := o.report(jobCopy(t, 1, "active: 1", ""), jobCopy(t, 2, "failed: 6", "Failed"), Copy{})
-	wantField(t, status, `[failed,conditions.#(type=="Failed").message]`, `[6, It failed in west.]`)
+	doc := o.report(jobCopy(t, 1, "active: 1", ""), jobCopy(t, 2, "failed: 6", "Failed"), status.Copy{})
+	wantField(t, doc, `[failed,conditions.#(type=="Failed").message]`, `[6, It failed in west.]`)
 	o.wantKubectl("Failed 0/1", "get")
 }
 
 func checkPod(t *testing.T, hub *rig.Hub) {
 	t.Helper()
-	in := func(phase, state string, ready bool) Copy {
+	in := func(phase, state string, ready bool) status.Copy {
 		return running(t, 0, fmt.Sprintf(`{phase: %s, conditions: [{type: Ready, status: %q}], containerStatuses: [{name: a, image: a, ready: %v, restartCount: 1, state: {%s}}]}`,
 			phase, map[bool]string{true: "True", false: "False"}[ready], ready, state))
 	}
@@ -181,13 +182,13 @@ func checkPod(t *testing.T, hub *rig.Hub) {
 	o := create(t, hub, "v1", "Pod", "restartPolicy: Never, "+containers)
 	for _, step := range []struct {
 		want   string
-		copies []Copy
+		copies []status.Copy
 	}{
-		{"0/1 Pending 1", []Copy{up, {}}},
-		{"0/1 ErrImagePull 2", []Copy{up, in("Pending", "waiting: {reason: ErrImagePull}", false)}},
-		{"1/1 Running 2", []Copy{up, up}},
-		{"0/1 Completed 2", []Copy{ended, ended}},
-		{"0/1 Completed 2", []Copy{ended, ended, up}},
+		{"0/1 Pending 1", []status.Copy{up, {}}},
+		{"0/1 ErrImagePull 2", []status.Copy{up, in("Pending", "waiting: {reason: ErrImagePull}", false)}},
+		{"1/1 Running 2", []status.Copy{up, up}},
+		{"0/1 Completed 2", []status.Copy{ended, ended}},
+		{"0/1 Completed 2", []status.Copy{ended, ended, up}},
 	} {
 		o.report(step.copies...)
 		o.wantKubectl(step.want, "get")
