@@ -103,15 +103,29 @@ type open struct {
 	echoed bool
 }
 
-// sent has, for each cluster, the work that was reported and is still owed, without its body.
-type sent map[string]*event.Work
+// sent has, for each cluster, the work that was reported and is still owed.
+type sent map[string]owed
+
+type owed struct {
+	work *event.Work // Without its body.
+	// belongs says that the template should be in the member, so that a removal only makes room.
+	belongs bool
+}
+
+// completedBy reports whether a holding leaves the member nothing more to be sent.
+func (o owed) completedBy(h *event.Holding) bool {
+	if o.work.GetVerb() == event.Work_VERB_APPLY {
+		return h.Live() && h.GetDigest() == o.work.GetDigest() && !h.GetDrifted() && !h.GetDeleting()
+	}
+	return o.work != nil && h.GetGone() && !o.belongs
+}
 
 func (d *decider) play(e event.Entry) []Result {
 	effect := d.Apply(e)
 	if d.changed = nil; effect.Changed && !e.GetChange().GetDeleted() {
 		d.changed = e.GetChange().GetMeta()
 	}
-	if e.Position < d.from {
+	if e.Position < d.from || d.expects(e.GetReport(), effect) {
 		return nil
 	}
 	for key := range d.Dirtied(effect) {
@@ -120,6 +134,23 @@ func (d *decider) play(e event.Entry) []Result {
 		}
 	}
 	return d.decideDirty()
+}
+
+// expects reports whether a report only tells of progress, or of one of several works. Each verdict
+// looks at every member, so to decide after each would cost the square of their number.
+func (d *decider) expects(r *event.Report, effect core.Effect) bool {
+	if r == nil || d.focus.Statuses {
+		return false
+	}
+	if r.GetReceipt().GetResult() == event.Receipt_RESULT_DONE || !effect.Changed {
+		return true
+	}
+	works := d.sent[r.GetRef().Key()]
+	if len(works) < 2 || !works[r.GetCluster()].completedBy(r.GetHolding()) {
+		return false
+	}
+	delete(works, r.GetCluster())
+	return true
 }
 
 // awaits reports whether a change is the echo of one of key's writes, with more to come.
@@ -171,7 +202,7 @@ func (d *decider) appendWork(results []Result, v *core.Verdict) []Result {
 		if c.Owed() == nil {
 			continue
 		}
-		if now[c.Cluster] = c.Owed(); !proto.Equal(before[c.Cluster], c.Owed()) {
+		if now[c.Cluster] = (owed{c.Owed(), c.Destination != nil}); !proto.Equal(before[c.Cluster].work, c.Owed()) {
 			results = append(results, workResult(d.Core, v, c.Cluster))
 		}
 	}
