@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -154,6 +155,8 @@ func (t *task) send(ctx context.Context, draft *copies.Draft, options kube.Apply
 		return answer, nil
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return nil, waitingFor(api.Title(namespace.Key()) + ", which is being deleted in the member")
+	case strings.Contains(err.Error(), "custom resource definition is terminating"): // It has no code or cause of its own.
+		return nil, t.waitingForKind()
 	case apierrors.IsNotFound(err) && !aboutNamespace(err):
 		t.rediscover.raise()
 		return nil, t.waitingForKind()

@@ -36,17 +36,18 @@ type Served struct {
 func (c *Client) Discover(ctx context.Context) (Served, error) {
 	var served Served
 	groups, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, c.discovery)
-	if failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err); partial {
+	switch failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err); {
+	case partial:
 		for gv := range failed {
 			served.FailedGroups = append(served.FailedGroups, gv.Group)
 		}
 		slices.Sort(served.FailedGroups)
 		served.FailedGroups = slices.Compact(served.FailedGroups)
-	} else if err != nil && c.member {
+	case err != nil && c.member:
 		return served, fmt.Errorf("asking for its kinds: %w", err)
-	} else if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {
+	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 		return served, fmt.Errorf("the hub at %s refuses the credentials (%w): check the user in --kubeconfig", c.host, err)
-	} else if err != nil {
+	case err != nil:
 		return served, fmt.Errorf("cannot reach the hub at %s (%w): check that it runs, and --kubeconfig", c.host, err)
 	}
 
