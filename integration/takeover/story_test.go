@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/swell-io/swell/integration/rig"
 )
 
@@ -78,7 +80,7 @@ func (s *story) takeOver(differences map[string]string) {
 	differences["late"] = "unclaimed"
 
 	const held = `[metadata.labels,` + rig.Holder + `,spec.placement,spec.clusters.#.name]`
-	claims, versions := s.picture(held), s.picture("metadata.resourceVersion")
+	claims, versions, generations := s.picture(held), s.picture("metadata.resourceVersion"), s.picture("metadata.generation")
 	s.start()
 	s.awaitWork(rig.Deployments, "shop/web", "member1", "["+imagePath+",spec.replicas]", `["app:2",3]`)
 	s.awaitWork(configMaps, "shop/settings", "member1", "data.key", "handover")
@@ -87,9 +89,11 @@ func (s *story) takeOver(differences map[string]string) {
 	s.says("why deploy/drifter -n shop", "swell accept")
 	s.unchanged(claims, held)
 	// Swell notes the digest on a template that a lazy policy has claimed and not activated.
-	s.unchanged(versions, "metadata.resourceVersion", "Deployment", "Work", "ConfigMap shop/dormant", "ResourceBinding shop/settings-",
+	s.unchanged(versions, "metadata.resourceVersion", "Deployment", "Work", "ConfigMap shop/dormant", "ResourceBinding shop/settings-", "ResourceBinding shop/token-",
 		"ResourceBinding shop/web-", "ResourceBinding shop/sleeper-", "ResourceBinding shop/napper-")
-	rig.Must(s.t, rig.Want("writes, less nudges", s.front.Writes()-int(s.swell.Metric("swell_binder_work_nudges_total")), 5))
+	for _, binding := range []string{"shop/sleeper-deployment", "shop/napper-deployment"} {
+		s.Await(rig.Bindings, binding, "metadata.generation", fmt.Sprint(gjson.Parse(generations["ResourceBinding "+binding]).Int()+1))
+	}
 	for _, name := range []string{"drifter", "sleeper", "napper"} {
 		s.awaitWork(rig.Deployments, "shop/"+name, "member1", "spec.replicas", "2")
 	}

@@ -36,7 +36,7 @@ func TestKarmadaShop(t *testing.T) {
 	s.AwaitGone(rig.Policies, "shop/batch")
 	s.Delete(rig.Deployments, "shop/web")
 	s.AwaitGone(rig.Bindings, "shop/web-deployment")
-	s.AwaitGone(rig.Bindings, "shop/settings-configmap")
+	s.awaitWork(configMaps, "shop/settings", "", "", "")
 	s.awaitWork(rig.Deployments, "shop/web", "", "", "")
 }
 
