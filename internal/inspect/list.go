@@ -23,7 +23,7 @@ type Set string
 // The sets that can be listed.
 const (
 	Templates Set = "templates"
-	// Waiting are the templates that have no claim, are not skipped, and follow no workload.
+	// Waiting are the templates that have no claim, are not skipped, follow no workload and go to no member.
 	Waiting  Set = "waiting"
 	Bindings Set = "bindings"
 	// Policies includes the cluster policies in every partition, each with that partition's claims.

@@ -54,7 +54,11 @@ func (r *Reader) tellMembers(ctx context.Context, h *History, s Scope, works []e
 		case told && !answered[o.Sequence] && repeats(o.GetWork(), before.GetWork()):
 			h.Entries[at].Repeats++
 		default:
-			shown[cluster], h.Entries = len(h.Entries), append(h.Entries, OfDecision(o))
+			entry := OfDecision(o)
+			if repeats(o.GetWork(), before.GetWork()) {
+				entry.Summary = "it is sent again" // Its own reason is the last receipt's.
+			}
+			shown[cluster], h.Entries = len(h.Entries), append(h.Entries, entry)
 			since := interval{max(before.GetPosition(), born), o.GetPosition(), true}
 			inputs[clusterName(cluster)] = append(inputs[clusterName(cluster)], since)
 			since.after = before.GetPosition()

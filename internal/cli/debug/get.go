@@ -43,7 +43,7 @@ func get(env Env) *cobra.Command {
 		Short: "List objects from the index, with where each stands",
 		Long: `List objects from the matchers' indexes, with where each stands.
 
-Waiting are the templates that have no claim, are not skipped and follow no workload.
+Waiting are the templates that have no claim, are not skipped, follow no workload and go to no member.
 Policies come with the number of templates that each holds, and with any selector that can never match.
 Work is each template in each member that should hold it or does; -o yaml gives it as rendered for that member.
 An answer that lacks a partition says so, and the exit status is 1.`,
