@@ -12,9 +12,9 @@ import (
 	"github.com/swell-io/swell/internal/logtest"
 )
 
-// counting returns a client of one namespace's partition, and how often it has asked.
-func counting(h *logtest.Hub, namespace string) (*Client, *atomic.Int64) {
-	local, asked := Local(h.Cores).Of(namespace), &atomic.Int64{}
+// counting returns a client of the partition of namespace a, and how often it has asked.
+func counting(h *logtest.Hub) (*Client, *atomic.Int64) {
+	local, asked := Local(h.Cores).Of("a"), &atomic.Int64{}
 	return &Client{local.Partitions, func(ctx context.Context, p event.Partition, query []byte) ([]byte, error) {
 		asked.Add(1)
 		return local.Ask(ctx, p, query)
@@ -34,7 +34,7 @@ func TestAListCostsItsRarestRequirement(t *testing.T) {
 		"!all":                 {0, 3},
 		"all=yes":              {total, total/maxItems + 1},
 	} {
-		client, asked := counting(h, "a")
+		client, asked := counting(h)
 		list, err := client.List(t.Context(), Selection{Set: Templates, Labels: selector}, 0)
 		if err != nil || len(list.Items) != want.items || int(asked.Load()) != want.pages {
 			t.Errorf("%s: %d items in %d pages, want %+v: %v", selector, len(list.Items), asked.Load(), want, err)
@@ -73,7 +73,7 @@ func TestABadQueryIsAnsweredWithItsFault(t *testing.T) {
 }
 
 func TestALargeQueryIsNotSent(t *testing.T) {
-	client, asked := counting(logtest.New(t), "a")
+	client, asked := counting(logtest.New(t))
 	_, err := client.Explain(t.Context(), logtest.Deployment("a", strings.Repeat("x", MaxQueryBytes)))
 	if err == nil || !strings.Contains(err.Error(), "the limit is 65536") || asked.Load() != 0 {
 		t.Errorf("asked %d times: %v", asked.Load(), err)

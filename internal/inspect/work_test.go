@@ -44,7 +44,7 @@ func TestWorkIsListedOnceWhereverAPageEnds(t *testing.T) {
 		"a label":        {Selection{Labels: "id=i7"}, members, 1},
 		"without labels": {Selection{Labels: "!id"}, 2, 1},
 	} {
-		client, asked := counting(h, "a")
+		client, asked := counting(h)
 		c.Set = Work
 		list, err := client.List(t.Context(), c.Selection, 0)
 		distinct := slices.CompactFunc(slices.Clone(list.Items), func(a, b Item) bool { return a.Compare(b) == 0 })
@@ -56,7 +56,7 @@ func TestWorkIsListedOnceWhereverAPageEnds(t *testing.T) {
 
 func TestOneTemplatesBodiesAreSpreadOverPages(t *testing.T) {
 	const members = 12
-	client, asked := counting(wide(t, members, 1, strings.Repeat("x", maxBytes/4)), "a")
+	client, asked := counting(wide(t, members, 1, strings.Repeat("x", maxBytes/4)))
 	list, err := client.List(t.Context(), Selection{Set: Work, Bodies: true}, 0)
 	if err != nil || len(list.Items) != members || asked.Load() < members/4 {
 		t.Fatalf("%d items in %d pages: %v", len(list.Items), asked.Load(), err)

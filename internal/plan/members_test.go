@@ -14,11 +14,11 @@ import (
 func inMembers(p *Plan) (lines []string) {
 	for _, t := range p.Templates {
 		for _, c := range t.Copies {
-			line := fmt.Sprint(c.Verb, " ", t.Object.Name, " in ", c.Cluster)
+			words := []string{string(c.Verb), t.Object.Name, "in", c.Cluster}
 			for _, change := range c.Changes {
-				line += " " + change.Path
+				words = append(words, change.Path)
 			}
-			lines = append(lines, line)
+			lines = append(lines, strings.Join(words, " "))
 		}
 	}
 	return lines

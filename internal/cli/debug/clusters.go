@@ -27,7 +27,7 @@ func (s *session) checkDelivery(ctx context.Context) error {
 	if err == nil && !e.GetCatalog().GetSettings().GetDeliver() {
 		return errNoDelivery
 	}
-	return nil //nolint:nilerr // The question itself then says what the log lacks.
+	return nil // Without a catalog, the question itself says what the log lacks.
 }
 
 // checkCluster tells a slip in a cluster's name from a member that has nothing.

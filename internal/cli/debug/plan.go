@@ -245,8 +245,8 @@ func (c *planCommand) printCopies(copies []plan.Copy) {
 			return same
 		})
 		text := fmt.Sprintf("%s in %s", first.Verb, strings.Join(clusters, ", "))
-		if recipe := first.Recipe.String(); recipe != "" {
-			text += " (" + recipe + ")"
+		if recipe := first.Recipe; recipe.String() != "" {
+			text += " (" + recipe.String() + ")"
 		}
 		c.printf("    %s\n", strings.TrimSuffix(text+": "+first.Reason, ": "))
 		for _, line := range changeLines(first.Changes) {
