@@ -136,14 +136,19 @@ linters:
             - github.com/swell-io/swell/internal/status$
         outside-world:
           files:
+            - "**/internal/bare/**"
+            - "**/internal/brake/**"
             - "**/internal/broker/**"
+            - "**/internal/copies/**"
             - "**/internal/eventlog/**"
             - "**/internal/install/**"
             - "**/internal/keyqueue/**"
             - "**/internal/kube/**"
             - "**/internal/lease/**"
+            - "**/internal/member/**"
             - "**/internal/rules/**"
             - "**/internal/store/**"
+            - "**/internal/takeover/**"
             - "**/internal/webhook/**"
             - "!$test"
           deny:

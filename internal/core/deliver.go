@@ -9,8 +9,10 @@ import (
 
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/bind"
+	"github.com/swell-io/swell/internal/depend"
 	"github.com/swell-io/swell/internal/event"
 	"github.com/swell-io/swell/internal/index"
+	"github.com/swell-io/swell/internal/object"
 	"github.com/swell-io/swell/internal/status"
 )
 
@@ -96,7 +98,7 @@ func (d *deliverer) decideCopy(m *api.Member) *Copy {
 	case h.Live() && h.GetTemplateUid() != d.template.GetUid() && (d.standing == nil || !bind.Inherited(d.standing, d.template)):
 		d.remove(c, "it was made from an earlier template of that name", d.subject)
 	case c.Destination == nil:
-		d.withdraw(c)
+		d.withdraw(c, m)
 	default:
 		d.send(c, m)
 	}
@@ -155,14 +157,19 @@ func (d *deliverer) seeOff(c *Copy) {
 }
 
 // withdraw decides about a copy in a member that its template does not belong in.
-func (d *deliverer) withdraw(c *Copy) {
+func (d *deliverer) withdraw(c *Copy, m *api.Member) {
 	switch {
 	case d.seen[c.Cluster] != nil:
 		c.say(CopyLeaving, "it is removed once its binding is written")
+	case d.standing != nil && len(m.Status.APIEnablements) == 0:
+		// Nothing is placed on such a member, so one that rejoins would lose all that it still runs.
+		c.say(CopyKept, "the member has not said yet what it serves")
 	case d.standing != nil:
 		cluster := d.Index.Record(d.Resource(api.Cluster).GetRef().At("", c.Cluster).Key())
 		d.remove(c, "its binding does not name the cluster", event.Assume(d.standing.Meta), event.Assume(cluster.GetMeta()))
-		c.Unhurried = d.standing.Spec.Placement == nil
+		if c.Unhurried = d.standing.Spec.Placement == nil; c.work.GetVerb() == event.Work_VERB_REMOVE {
+			c.work.Needs = d.users()
+		}
 	case d.Key.Kind == api.Namespace:
 		c.say(CopyKept, "a namespace is removed only with its template")
 	case !d.abandoned():
@@ -172,6 +179,22 @@ func (d *deliverer) withdraw(c *Copy) {
 	default:
 		d.remove(c, "it has no binding", d.subject, event.AssumeAbsent(d.newRef()))
 	}
+}
+
+// users returns some of the workloads that need the template, since it leaves a member after them.
+// Only the courier can tell if they are there: they may be another partition's. Objects that need each other do not wait.
+func (d *deliverer) users() (users []*event.Prerequisite) {
+	const most = 64
+	if depend.Terms(d.standing) != nil {
+		return nil
+	}
+	for _, name := range d.RequiredBy[:min(len(d.RequiredBy), most)] {
+		if b := d.sharedBinding(object.Key{Kind: d.standing.Key().Kind, Namespace: d.Key.Namespace, Name: name}); b != nil {
+			key := b.Template()
+			users = append(users, &event.Prerequisite{Ref: &object.Ref{Group: key.Kind.Group, Kind: key.Kind.Kind, Namespace: key.Namespace, Name: key.Name}})
+		}
+	}
+	return users
 }
 
 // abandoned reports whether a template without a binding will get none.

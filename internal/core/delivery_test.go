@@ -311,6 +311,20 @@ func TestDelivery(t *testing.T) {
 		f.join(where, "tin", "null", true)
 		f.wantIn(task)
 	})
+	story(t, "a member that rejoins keeps what it runs", func(f *fleet) {
+		west, before := object.Key{Kind: api.Cluster, Name: "west"}, maps.Clone(f.members["west"].copies)
+		f.delete(west)
+		f.settle()
+		f.patchf(west, `{}`)
+		f.settle()
+		f.join("west", "gold", "null", true)
+		f.settle()
+		for key, h := range before {
+			if now := f.members["west"].copies[key]; now == nil || now.GetUid() != h.GetUid() {
+				f.t.Fatalf("%v was removed", key)
+			}
+		}
+	})
 	story(t, "delivery can be turned on for what is bound", func(f *fleet) {
 		for _, on := range []bool{false, true} {
 			f.catalog.Settings.Deliver, f.catalog.Baseline = on, 1

@@ -124,6 +124,9 @@ func (f *fleet) work(d *event.Decision) {
 				return
 			}
 		}
+		if slices.ContainsFunc(w.GetNeeds(), func(user *event.Prerequisite) bool { return m.copies[user.GetRef().Key()] != nil }) {
+			return
+		}
 		if b := f.binding(key); b.Destinations()[w.GetCluster()] != nil && old.GetTemplateUid() == f.meta(key).GetUid() {
 			f.t.Fatalf("%v is removed from %s, where its binding places it", key, w.GetCluster())
 		}

@@ -55,8 +55,9 @@ func (a *applier) clusterChanged(name string, before, after *api.Member) {
 	if same && kinds == nil {
 		return
 	}
-	if !same {
-		a.sweepMember(name) // Other override rules may aim at it now.
+	// Other override rules may aim at it now, or its copies have waited to hear what it serves.
+	if !same || len(before.Status.APIEnablements) == 0 {
+		a.sweepMember(name)
 	}
 	for _, group := range a.Index.Placements() {
 		switch p := a.placement(a.sharedBinding(group.Sample)); {

@@ -28,6 +28,11 @@ func (t *task) remove(ctx context.Context, _ bool) error {
 	if deleting && braked && known && was.uid == uid && !was.adopted && !was.preserve && !was.deleting && t.brake.Holds(uid) {
 		return errHeld
 	}
+	for _, user := range t.work.GetNeeds() {
+		if there, ok := t.ledger.lookUp(user.GetRef().Key()); ok && !there.deleting {
+			return waitingFor("the removal of " + api.Title(user.GetRef().Key()) + ", which needs it")
+		}
+	}
 	if t.ref = t.ledger.refOf(subject.Key()); t.ref == nil {
 		kind, served := t.found.Load().served.Find(subject.GroupKind())
 		if t.ref = subject; served {

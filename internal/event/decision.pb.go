@@ -617,7 +617,7 @@ type Work struct {
 	Preserve  bool    `protobuf:"varint,10,opt,name=preserve,proto3" json:"preserve,omitempty"`
 	// The Lua source of the kind's Retain rule, if it has one.
 	Retention string `protobuf:"bytes,11,opt,name=retention,proto3" json:"retention,omitempty"`
-	// What should be in the member first.
+	// What should be in the member first or, for VERB_REMOVE, should have left it.
 	Needs         []*Prerequisite `protobuf:"bytes,12,rep,name=needs,proto3" json:"needs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
