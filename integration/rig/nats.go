@@ -2,7 +2,6 @@ package rig
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,13 +77,4 @@ func (n *NATS) JetStream(tb testing.TB) jetstream.JetStream {
 	js, err := jetstream.New(conn)
 	Must(tb, err)
 	return js
-}
-
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress(tb testing.TB) string {
-	tb.Helper()
-	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
-	Must(tb, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
