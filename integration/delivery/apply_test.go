@@ -105,7 +105,7 @@ func TestApply(t *testing.T) {
 }
 
 func testFields(f *fleet) {
-	f.run("server-side apply leaves others' fields alone", "ap-fields", func(t *testing.T, f *fleet) {
+	f.run("server-side apply leaves others' fields alone", "ap-fields", func(f *fleet) {
 		const one = "ap-fields/one"
 		f.hub.Create(policy("ap-fields", "p", on("east"), configMaps), rig.ConfigMap("ap-fields", "one"))
 		f.east.Await("ConfigMap", one, `metadata.managedFields.#.[manager,operation]`, `[["swell","Apply"]]`)
@@ -115,7 +115,7 @@ func testFields(f *fleet) {
 		f.expect(f.west, "ConfigMap", one, false)
 	})
 
-	f.run("odd text and a large object arrive as they are", "ap-text", func(t *testing.T, f *fleet) {
+	f.run("odd text and a large object arrive as they are", "ap-text", func(f *fleet) {
 		f.hub.Create(policy("ap-text", "p", on("east"), configMaps))
 		for name, text := range map[string]string{
 			"odd":   "a\x00\x7f\u0085\u2028\ufeff\uffff\t\r\n #: \"'\\ </b>/ 😀 yes",
@@ -123,17 +123,17 @@ func testFields(f *fleet) {
 		} {
 			f.hub.Create(rig.ConfigMap("ap-text", name))
 			patch, err := json.Marshal(map[string]map[string]string{"data": {"key": text}})
-			rig.Must(t, err)
-			_, err = f.hub.Resource("ConfigMap", "ap-text").Patch(t.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{})
-			rig.Must(t, err)
-			rig.Eventually(t, func() error {
+			rig.Must(f.tb, err)
+			_, err = f.hub.Resource("ConfigMap", "ap-text").Patch(f.tb.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{})
+			rig.Must(f.tb, err)
+			rig.Eventually(f.tb, func() error {
 				got, _ := f.east.Field("ConfigMap", "ap-text/"+name, "data.key")
 				return rig.Want(name+" is the same in the member", got == text, true)
 			})
 		}
 	})
 
-	f.run("what belongs to the hub's own cluster stays there", "ap-hub", func(t *testing.T, f *fleet) {
+	f.run("what belongs to the hub's own cluster stays there", "ap-hub", func(f *fleet) {
 		service := func(namespace, name, address string) string {
 			return fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {namespace: %s, name: %s}, spec: {clusterIP: %s, ports: [{port: 80}]}}`, namespace, name, address)
 		}
@@ -161,7 +161,7 @@ func testFields(f *fleet) {
 		}
 	})
 
-	f.run("replicas are the member's under an autoscaler, or if retained", "ap-scale", func(t *testing.T, f *fleet) {
+	f.run("replicas are the member's under an autoscaler, or if retained", "ap-scale", func(f *fleet) {
 		const state = `[spec.replicas,spec.minReadySeconds]`
 		f.hub.Create(rig.Deployment("ap-scale", "auto"), rig.Deployment("ap-scale", "kept"), rig.Deployment("ap-scale", "plain"))
 		f.hub.Patch(rig.Deployments, "ap-scale/kept", `metadata: {labels: {resourcetemplate.karmada.io/retain-replicas: "true"}}`)
@@ -180,7 +180,7 @@ func testFields(f *fleet) {
 		f.east.Await(rig.Deployments, "ap-scale/auto", state, "[2,1]")
 	})
 
-	f.run("a Retain rule ends a tug of war", "ap-retain", func(t *testing.T, f *fleet) {
+	f.run("a Retain rule ends a tug of war", "ap-retain", func(f *fleet) {
 		const sprockets, one = "Sprocket.example.com", "ap-retain/one"
 		f.hub.Create(customKind("Sprocket"), policy("ap-retain", "p", on("east"), "example.com/v1 Sprocket"),
 			`{apiVersion: config.karmada.io/v1alpha1, kind: ResourceInterpreterCustomization, metadata: {name: sprockets}, spec: {
@@ -198,10 +198,10 @@ func testFields(f *fleet) {
 		// A CRD takes its objects with it, and all of them come back.
 		f.east.Delete(definitions, "sprockets.example.com")
 		f.east.Await(sprockets, one, "spec", `{"colour":"red","teeth":1}`)
-		rig.Must(t, rig.Want("the wait for the CRD counted as a failure", strings.Contains(f.engine.Output(), "is terminating"), false))
+		rig.Must(f.tb, rig.Want("the wait for the CRD counted as a failure", strings.Contains(f.engine.Output(), "is terminating"), false))
 	})
 
-	f.run("a member may prefer another version of a kind", "ap-version", func(t *testing.T, f *fleet) {
+	f.run("a member may prefer another version of a kind", "ap-version", func(f *fleet) {
 		const pulleys, one = "Pulley.example.com", "ap-version/one"
 		f.east.Create(strings.Replace(customKind("Pulley"), "versions: [",
 			"versions: [{name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}, ", 1))
@@ -212,12 +212,12 @@ func testFields(f *fleet) {
 		f.cut(f.east)()
 		f.awaitReason("east", "ClusterReady")
 		f.awaitQuiet()
-		rig.Must(t, rig.Want("the writes after a new survey", f.east.Front.Writes(), writes))
+		rig.Must(f.tb, rig.Want("the writes after a new survey", f.east.Front.Writes(), writes))
 		f.east.Patch(pulleys, one, `spec: {size: 2}`)
 		f.east.Await(pulleys, one, "spec.size", "1")
 	})
 
-	f.run("a cluster-scoped object keeps the rules that its member aggregates", "ap-role", func(t *testing.T, f *fleet) {
+	f.run("a cluster-scoped object keeps the rules that its member aggregates", "ap-role", func(f *fleet) {
 		const roles, name = "ClusterRole.rbac.authorization.k8s.io", "ap:role #1?"
 		f.hub.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "`+name+`"},
 			aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: role}}]}, rules: [{apiGroups: [""], resources: [hubs], verbs: [get]}]}`,
@@ -233,7 +233,7 @@ func testFields(f *fleet) {
 }
 
 func testOrder(f *fleet) {
-	f.run("a namespace and dependencies come first", "ap-order", func(t *testing.T, f *fleet) {
+	f.run("a namespace and dependencies come first", "ap-order", func(f *fleet) {
 		const namespace, web = "ap-order-late", "ap-order-late/web"
 		defer refuse(f.east, writesTo("/namespaces/"+namespace))()
 		f.hub.Create(rig.Namespace(namespace), rig.Deployment(namespace, "web"), rig.ConfigMap(namespace, "settings"), rig.ConfigMap(namespace, "alone"))
@@ -255,7 +255,7 @@ func testOrder(f *fleet) {
 		f.expect(f.east, "ConfigMap", namespace+"/settings", true)
 	})
 
-	f.run("dependencies that a rule names by label come first too, and go last", "ap-labels", func(t *testing.T, f *fleet) {
+	f.run("dependencies that a rule names by label come first too, and go last", "ap-labels", func(f *fleet) {
 		defer refuse(f.east, writesTo("/configmaps/part"))()
 		f.hub.Create(`{apiVersion: config.karmada.io/v1alpha1, kind: ResourceInterpreterCustomization, metadata: {name: ranges}, spec: {
 				target: {apiVersion: v1, kind: LimitRange}, customizations: {dependencyInterpretation: {luaScript: "function GetDependencies(o) return
@@ -277,7 +277,7 @@ func testOrder(f *fleet) {
 }
 
 func testOwnership(f *fleet) {
-	f.run("a member's own object is taken only by Overwrite, and never deleted", "ap-own", func(t *testing.T, f *fleet) {
+	f.run("a member's own object is taken only by Overwrite, and never deleted", "ap-own", func(f *fleet) {
 		f.east.Await("Namespace", "ap-own", "kind", "Namespace")
 		const state = `[metadata.uid,metadata.resourceVersion]`
 		for _, name := range []string{"left", "taken"} {
@@ -305,7 +305,7 @@ func testOwnership(f *fleet) {
 		f.east.Await("ConfigMap", "ap-own/taken", "[metadata.uid,data.key,"+marks+"]", `["`+uid+`","later",[]]`)
 	})
 
-	f.run("drift and deletion are repaired", "ap-drift", func(t *testing.T, f *fleet) {
+	f.run("drift and deletion are repaired", "ap-drift", func(f *fleet) {
 		f.hub.Create(policy("ap-drift", "p", on("east"), "apps/v1 Deployment", "v1 Secret"), rig.Deployment("ap-drift", "web"),
 			`{apiVersion: v1, kind: Secret, metadata: {namespace: ap-drift, name: web}, stringData: {word: open}}`)
 		f.awaitApplied("ap-drift/web-deployment")
@@ -329,7 +329,7 @@ func testOwnership(f *fleet) {
 		}
 	})
 
-	f.run("what a watch has missed is repaired too", "ap-gap", func(t *testing.T, f *fleet) {
+	f.run("what a watch has missed is repaired too", "ap-gap", func(f *fleet) {
 		f.hub.Create(policy("ap-gap", "p", on("east"), configMaps), rig.ConfigMap("ap-gap", "edited"), rig.ConfigMap("ap-gap", "deleted"))
 		f.awaitApplied("ap-gap/edited-configmap")
 		f.awaitApplied("ap-gap/deleted-configmap")
@@ -344,14 +344,14 @@ func testOwnership(f *fleet) {
 		})
 		defer f.east.Front.Use(nil)
 		f.east.Front.Drop()
-		rig.Eventually(t, func() error { return rig.Want("a watch has expired", expired.Load() > 0, true) })
+		rig.Eventually(f.tb, func() error { return rig.Want("a watch has expired", expired.Load() > 0, true) })
 		f.east.Patch("ConfigMap", "ap-gap/edited", `data: {key: theirs}`)
 		f.east.Delete("ConfigMap", "ap-gap/deleted")
 		f.east.Await("ConfigMap", "ap-gap/edited", "data.key", "value")
 		f.east.Await("ConfigMap", "ap-gap/deleted", "data.key", "value")
 	})
 
-	f.run("a copy that a newer Swell has marked is left alone", "ap-newer", func(t *testing.T, f *fleet) {
+	f.run("a copy that a newer Swell has marked is left alone", "ap-newer", func(f *fleet) {
 		const one = "ap-newer/one"
 		f.hub.Create(policy("ap-newer", "p", "conflictResolution: Overwrite, "+on("east"), configMaps), rig.ConfigMap("ap-newer", "one"))
 		f.awaitApplied(one + "-configmap")
@@ -362,7 +362,7 @@ func testOwnership(f *fleet) {
 		f.east.Await("ConfigMap", one, "data.key", "newer")
 	})
 
-	f.run("suspension stops writes, but not removal", "ap-suspend", func(t *testing.T, f *fleet) {
+	f.run("suspension stops writes, but not removal", "ap-suspend", func(f *fleet) {
 		const one = "ap-suspend/one"
 		suspend := func(suspension, field, want string) {
 			f.hub.Patch(rig.Policies, "ap-suspend/p", `spec: {suspension: `+suspension+`}`)

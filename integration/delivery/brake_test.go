@@ -49,7 +49,7 @@ func TestBrakeAndPurge(t *testing.T) {
 	f.awaitMetric("copies", "east", all+5)
 	f.awaitMetric("copies", "west", all+5)
 
-	f.run("a mistyped label takes a share, and raises the alarm", "br-typo", func(t *testing.T, f *fleet) {
+	f.run("a mistyped label takes a share, and raises the alarm", "br-typo", func(f *fleet) {
 		label(f, "east", "prud")
 		f.awaitHeld("east", all-share)
 		f.east.AwaitCount("ConfigMap", "br", all-share)
@@ -62,13 +62,13 @@ func TestBrakeAndPurge(t *testing.T) {
 
 	f.wipe().up(floor)
 
-	f.run("the brake outlasts a wipe, and an approval lets the rest go", "br-approve", func(t *testing.T, f *fleet) {
-		rig.Eventually(t, func() error {
+	f.run("the brake outlasts a wipe, and an approval lets the rest go", "br-approve", func(f *fleet) {
+		rig.Eventually(f.tb, func() error {
 			return rig.Want("all were asked for again", f.engine.Metric(`swell_courier_work_seconds_count{cluster="east",result="held"}`) >= all-share, true)
 		})
 		f.awaitHeld("east", all-share)
 		f.east.AwaitCount("ConfigMap", "br", all-share)
-		contains(t, f.tell("approve"), fmt.Sprintf("east approved: %d held", all-share))
+		contains(f.tb, f.tell("approve"), fmt.Sprintf("east approved: %d held", all-share))
 		f.east.AwaitCount("ConfigMap", "br", 0)
 		f.hub.Await(rig.Clusters, "east", "["+rig.Condition("RemovalsHeld", "status")+`,metadata.annotations.swell\.io/approve]`, `["False"]`)
 		f.awaitMetric("removals_held", "east", 0)
@@ -76,7 +76,7 @@ func TestBrakeAndPurge(t *testing.T) {
 		f.east.AwaitCount("ConfigMap", "br", all)
 	})
 
-	f.run("an undo restores all, and an approval then removes nothing", "br-undo", func(t *testing.T, f *fleet) {
+	f.run("an undo restores all, and an approval then removes nothing", "br-undo", func(f *fleet) {
 		label(f, "west", "prud")
 		f.awaitHeld("west", all-share)
 		label(f, "west", "prod")
@@ -86,17 +86,17 @@ func TestBrakeAndPurge(t *testing.T) {
 		f.tell("approve", "west")
 		f.hub.Await(rig.Clusters, "west", rig.Condition("RemovalsHeld", "status"), "False")
 		f.awaitQuiet()
-		rig.Must(t, rig.Want("the writes to west", f.west.Front.Writes(), writes))
+		rig.Must(f.tb, rig.Want("the writes to west", f.west.Front.Writes(), writes))
 	})
 
-	f.run("a removal whose cause has gone deletes nothing", "br-stale", func(t *testing.T, f *fleet) {
+	f.run("a removal whose cause has gone deletes nothing", "br-stale", func(f *fleet) {
 		const one = "br-stale/one"
 		f.hub.Create(policy("br-stale", "p", onBoth, configMaps), rig.ConfigMap("br-stale", "one"))
 		f.awaitApplied(one + "-configmap")
 		uid := f.field(f.west.Hub, "ConfigMap", one, "metadata.uid")
 		reads := hold(f.west, func(r *http.Request) bool { return r.URL.Path == "/api/v1/namespaces/br-stale/configmaps/one" })
 		f.hub.Patch(rig.Policies, "br-stale/p", `spec: {`+on("east")+`}`)
-		reads.await(t, 1)
+		reads.await(f.tb, 1)
 		f.hub.Patch(rig.Policies, "br-stale/p", `spec: {`+onBoth+`}`)
 		f.awaitPlacement(one+"-configmap", "east west")
 		reads.open()
@@ -104,7 +104,7 @@ func TestBrakeAndPurge(t *testing.T) {
 		f.west.Await("ConfigMap", one, "[metadata.uid,data.key]", `["`+uid+`","later"]`)
 	})
 
-	f.run("a purge waits for the member, passes the brake, and spares what is not Swell's", "br-purge", func(t *testing.T, f *fleet) {
+	f.run("a purge waits for the member, passes the brake, and spares what is not Swell's", "br-purge", func(f *fleet) {
 		f.east.Await("Namespace", "br-purge", "kind", "Namespace")
 		f.east.Create(rig.ConfigMap("br-purge", "adopted"))
 		f.hub.Create(customKind("Cog"), customKind("Ratchet"), rig.ConfigMap("br-purge", "adopted"), rig.Deployment("br-purge", "preserved"),
@@ -122,10 +122,10 @@ func TestBrakeAndPurge(t *testing.T) {
 		f.hub.Await(rig.Clusters, "east", rig.Condition("RemovalsHeld", "status"), "True")
 
 		mend := f.cut(f.east)
-		fails(t, "east is not ready", "swell", "unjoin", "east", "--purge", "--timeout=200ms", "--kubeconfig", f.hub.Kubeconfig)
+		fails(f.tb, "east is not ready", "swell", "unjoin", "east", "--purge", "--timeout=200ms", "--kubeconfig", f.hub.Kubeconfig)
 		mend()
 		f.tell("unjoin", "east", "--purge")
-		rig.Must(t, rig.Want("the ConfigMaps left", len(f.east.List("ConfigMap", "br")), 0))
+		rig.Must(f.tb, rig.Want("the ConfigMaps left", len(f.east.List("ConfigMap", "br")), 0))
 		awaitDeleting(f.east.Hub, "Namespace", "br")
 		f.east.AwaitGone(definitions, "cogs.example.com")
 		for kind, path := range map[string]string{"ConfigMap": "br-purge/adopted", rig.Deployments: "br-purge/preserved", "Namespace": "br-purge", definitions: "ratchets.example.com"} {

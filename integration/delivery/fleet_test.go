@@ -82,12 +82,12 @@ func (f *fleet) up(flags ...string) *fleet {
 }
 
 // run runs a subtest, with a namespace of its own at the hub.
-func (f *fleet) run(name, namespace string, test func(t *testing.T, f *fleet)) {
+func (f *fleet) run(name, namespace string, test func(f *fleet)) {
 	f.tb.(*testing.T).Run(name, func(t *testing.T) {
 		view := *f
 		view.tb, view.hub, view.east, view.west = t, f.hub.For(t), f.east.For(t), f.west.For(t)
 		view.hub.Create(rig.Namespace(namespace))
-		test(t, &view)
+		test(&view)
 	})
 }
 

@@ -25,7 +25,7 @@ func testHealth(f *fleet) {
 		f.awaitWords(rig.Clusters, cluster, rig.Condition("Ready", "message"), words)
 	}
 
-	f.run("a member that is not ready says so, and keeps its APIs", "he-ready", func(t *testing.T, f *fleet) {
+	f.run("a member that is not ready says so, and keeps its APIs", "he-ready", func(f *fleet) {
 		f.awaitMetric("member_ready", "west", 1)
 		f.west.Front.Use(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			rig.Refuse(w, http.StatusInternalServerError, "InternalError", "etcd is away")
@@ -33,14 +33,14 @@ func testHealth(f *fleet) {
 		f.west.Front.Drop()
 		awaitUnready(f, "west", "ClusterNotReady", "it answers 500")
 		f.awaitMetric("member_ready", "west", 0)
-		rig.Must(t, rig.Want("its kinds were blamed first", strings.Contains(f.engine.Output(), "ready in part"), false))
+		rig.Must(f.tb, rig.Want("its kinds were blamed first", strings.Contains(f.engine.Output(), "ready in part"), false))
 		f.hub.Await(rig.Clusters, "west", `status.apiEnablements.#(groupVersion=="batch/v1").resources.#.kind`, `["CronJob","Job"]`)
 		f.west.Front.Use(nil)
 		f.awaitReason("west", "ClusterReady")
 		f.awaitMetric("member_ready", "west", 1)
 	})
 
-	f.run("a Cluster that is written by hand gets work only if it is sound", "he-hand", func(t *testing.T, f *fleet) {
+	f.run("a Cluster that is written by hand gets work only if it is sound", "he-hand", func(f *fleet) {
 		f.hub.Create(`{apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster, metadata: {name: twin}, spec: {}}`)
 		awaitUnready(f, "twin", "BadCredentials", "no spec.secretRef")
 		aim := func(spec string) { f.hub.Patch(rig.Clusters, "twin", `spec: {`+spec+`}`) }
@@ -54,17 +54,17 @@ func testHealth(f *fleet) {
 		aim(`id: another`)
 		awaitUnready(f, "twin", "ClusterRefused", "is not the one that was joined")
 		hub, err := kube.LoadConfig(f.front.Kubeconfig, "")
-		rig.Must(t, err)
+		rig.Must(f.tb, err)
 		aim(`apiEndpoint: "` + hub.Host + `"`)
 		awaitUnready(f, "twin", "ClusterRefused", "it is the hub itself")
 		f.hub.Delete(rig.Clusters, "twin")
-		rig.Eventually(t, func() error {
+		rig.Eventually(f.tb, func() error {
 			_, metrics := f.engine.Get("/metrics")
 			return rig.Want("a Cluster that left has metrics", strings.Contains(metrics, `swell_courier_member_ready{cluster="twin"}`), false)
 		})
 	})
 
-	f.run("new credentials are taken while the old ones still work", "he-rotate", func(t *testing.T, f *fleet) {
+	f.run("new credentials are taken while the old ones still work", "he-rotate", func(f *fleet) {
 		var writer atomic.Value
 		f.west.Front.Use(func(w http.ResponseWriter, r *http.Request, member http.Handler) {
 			if rig.IsWrite(r) {
@@ -78,10 +78,10 @@ func testHealth(f *fleet) {
 		f.awaitMetric("surveys_total", "west", surveys+1)
 		f.hub.Create(policy("he-rotate", "p", onBoth, configMaps), rig.ConfigMap("he-rotate", "one"))
 		f.west.Await("ConfigMap", "he-rotate/one", "data.key", "value")
-		rig.Must(t, rig.Want("it was written with the new token", writer.Load() == "Bearer "+f.west.Token, true))
+		rig.Must(f.tb, rig.Want("it was written with the new token", writer.Load() == "Bearer "+f.west.Token, true))
 	})
 
-	f.run("a kind that may not be listed holds up no other, and is made good later", "he-list", func(t *testing.T, f *fleet) {
+	f.run("a kind that may not be listed holds up no other, and is made good later", "he-list", func(f *fleet) {
 		const web = "he-list/web"
 		f.hub.Create(policy("he-list", "p", onBoth, configMaps, "apps/v1 Deployment"), rig.Deployment("he-list", "web"))
 		f.awaitApplied(web + "-deployment")
@@ -98,7 +98,7 @@ func testHealth(f *fleet) {
 		f.awaitMetric("unreadable_kinds", "west", 0)
 	})
 
-	f.run("a pause stops the writing to members too", "he-pause", func(t *testing.T, f *fleet) {
+	f.run("a pause stops the writing to members too", "he-pause", func(f *fleet) {
 		const one = "he-pause/one"
 		f.hub.Create(policy("he-pause", "p", on("east"), configMaps), rig.ConfigMap("he-pause", "one"))
 		f.awaitApplied(one + "-configmap")
@@ -110,7 +110,7 @@ func testHealth(f *fleet) {
 		f.east.Await("ConfigMap", one, "data.key", "value")
 	})
 
-	f.run("N status workers look at N copies at once", "he-status", func(t *testing.T, f *fleet) {
+	f.run("N status workers look at N copies at once", "he-status", func(f *fleet) {
 		const each = 5
 		f.hub.Create(policy("he-status", "p", on("east"), "apps/v1 Deployment"))
 		for i := range each {
@@ -124,6 +124,6 @@ func testHealth(f *fleet) {
 			f.east.Create(autoscaler("he-status", fmt.Sprint("d", i)))
 		}
 		f.awaitMetric("queue_depth", "east", each-2)
-		reads.await(t, 2)
+		reads.await(f.tb, 2)
 	})
 }

@@ -37,11 +37,11 @@ func TestCommandsAndRefusals(t *testing.T) {
 	f := newFleet(t)
 	onHub := func(args ...string) []string { return append(args, "--kubeconfig", f.hub.Kubeconfig) }
 
-	f.run("join stores traits and credentials, and again replaces them", "joining", func(t *testing.T, f *fleet) {
+	f.run("join stores traits and credentials, and again replaces them", "joining", func(f *fleet) {
 		f.hub.Await("Secret", "karmada-cluster/east", "data.token", base64.StdEncoding.EncodeToString([]byte(f.east.Token)))
 		said := f.tell("join", "east", "--cluster-kubeconfig", f.east.Kubeconfig, "--label", "env=prod,tier=",
 			"--provider", "aws", "--region", "us", "--zone", "a", "--zone", "b", "--taint", "gpu=yes:NoSchedule")
-		contains(t, said, "east updated\nits credentials end at ")
+		contains(f.tb, said, "east updated\nits credentials end at ")
 		f.hub.Await("Secret", "karmada-cluster/east", "data.@keys", `["caBundle","tls.crt","tls.key"]`)
 		f.east.Join(f.hub, "--region", "eu")
 		f.hub.Await("Secret", "karmada-cluster/east", "data.@keys", `["caBundle","token"]`)
@@ -49,18 +49,18 @@ func TestCommandsAndRefusals(t *testing.T) {
 			`[{"env":"prod","side":"east","tier":""},"Push","aws","eu",["a","b"],[{"effect":"NoSchedule","key":"gpu","value":"yes"}]]`)
 	})
 
-	f.run("join refuses, and leaves nothing behind", "refusing", func(t *testing.T, f *fleet) {
+	f.run("join refuses, and leaves nothing behind", "refusing", func(f *fleet) {
 		write := func(text string) string {
-			path := filepath.Join(t.TempDir(), "file")
-			rig.Must(t, os.WriteFile(path, []byte(text), 0o600))
+			path := filepath.Join(f.tb.TempDir(), "file")
+			rig.Must(f.tb, os.WriteFile(path, []byte(text), 0o600))
 			return path
 		}
 		for words, args := range map[string][]string{
 			"leads to the hub itself":      {"new", "--cluster-kubeconfig", f.hub.Kubeconfig},
 			"already joined as east":       {"new", "--cluster-kubeconfig", f.east.Kubeconfig},
 			"already joined as west":       {"east", "--cluster-kubeconfig", f.west.Kubeconfig},
-			"another cluster has joined":   {"east", "--cluster-kubeconfig", member(t, "north").Kubeconfig},
-			"cannot reach the cluster":     {"new", "--cluster-kubeconfig", write(rig.Kubeconfig("https://" + rig.FreeAddress(t))), "--cluster-token-file", write("any")},
+			"another cluster has joined":   {"east", "--cluster-kubeconfig", member(f.tb, "north").Kubeconfig},
+			"cannot reach the cluster":     {"new", "--cluster-kubeconfig", write(rig.Kubeconfig("https://" + rig.FreeAddress(f.tb))), "--cluster-token-file", write("any")},
 			"is not trusted":               {"new", "--cluster-kubeconfig", write(rig.Kubeconfig(f.east.Config.Host)), "--cluster-token-file", write("any")},
 			"refuses the credentials":      {"new", "--cluster-kubeconfig", f.east.Kubeconfig, "--cluster-token-file", write("wrong")},
 			"cannot name a cluster":        {"New.one", "--cluster-kubeconfig", f.east.Kubeconfig},
@@ -68,14 +68,14 @@ func TestCommandsAndRefusals(t *testing.T) {
 			`--label "env": want`:          {"new", "--cluster-kubeconfig", f.east.Kubeconfig, "--label", "env"},
 			`--taint "gpu": want`:          {"new", "--cluster-kubeconfig", f.east.Kubeconfig, "--taint", "gpu"},
 		} {
-			fails(t, words, "swell", onHub(append([]string{"join"}, args...)...)...)
+			fails(f.tb, words, "swell", onHub(append([]string{"join"}, args...)...)...)
 		}
 		f.hub.AwaitCount(rig.Clusters, "", 2)
 		f.hub.AwaitCount("Secret", "karmada-cluster", 2)
 		f.hub.Await("Secret", "karmada-cluster/east", "data.token", base64.StdEncoding.EncodeToString([]byte(f.east.Token)))
 	})
 
-	f.run("the schema refuses what Karmada does, and passwords", "schema", func(t *testing.T, f *fleet) {
+	f.run("the schema refuses what Karmada does, and passwords", "schema", func(f *fleet) {
 		for words, rest := range map[string]string{
 			"at most 48":       `metadata: {name: ` + strings.Repeat("a", 49) + `}, spec: {}`,
 			"no dot":           `metadata: {name: a.b}, spec: {}`,
@@ -88,78 +88,78 @@ func TestCommandsAndRefusals(t *testing.T) {
 			"Duplicate":        `metadata: {name: a}, spec: {taints: [{key: a, effect: NoSchedule}, {key: a, value: b, effect: NoSchedule}]}`,
 		} {
 			var o unstructured.Unstructured
-			rig.Must(t, yaml.Unmarshal([]byte(`{apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster, `+rest+`}`), &o))
-			_, err := f.hub.Resource(rig.Clusters, "").Create(t.Context(), &o, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-			contains(t, fmt.Sprint(err), words)
+			rig.Must(f.tb, yaml.Unmarshal([]byte(`{apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster, `+rest+`}`), &o))
+			_, err := f.hub.Resource(rig.Clusters, "").Create(f.tb.Context(), &o, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			contains(f.tb, fmt.Sprint(err), words)
 		}
 	})
 
-	f.run("approve marks only a member whose brake is on", "approving", func(t *testing.T, f *fleet) {
+	f.run("approve marks only a member whose brake is on", "approving", func(f *fleet) {
 		const mark = `metadata.annotations.swell\.io/approve`
-		contains(t, f.tell("approve"), "no removals are held")
+		contains(f.tb, f.tell("approve"), "no removals are held")
 		f.hub.Patch(rig.Clusters, "west", `status: {conditions: [{type: RemovalsHeld, status: "True", reason: Brake, message: 12 removals wait,
 			lastTransitionTime: "2026-01-01T00:00:00Z"}]}`, "status")
-		contains(t, f.tell("approve", "--dry-run"), "west held: 12 removals wait")
-		contains(t, f.tell("approve", "east"), "no removals are held")
-		fails(t, `no cluster has joined as "wets"`, "swell", onHub("approve", "west", "wets")...)
+		contains(f.tb, f.tell("approve", "--dry-run"), "west held: 12 removals wait")
+		contains(f.tb, f.tell("approve", "east"), "no removals are held")
+		fails(f.tb, `no cluster has joined as "wets"`, "swell", onHub("approve", "west", "wets")...)
 		f.hub.Await(rig.Clusters, "west", mark, "")
-		contains(t, f.tell("approve"), "west approved: 12 removals wait")
+		contains(f.tb, f.tell("approve"), "west approved: 12 removals wait")
 		f.hub.Await(rig.Clusters, "east", mark, "")
 		value, _ := f.hub.Field(rig.Clusters, "west", mark)
-		contains(t, value, "1:")
+		contains(f.tb, value, "1:")
 	})
 
-	f.run("a purge without a courier says what to do, and can be given up", "leaving", func(t *testing.T, f *fleet) {
-		fails(t, "no courier has looked at east yet", "swell", onHub("unjoin", "east", "--purge", "--timeout=200ms")...)
-		rig.Must(t, rig.Want("the credentials stay for the courier", f.hub.Has("Secret", "karmada-cluster/east"), true))
-		contains(t, f.tell("unjoin", "east"), "keeps running")
+	f.run("a purge without a courier says what to do, and can be given up", "leaving", func(f *fleet) {
+		fails(f.tb, "no courier has looked at east yet", "swell", onHub("unjoin", "east", "--purge", "--timeout=200ms")...)
+		rig.Must(f.tb, rig.Want("the credentials stay for the courier", f.hub.Has("Secret", "karmada-cluster/east"), true))
+		contains(f.tb, f.tell("unjoin", "east"), "keeps running")
 		f.hub.AwaitGone(rig.Clusters, "east")
 		f.hub.AwaitGone("Secret", "karmada-cluster/east")
-		fails(t, `no cluster has joined as "east"`, "swell", onHub("unjoin", "east")...)
+		fails(f.tb, `no cluster has joined as "east"`, "swell", onHub("unjoin", "east")...)
 	})
 
 	nats := rig.StartNATS(t, 1)
-	refused := func(t *testing.T, words string) {
-		t.Helper()
-		fails(t, words, "swell", onHub("up", "--deliver", "--data-dir", t.TempDir())...)
-		fails(t, words, "swell-bridge", onHub("--deliver", "--nats-url", nats.URL)...)
-		fails(t, words, "swell-courier", onHub("--nats-url", nats.URL)...)
+	refused := func(tb testing.TB, words string) {
+		tb.Helper()
+		fails(tb, words, "swell", onHub("up", "--deliver", "--data-dir", tb.TempDir())...)
+		fails(tb, words, "swell-bridge", onHub("--deliver", "--nats-url", nats.URL)...)
+		fails(tb, words, "swell-courier", onHub("--nats-url", nats.URL)...)
 	}
 	const crds = "CustomResourceDefinition.apiextensions.k8s.io"
 
-	f.run("workload controllers are refused", "controllers", func(t *testing.T, f *fleet) {
+	f.run("workload controllers are refused", "controllers", func(f *fleet) {
 		// With a node the probes wait longer, as the controllers of a busy machine may need.
 		f.hub.Create(`{apiVersion: v1, kind: Node, metadata: {name: one}}`)
 		stop, err := f.hub.StartControllers("deployment", "replicaset", "statefulset", "daemonset", "job")
-		rig.Must(t, err)
+		rig.Must(f.tb, err)
 		defer stop()
-		refused(t, "the hub runs workload controllers (kube-controller-manager")
+		refused(f.tb, "the hub runs workload controllers (kube-controller-manager")
 		for _, kind := range []string{"Pod", rig.Deployments, "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch"} {
-			rig.Must(t, rig.Want("what is left of "+kind, len(f.hub.List(kind, "")), 0))
+			rig.Must(f.tb, rig.Want("what is left of "+kind, len(f.hub.List(kind, "")), 0))
 		}
-		rig.Start(t, "swell", onHub("up", "--data-dir", t.TempDir())...).AwaitReady()
+		rig.Start(f.tb, "swell", onHub("up", "--data-dir", f.tb.TempDir())...).AwaitReady()
 		f.hub.Delete("Node", "one")
 	})
 
-	f.run("Karmada is refused", "karmada-system", func(t *testing.T, f *fleet) {
+	f.run("Karmada is refused", "karmada-system", func(f *fleet) {
 		f.hub.Create(fmt.Sprintf(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: karmada-system, name: karmada-scheduler},
 			spec: {renewTime: %q}}`, time.Now().Add(time.Hour).Format(metav1.RFC3339Micro)))
-		refused(t, "Karmada delivers from this hub (karmada-scheduler has renewed")
+		refused(f.tb, "Karmada delivers from this hub (karmada-scheduler has renewed")
 		f.hub.Patch("Lease.coordination.k8s.io", "karmada-system/karmada-scheduler", `spec: {renewTime: "2020-01-01T00:00:00.000000Z"}`)
 
 		f.hub.Delete(crds, "clusters.cluster.karmada.io")
 		f.hub.AwaitGone("APIService.apiregistration.k8s.io", "v1alpha1.cluster.karmada.io")
-		rig.Eventually(t, func() error {
-			_, output := rig.Run(t, "swell", onHub("up", "--deliver", "--data-dir", t.TempDir())...)
+		rig.Eventually(f.tb, func() error {
+			_, output := rig.Run(f.tb, "swell", onHub("up", "--deliver", "--data-dir", f.tb.TempDir())...)
 			return rig.Want("the error", output, "swell: the hub has no CRD for Cluster, which delivery needs: run `swell install`\n")
 		})
 
 		f.hub.Create(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1alpha1.cluster.karmada.io}, spec: {group: cluster.karmada.io,
 			version: v1alpha1, groupPriorityMinimum: 2000, versionPriority: 10, service: {namespace: karmada-system, name: karmada-aggregated-apiserver}}}`)
 		f.hub.Await("APIService.apiregistration.k8s.io", "v1alpha1.cluster.karmada.io", rig.Condition("Available", "status"), "False")
-		refused(t, "the Service karmada-aggregated-apiserver serves its Clusters")
-		fails(t, "Karmada delivers", "swell", onHub("join", "east", "--cluster-kubeconfig", f.east.Kubeconfig)...)
-		contains(t, f.tell("install"), "clusters.cluster.karmada.io skipped")
-		rig.Must(t, rig.Want("the CRD shadows Karmada's API", f.hub.Has(crds, "clusters.cluster.karmada.io"), false))
+		refused(f.tb, "the Service karmada-aggregated-apiserver serves its Clusters")
+		fails(f.tb, "Karmada delivers", "swell", onHub("join", "east", "--cluster-kubeconfig", f.east.Kubeconfig)...)
+		contains(f.tb, f.tell("install"), "clusters.cluster.karmada.io skipped")
+		rig.Must(f.tb, rig.Want("the CRD shadows Karmada's API", f.hub.Has(crds, "clusters.cluster.karmada.io"), false))
 	})
 }

@@ -3,7 +3,6 @@ package delivery
 import (
 	"net/http"
 	"strings"
-	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -30,7 +29,7 @@ func awaitDeleting(in *rig.Hub, kind, path string) {
 }
 
 func testRemoval(f *fleet) {
-	f.run("what leaves a placement is removed, also from a member that was down", "rm-leave", func(t *testing.T, f *fleet) {
+	f.run("what leaves a placement is removed, also from a member that was down", "rm-leave", func(f *fleet) {
 		f.hub.Create(policy("rm-leave", "p", onBoth, configMaps), rig.ConfigMap("rm-leave", "moved"), rig.ConfigMap("rm-leave", "deleted"))
 		f.awaitApplied("rm-leave/moved-configmap")
 		f.awaitApplied("rm-leave/deleted-configmap")
@@ -50,7 +49,7 @@ func testRemoval(f *fleet) {
 		f.east.AwaitGone("ConfigMap", "rm-leave/moved")
 	})
 
-	f.run("a binding's finalizer waits for the members' own", "rm-final", func(t *testing.T, f *fleet) {
+	f.run("a binding's finalizer waits for the members' own", "rm-final", func(f *fleet) {
 		const one = "rm-final/one"
 		f.hub.Create(policy("rm-final", "p", onBoth, configMaps), rig.ConfigMap("rm-final", "one"))
 		f.awaitApplied(one + "-configmap")
@@ -64,7 +63,7 @@ func testRemoval(f *fleet) {
 		f.hub.AwaitGone(rig.Bindings, one+"-configmap")
 	})
 
-	f.run("preserved copies stay, without Swell's marks", "rm-keep", func(t *testing.T, f *fleet) {
+	f.run("preserved copies stay, without Swell's marks", "rm-keep", func(f *fleet) {
 		const one = "rm-keep/one"
 		f.hub.Create(policy("rm-keep", "p", onBoth, configMaps), rig.ConfigMap("rm-keep", "one"))
 		f.awaitApplied(one + "-configmap")
@@ -81,7 +80,7 @@ func testRemoval(f *fleet) {
 		}
 	})
 
-	f.run("deleting a policy removes nothing", "rm-policy", func(t *testing.T, f *fleet) {
+	f.run("deleting a policy removes nothing", "rm-policy", func(f *fleet) {
 		const one = "rm-policy/one"
 		f.hub.Create(policy("rm-policy", "p", onBoth, configMaps), rig.ConfigMap("rm-policy", "one"))
 		f.awaitApplied(one + "-configmap")
@@ -95,7 +94,7 @@ func testRemoval(f *fleet) {
 		f.east.AwaitGone("ConfigMap", one)
 	})
 
-	f.run("a Namespace goes only if it holds nothing of the member's own", "rm-space", func(t *testing.T, f *fleet) {
+	f.run("a Namespace goes only if it holds nothing of the member's own", "rm-space", func(f *fleet) {
 		f.hub.Create(policy("rm-space", "p", onBoth, configMaps), rig.ConfigMap("rm-space", "one"))
 		f.awaitApplied("rm-space/one-configmap")
 		f.east.Create(rig.ConfigMap("rm-space", "kube-root-ca.crt"))
@@ -106,18 +105,18 @@ func testRemoval(f *fleet) {
 		f.hub.Delete(rig.Policies, "rm-space/p")
 		f.hub.AwaitGone(rig.Bindings, "rm-space/one-configmap")
 		f.hub.AwaitGone(rig.Policies, "rm-space/p")
-		namespace, err := f.hub.Resource("Namespace", "").Get(t.Context(), "rm-space", metav1.GetOptions{})
-		rig.Must(t, err)
+		namespace, err := f.hub.Resource("Namespace", "").Get(f.tb.Context(), "rm-space", metav1.GetOptions{})
+		rig.Must(f.tb, err)
 		delete(namespace.Object, "spec")
-		_, err = f.hub.Resource("Namespace", "").Update(t.Context(), namespace, metav1.UpdateOptions{}, "finalize")
-		rig.Must(t, err)
+		_, err = f.hub.Resource("Namespace", "").Update(f.tb.Context(), namespace, metav1.UpdateOptions{}, "finalize")
+		rig.Must(f.tb, err)
 
 		awaitDeleting(f.east.Hub, "Namespace", "rm-space")
 		f.west.Await("Namespace", "rm-space", "[status.phase,"+marks+"]", `["Active",[]]`)
 	})
 }
 
-func testFinishedJobs(t *testing.T, f *fleet) {
+func testFinishedJobs(f *fleet) {
 	const at = `"2026-01-01T00:00:00Z"`
 	ends := map[string]string{
 		"done":   `succeeded: 1, completionTime: ` + at + `, conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]`,
@@ -125,7 +124,7 @@ func testFinishedJobs(t *testing.T, f *fleet) {
 	}
 	// By default a Job would wait for a garbage collector to orphan its pods.
 	deleteJob := func(in *rig.Hub, name string) {
-		rig.Must(t, in.Resource(jobs, "ap-job").Delete(t.Context(), name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+		rig.Must(f.tb, in.Resource(jobs, "ap-job").Delete(f.tb.Context(), name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 	}
 	f.hub.Create(policy("ap-job", "p", onBoth, "batch/v1 Job"), job("ap-job", "done"), job("ap-job", "failed"), job("ap-job", "running"))
 	for name, end := range ends {
@@ -142,7 +141,7 @@ func testFinishedJobs(t *testing.T, f *fleet) {
 		f.east.Await(jobs, "ap-job/running", "kind", "Job")
 		f.west.Await(jobs, "ap-job/done", "kind", "Job")
 		f.awaitQuiet()
-		rig.Must(t, rig.Want("the Jobs in east", len(f.east.List(jobs, "ap-job")), 1))
+		rig.Must(f.tb, rig.Want("the Jobs in east", len(f.east.List(jobs, "ap-job")), 1))
 	}
 	check()
 	f.wipe().up("--removal-brake-share=1")

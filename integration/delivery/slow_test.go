@@ -19,7 +19,7 @@ import (
 )
 
 func testSlowness(f *fleet) {
-	f.run("a member whose writes hang delays no other", "sl-writes", func(t *testing.T, f *fleet) {
+	f.run("a member whose writes hang delays no other", "sl-writes", func(f *fleet) {
 		// More than the matcher has outstanding for one member.
 		const many = 80
 		f.west.Await("Namespace", "sl-writes", "kind", "Namespace")
@@ -31,13 +31,13 @@ func testSlowness(f *fleet) {
 		f.east.AwaitCount("ConfigMap", "sl-writes", many)
 		f.hub.Patch("ConfigMap", "sl-writes/c0", `data: {key: later}`)
 		f.east.Await("ConfigMap", "sl-writes/c0", "data.key", "later")
-		rig.Must(t, rig.Want("the ConfigMaps in west", len(f.west.List("ConfigMap", "sl-writes")), 0))
+		rig.Must(f.tb, rig.Want("the ConfigMaps in west", len(f.west.List("ConfigMap", "sl-writes")), 0))
 		writes.open()
 		f.west.AwaitCount("ConfigMap", "sl-writes", many)
 		f.west.Await("ConfigMap", "sl-writes/c0", "data.key", "later")
 	})
 
-	f.run("a dead member holds up no deletion, and catches up with the latest state", "sl-dead", func(t *testing.T, f *fleet) {
+	f.run("a dead member holds up no deletion, and catches up with the latest state", "sl-dead", func(f *fleet) {
 		f.hub.Create(policy("sl-dead", "both", onBoth, configMaps), rig.ConfigMap("sl-dead", "edited"), rig.ConfigMap("sl-dead", "same"),
 			policy("sl-dead", "east", on("east"), "apps/v1 Deployment"), rig.Deployment("sl-dead", "early"), rig.Deployment("sl-dead", "late"))
 		for _, binding := range []string{"edited-configmap", "same-configmap", "early-deployment", "late-deployment"} {
@@ -77,7 +77,7 @@ func testSlowness(f *fleet) {
 		f.awaitQuiet()
 		mu.Lock()
 		defer mu.Unlock()
-		rig.Must(t, rig.Want("what was written to west", strings.Join(written, " "), "edited"))
+		rig.Must(f.tb, rig.Want("what was written to west", strings.Join(written, " "), "edited"))
 	})
 }
 

@@ -115,7 +115,7 @@ func holdUp(m *api.Member) string {
 	case Held(m) != "":
 		return fmt.Sprintf("the brake of %s waits for `swell approve %[1]s` (%s)", m.Name, Held(m))
 	}
-	return fmt.Sprintf("the purge of %s is not done (its courier, if one still runs, last said: %s)", m.Name, ready.Message)
+	return fmt.Sprintf("a courier has yet to finish the purge of %s (its last word: %s)", m.Name, ready.Message)
 }
 
 // forget deletes a former member's Secret, unless a Cluster names it.
