@@ -165,7 +165,7 @@ func (w *witness) binding(c change) error {
 		"resourceVersion": padded(field(c.Object, "spec", "resource", "resourceVersion")),
 	}
 	if policy := claim(c.Object); policy != "" {
-		revisions["schedulerName under "+policy] = field(c.Object, "spec", "schedulerName")
+		revisions["revision of "+policy] = field(c.Object, "spec", "schedulerName") + field(c.Object, "spec", "placement", "clusterAffinity", "exclude")
 	}
 	for what, now := range revisions {
 		if before := w.highest[template+what]; now < before {

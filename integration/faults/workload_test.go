@@ -26,10 +26,11 @@ var namespaces = []string{"shop-0", "shop-1", "shop-2", "shop-3"}
 
 // A workload plays users and a scheduler on a few names, so that their edits collide.
 //
-// Each edit carries a number that only rises: a Deployment's as its replicas, and a policy's in its schedulerName.
+// Each edit carries a number that only rises: a Deployment's as its replicas, and a policy's in its schedulerName or its placement.
 type workload struct {
 	*rand.Rand
 	hub      *rig.Hub
+	members  []*rig.Member // With these Swell is the scheduler.
 	revision int
 	// done counts the requests that the hub accepted.
 	done int
@@ -77,6 +78,8 @@ func (w *workload) step(ctx context.Context) error {
 	case n < 70:
 		return w.put(ctx, w.hub.Resource(rig.ClusterPolicies, ""),
 			w.policy("ClusterPropagationPolicy", name, "apps/v1 Deployment", "v1 ConfigMap", "rbac.authorization.k8s.io/v1 ClusterRole"))
+	case n < 85 && w.members != nil:
+		return w.meddle(ctx, namespace, name)
 	case n < 85:
 		return patch(ctx, in(rig.Bindings), name+"-deployment", fmt.Sprintf(`spec: {clusters: [{name: %s, replicas: 1}]}`, pick(w.Rand, "east", "west")))
 	case n < 92:
@@ -94,9 +97,9 @@ func (w *workload) policy(kind, name string, targets ...string) string {
 			`labelSelector: {matchLabels: {tier: gold}}`, `labelSelector: {matchExpressions: [{key: tier, operator: Exists}]}`, `name: a`)))
 	}
 	return fmt.Sprintf(`{apiVersion: policy.karmada.io/v1alpha1, kind: %s, metadata: {name: %s, finalizers: [%s]},
-		spec: {priority: %d, propagateDeps: %t, schedulerName: s%09d, resourceSelectors: [%s]}}`,
+		spec: {%s, priority: %d, propagateDeps: %t, resourceSelectors: [%s]}}`,
 		kind, name, map[bool]string{true: "karmada.io/propagation-policy-controller"}[name == "a" && kind == "PropagationPolicy"],
-		w.IntN(3), w.IntN(3) > 0, w.revision, strings.Join(selectors, ", "))
+		w.placement(), w.IntN(3), w.IntN(3) > 0, strings.Join(selectors, ", "))
 }
 
 // put creates an object, or merges the manifest into the one that exists.

@@ -1,6 +1,6 @@
 // Package faults breaks a three-node NATS, two of each service and the hub under a seeded workload.
 // After each round the hub must equal what the naive twin says, and on the way no claim may have
-// moved without cause and no binding gone back.
+// moved without cause and no binding gone back. With delivery, members must hold what the hub says.
 package faults
 
 import (
@@ -21,13 +21,14 @@ import (
 )
 
 var (
-	seed = flag.Uint64("seed", 1, "the seed of the workload and of the faults")
-	soak = flag.Int("soak", 0, "play this many random faults, several at a time, instead of each once")
+	seed    = flag.Uint64("seed", 1, "the seed of the workload and of the faults")
+	soak    = flag.Int("soak", 0, "play this many random faults, several at a time, instead of each once")
+	deliver = flag.Bool("deliver", false, "give the soak members and couriers, and their faults too")
 )
 
 type role string
 
-const bridge, matcher, binder role = "bridge", "matcher", "binder"
+const bridge, matcher, binder, courier role = "bridge", "matcher", "binder", "courier"
 
 // A replica is one place for a service's process.
 type replica struct {
@@ -44,6 +45,9 @@ type world struct {
 	replicas map[role][]*replica
 	workload *workload
 	witness  *witness
+	// members is nil where Swell does not deliver.
+	members []*rig.Member
+	stillAt map[string]string
 
 	mu      sync.Mutex
 	filters []*rig.Filter
@@ -51,23 +55,39 @@ type world struct {
 
 func newWorld(t *testing.T, bridgeFlags ...string) *world {
 	t.Helper()
+	return emptyWorld(t).start(bridgeFlags...)
+}
+
+// emptyWorld runs no service.
+func emptyWorld(t *testing.T) *world {
+	t.Helper()
 	hub := rig.StartHub(t, testhub.WithFlag("watch-cache", "false"), testhub.WithFlag("etcd-compaction-interval", "0"))
 	w := &world{
 		Site: rig.NewSite(t, hub.Front(), rig.StartNATS(t, 3)), Rand: rand.New(rand.NewPCG(*seed, 1)), t: t, hub: hub,
 		replicas: map[role][]*replica{}, workload: &workload{Rand: rand.New(rand.NewPCG(*seed, 2)), hub: hub}, witness: newWitness(t, hub),
+		stillAt: map[string]string{},
 	}
 	w.js = w.NATS.JetStream(t)
 	w.Use(w.serve)
 	for _, name := range namespaces {
 		hub.Create(rig.Namespace(name))
 	}
+	return w
+}
+
+func (w *world) start(bridgeFlags ...string) *world {
+	t := w.t
+	t.Helper()
 	for range 2 {
 		dir := t.TempDir()
 		w.replicas[bridge] = append(w.replicas[bridge], &replica{Process: w.Bridge(bridgeFlags...)})
 		w.replicas[matcher] = append(w.replicas[matcher], &replica{w.Matcher(dir), dir})
 		w.replicas[binder] = append(w.replicas[binder], &replica{Process: w.Binder()})
 	}
-	w.workload.during(t.Context(), func() { rig.Eventually(t, w.Idle) })
+	w.workload.during(t.Context(), func() {
+		rig.Eventually(t, func() error { _, err := w.Status(); return err })
+		time.Sleep(time.Second)
+	})
 	w.check()
 	return w
 }
@@ -134,12 +154,13 @@ func (w *world) check() {
 				w.t.Fatalf("process %d has ended by itself", r.PID())
 			}
 		}
-		if err := w.witness.settled(); err != nil {
+		if err := errors.Join(w.witness.settled(), w.delivered()); err != nil {
 			return err
 		}
 		return w.Idle()
 	})
 	rig.Must(w.t, errors.Join(w.witness.audit()...))
+	w.undisturbed()
 }
 
 func TestFaults(t *testing.T) {
@@ -161,7 +182,11 @@ func TestFaults(t *testing.T) {
 func playMany(t *testing.T, n int) {
 	t.Helper()
 	const perRound = 10
-	w := newWorld(t, "--retention-age=4m")
+	begin, faults := newWorld, faults
+	if *deliver {
+		begin, faults = newDeliveringWorld, slices.Concat(faults, deliveryFaults)
+	}
+	w := begin(t, "--retention-age=4m")
 	counts := map[string]int{}
 	for left := n; left > 0; left -= perRound {
 		some := make([]fault, min(left, perRound))
