@@ -56,4 +56,15 @@ func TestServicesApart(t *testing.T) {
 	hub.Await(rig.Policies, "shop/web", "metadata.finalizers.#", "1")
 	hub.Delete(rig.Bindings, "shop/web-deployment")
 	rig.Must(t, rig.Want("the binding stays", hub.Has(rig.Bindings, "shop/web-deployment"), false))
+
+	t.Log("a broken API does not keep the takeover's record")
+	hub.Create(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: kube-system, name: swell-takeover, labels: {swell.io/takeover: "1"}}}`,
+		`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.broken.example.com}, spec: {group: broken.example.com,
+			version: v1, groupPriorityMinimum: 2000, versionPriority: 10, service: {namespace: shop, name: missing}}}`)
+	hub.Await("APIService.apiregistration.k8s.io", "v1.broken.example.com", rig.Condition("Available", "status"), "False")
+	rig.Eventually(t, func() error {
+		_, out := rig.Run(t, "swell", append(writers.Flags(), "uninstall", "--kubeconfig", hub.Kubeconfig)...)
+		return rig.Want("the uninstall names the API:\n"+out, strings.Contains(out, "broken.example.com"), true)
+	})
+	rig.Must(t, rig.Want("the record stays", hub.Has(configMaps, "kube-system/swell-takeover"), false))
 }

@@ -28,7 +28,7 @@ func TestKarmadaShop(t *testing.T) {
 
 	s.stage("Karmada's detector has the hub again")
 	s.awaitWork(rig.Deployments, "shop/napper", "member2", "spec.replicas", "2") // Its start activates a pending lazy edit.
-	s.Await(scalers, "shop/web", rig.Holder, "") // It drops a claim that rests on another API version.
+	s.Await(scalers, "shop/web", rig.Holder, "")                                 // It drops a claim that rests on another API version.
 	s.awaitWork(scalers, "shop/web", "member1", "spec.maxReplicas", "9")
 	s.Patch(rig.Deployments, "shop/web", image("9"))
 	s.awaitWork(rig.Deployments, "shop/web", "member1", imagePath, "app:9")

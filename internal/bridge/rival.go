@@ -55,6 +55,7 @@ func (l *lookout) forget() {
 var detectorFields = map[string]bool{
 	"resource": true, "replicas": true, "replicaRequirements": true, "components": true, "placement": true, "failover": true,
 	"propagateDeps": true, "schedulerName": true, "conflictResolution": true, "preserveResourcesOnDeletion": true, "requiredBy": true,
+	"schedulePriority": true, "workloadAffinityGroups": true, "suspension": true,
 }
 
 // isKarmada knows the manager by its name, which is that of the program.
@@ -84,6 +85,9 @@ func (l *lookout) see(change watch.EventType, raw []byte) bool {
 	before, known := l.seen[id]
 	now := sighting{version: l.hash(version), written: l.hash(entry.Get("time").Str)}
 	spec.ForEach(func(name, value gjson.Result) bool {
+		if name.Str == "suspension" {
+			value = value.Get("{dispatching,dispatchingOnClusters}") // Its scheduling is for others to set.
+		}
 		if detectorFields[name.Str] {
 			now.fields += l.sum(l.hash(name.Str), value)
 		}

@@ -131,14 +131,15 @@ func (d *decider) revise(seen *api.Binding, needs []*index.Need) {
 		// The template's release may have been written without the binding's.
 		d.guard(StaleClaim, draft, d.releaseExcused, func() { draft.Metadata.SetClaim(api.Claim{}) })
 	}
-	attached := d.settings.GetPropagateDeps() && d.guard(Dependencies, draft, d.attachExcused, func() { depend.Attach(draft, needs) })
+	keep := depend.Keep{Strangers: d.holdsStrangers(draft), Preserve: d.Delivers()}
+	attached := d.settings.GetPropagateDeps() && d.guard(Dependencies, draft, d.attachExcused, func() { depend.Attach(draft, needs, keep) })
 	if seen == nil && !followed && (len(needs) == 0 || !attached) {
 		return
 	}
 	d.Verdict.Binding = draft.Key()
 
 	// Sealing tells members of the template's new content. A rule that fails must not let that through with old replicas.
-	refresh := followed || len(needs) > 0 && (d.policy == nil || d.held || seen == nil)
+	refresh := followed || (len(needs) > 0 || keep.Strangers) && (d.policy == nil || d.held || seen == nil)
 	if d.Delivers() && !d.guard(BindingFields, draft, d.ownExcused, func() { d.place(draft, refresh) }) {
 		d.placed = nil
 	}
@@ -286,8 +287,8 @@ func (d *decider) declare(draft *api.Binding) {
 	case !draft.Spec.PropagateDeps:
 		draft.SetFinalizer(api.DependenciesFinalizer, false)
 	case !depend.Due(draft):
-	case depend.Declared(draft) && bind.CurrencyOf(draft, d.template) == bind.Outdated:
-		// Members still run the template as it was, and need what that needed.
+	case depend.Declared(draft) && bind.CurrencyOf(draft, d.template) != bind.Current:
+		// Members may still run the template as it was, and need what that needed.
 	default:
 		in := d.rulebook().interpreter(api.InterpretDependency, d.template.GetRef().GVK())
 		if result, ok := d.consult(api.InterpretDependency, in); ok && in != nil {

@@ -19,17 +19,25 @@ func (c *Core) since(m *object.Meta) bool {
 	return later(m.GetResourceVersion(), c.catalog.GetTakeover().GetResourceVersion())
 }
 
-// arrived reports whether the template is one that Karmada's detector never saw.
-func (d *decider) arrived() bool {
-	return d.since(d.template) && d.template.GetCreated() >= d.catalog.GetTakeover().GetBegan()
+// born reports whether an object is one that Karmada's detector never saw.
+func (c *Core) born(m *object.Meta) bool {
+	return c.since(m) && m.GetCreated() >= c.catalog.GetTakeover().GetBegan()
 }
+
+func (d *decider) arrived() bool { return d.born(d.template) }
 
 // touched reports whether the template was seen to change, in content or in marks, since the takeover.
 func (d *decider) touched() bool { return d.record.GetTouched() && d.since(d.template) }
 
-// rewritten reports whether a policy, which may be nil, or an object that it names was written since the takeover.
+// rewritten reports whether a policy, which may be nil, was made, deleted or given another spec since the takeover.
+// A new label or annotation is no edit, to Karmada either.
 func (d *decider) rewritten(p *selector.Policy) bool {
-	return p != nil && (d.since(p.Meta) || slices.ContainsFunc(references(p), func(key object.Key) bool { return d.since(d.Index.Record(key).GetMeta()) }))
+	return p != nil && d.since(p.Meta) && (d.born(p.Meta) || p.Meta.GetDeleting() || d.Index.Record(p.Key()).GetRespecified())
+}
+
+// renewed is rewritten, or that an object which the policy names and may have waited for has come.
+func (d *decider) renewed(p *selector.Policy) bool {
+	return d.rewritten(p) || p != nil && slices.ContainsFunc(references(p), func(key object.Key) bool { return d.born(d.Index.Record(key).GetMeta()) })
 }
 
 // editedAfterPolicy reports whether the log saw the edit that activates the template's lazy policy.
@@ -52,7 +60,7 @@ func (d *decider) sizeExcused(before, after *api.Binding) bool {
 
 func (d *decider) followExcused(before, _ *api.Binding) bool {
 	switch mark, marked := d.template.GetMarks()[api.LazyAnnotation]; {
-	case d.moved || d.rewritten(d.policy):
+	case d.moved || d.renewed(d.policy):
 		return true
 	case before.Meta != nil && d.edited(before):
 		return true
@@ -67,11 +75,11 @@ func (d *decider) followExcused(before, _ *api.Binding) bool {
 func (d *decider) releaseExcused(_, _ *api.Binding) bool { return d.moved || d.touched() }
 
 func (d *decider) ownExcused(before, _ *api.Binding) bool {
-	return before.Meta == nil || d.moved || d.edited(before) || d.rewritten(d.policy)
+	return before.Meta == nil || d.moved || d.edited(before) || d.renewed(d.policy)
 }
 
 func (d *decider) declarationExcused(before, _ *api.Binding) bool {
-	if before.Meta == nil || d.moved || d.rewritten(d.policy) {
+	if before.Meta == nil || d.moved || d.renewed(d.policy) {
 		return true
 	}
 	// The draft is sealed by now.
@@ -79,17 +87,15 @@ func (d *decider) declarationExcused(before, _ *api.Binding) bool {
 	if !depend.Declared(seen) {
 		return d.edited(seen) || d.needsMoved(seen.Key())
 	}
-	return d.edited(seen) || d.justEdited(seen, api.InterpretDependency)
+	// A webhook answers after the edit has sealed the binding.
+	return d.edited(seen) || d.justEdited(seen, api.InterpretDependency) || d.touched() && d.record.GetEditedAt() > 0
 }
 
-// attachExcused lets a dependency follow its workloads, once any of them has moved or no longer declares it.
-// A workload in another namespace may well need it, and only Swell does not reach that far.
+// attachExcused lets a dependency follow its workloads, once any of them has moved, changed its needs or gone.
 func (d *decider) attachExcused(before, after *api.Binding) bool {
-	if slices.ContainsFunc(before.Spec.RequiredBy, func(r api.Requirer) bool { return r.Namespace != d.Key.Namespace }) {
-		return false
-	}
-	return d.touched() || len(after.Spec.RequiredBy) < len(before.Spec.RequiredBy) || slices.ContainsFunc(after.Spec.RequiredBy, func(r api.Requirer) bool {
-		return d.needsMoved(object.Key{Kind: api.ResourceBinding, Namespace: d.Key.Namespace, Name: r.Name})
+	return d.touched() || slices.ContainsFunc(slices.Concat(before.Spec.RequiredBy, after.Spec.RequiredBy), func(r api.Requirer) bool {
+		key := object.Key{Kind: api.ResourceBinding, Namespace: r.Namespace, Name: r.Name}
+		return r.Namespace == d.Key.Namespace && (!d.Index.Has(key) || d.Index.Record(key).GetMeta().GetDeleting() || d.needsMoved(key))
 	})
 }
 

@@ -31,6 +31,9 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 		if before != nil {
 			old = a.Policy(key)
 		}
+		if before != nil && after != nil && before.GetGeneration() != after.GetMeta().GetGeneration() && a.since(after.GetMeta()) {
+			after.Respecified = true
+		}
 		store()
 		if a.policies.Remove(key); after != nil {
 			now = selector.CompilePolicy(after.GetMeta(), body)

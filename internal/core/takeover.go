@@ -9,6 +9,7 @@ import (
 	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/bind"
 	"github.com/swell-io/swell/internal/claim"
+	"github.com/swell-io/swell/internal/depend"
 	"github.com/swell-io/swell/internal/object"
 	"github.com/swell-io/swell/internal/selector"
 )
@@ -97,7 +98,7 @@ func (d *decider) claimCause(seen api.Claim, holder *selector.Policy) (cause Cau
 	case !seen.Exists() && d.policy.Match(d.template, []string{d.template.GetRef().GetVersion()}) == selector.Mismatch:
 		return OtherVersion, d.rewritten(d.policy)
 	case !seen.Exists():
-		return Unclaimed, d.rewritten(d.policy) || d.touched()
+		return Unclaimed, d.renewed(d.policy) || d.touched()
 	case d.moved && !orphaned && holder.Keeps(d.template):
 		return Preemption, d.rewritten(holder) || d.rewritten(d.policy)
 	default:
@@ -108,12 +109,18 @@ func (d *decider) claimCause(seen api.Claim, holder *selector.Policy) (cause Cau
 
 // holdsName reports whether a new binding is held back for its name.
 func (d *decider) holdsName(ref *object.Ref) bool {
-	return d.restrained && ref.GetName() != bind.PlainName(d.Key) && !d.rewritten(d.policy) && d.holds(HashedName)
+	return d.restrained && ref.GetName() != bind.PlainName(d.Key) && !d.renewed(d.policy) && d.holds(HashedName)
 }
 
 // holdsRemoval reports whether a binding that has lost its template is left to the garbage collector.
 func (d *decider) holdsRemoval(b *api.Binding) bool {
 	return d.restrained && b.Metadata.Annotations[api.DigestAnnotation] == "" && d.holds(LeftoverBinding)
+}
+
+// holdsStrangers reports whether a dependency goes on following workloads in other namespaces.
+// They may well need it, and only Swell does not reach that far.
+func (d *decider) holdsStrangers(b *api.Binding) bool {
+	return d.restrained && d.settings.GetPropagateDeps() && len(depend.Strangers(b)) > 0 && d.holds(Dependencies)
 }
 
 // holdsChange reports whether the step from one draft to the next is held back.

@@ -90,6 +90,7 @@ func carryOver(before, after *index.Record, listed bool) {
 	}
 	after.Watched = !listed && (before.GetWatched() || before.GetMeta().GetDigest() != after.GetMeta().GetDigest())
 	after.NeedsMoved, after.Unchecked = !listed && before.GetNeedsMoved(), before.GetUnchecked()
+	after.Respecified = before.GetRespecified()
 }
 
 // witness notes on a binding's new record what has changed, for checkWorks and for a takeover's excuses.

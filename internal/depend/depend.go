@@ -96,40 +96,62 @@ type Need interface {
 	GetPreserve() bool
 }
 
-// Attach makes b list exactly these needs, which come in order of binding.
-func Attach[N Need](b *api.Binding, needs []N) {
+// Keep says what Attach leaves on a binding although no need asks for it.
+type Keep struct {
+	// Strangers keeps the workloads of other namespaces.
+	Strangers bool
+	// Preserve keeps the last workload's wish to preserve, which a member may not have heard of yet.
+	Preserve bool
+}
+
+// Strangers returns the workloads of other namespaces that b lists. Only Karmada puts them there.
+func Strangers(b *api.Binding) []api.Requirer {
+	return slices.DeleteFunc(slices.Clone(b.Spec.RequiredBy), func(r api.Requirer) bool { return r.Namespace == b.Metadata.Namespace })
+}
+
+// Attach makes b list exactly these needs, and what it is told to keep.
+func Attach[N Need](b *api.Binding, needs []N, keep Keep) {
 	if len(needs) == 0 && len(b.Spec.RequiredBy) == 0 {
 		return
 	}
-	namespace := b.Metadata.Namespace
-	maps.DeleteFunc(b.Metadata.Labels, func(key, _ string) bool { return strings.HasPrefix(key, api.DependedByPrefix) })
-	requirers := make([]api.Requirer, len(needs))
-	overwrite, preserve := false, false
-	for i, n := range needs {
-		requirers[i] = api.Requirer{Namespace: namespace, Name: n.GetBinding(), Clusters: n.GetClusters()}
+	var requirers []api.Requirer
+	if keep.Strangers {
+		requirers = Strangers(b)
+	}
+	maps.DeleteFunc(b.Metadata.Labels, func(key, _ string) bool {
+		return strings.HasPrefix(key, api.DependedByPrefix) &&
+			!slices.ContainsFunc(requirers, func(r api.Requirer) bool { return key == label(r.Namespace, r.Name) })
+	})
+	namespace, overwrite, preserve := b.Metadata.Namespace, false, false
+	for _, n := range needs {
+		requirers = append(requirers, api.Requirer{Namespace: namespace, Name: n.GetBinding(), Clusters: n.GetClusters()})
 		b.Metadata.Labels[label(namespace, n.GetBinding())] = n.GetBindingId()
 		overwrite, preserve = overwrite || n.GetOverwrite(), preserve || n.GetPreserve()
 	}
-	if !sameSet(b.Spec.RequiredBy, requirers) {
+	if slices.SortFunc(requirers, byName); !sameSet(b.Spec.RequiredBy, requirers) {
 		b.Spec.RequiredBy = requirers
 	}
-	// A binding that a policy has placed keeps that policy's choices.
-	if b.Spec.Placement != nil {
+	// A binding that a policy has placed keeps that policy's choices, and a stranger's are not known.
+	if b.Spec.Placement != nil || keep.Strangers {
 		return
 	}
-	b.Spec.ConflictResolution, b.Spec.Preserve = api.ConflictAbort, nil
-	if overwrite {
+	if b.Spec.ConflictResolution = api.ConflictAbort; overwrite {
 		b.Spec.ConflictResolution = api.ConflictOverwrite
 	}
 	if len(needs) > 0 {
 		b.Spec.Preserve = &preserve
+	} else if !keep.Preserve || !b.Preserves() {
+		b.Spec.Preserve = nil
 	}
 }
 
+func byName(a, b api.Requirer) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
+}
+
 func sameSet(seen, sorted []api.Requirer) bool {
-	seen = slices.SortedFunc(slices.Values(seen), func(a, b api.Requirer) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.EqualFunc(seen, sorted, func(a, b api.Requirer) bool {
-		return a.Namespace == b.Namespace && a.Name == b.Name && bytes.Equal(a.Clusters, b.Clusters)
+	return slices.EqualFunc(slices.SortedFunc(slices.Values(seen), byName), sorted, func(a, b api.Requirer) bool {
+		return byName(a, b) == 0 && bytes.Equal(a.Clusters, b.Clusters)
 	})
 }
 

@@ -41,8 +41,8 @@ func TestAnyWorkloadCanAskToOverwriteOrPreserveUnlessAPolicyPlaced(t *testing.T)
 	needs := []*index.Need{{Binding: "a", Overwrite: true}, {Binding: "b", Preserve: true}, {Binding: "c"}}
 	attached, placed := declaring(""), declaring("")
 	placed.Spec.Placement, placed.Spec.ConflictResolution = []byte("{}"), api.ConflictAbort
-	depend.Attach(attached, needs)
-	depend.Attach(placed, needs)
+	depend.Attach(attached, needs, depend.Keep{})
+	depend.Attach(placed, needs, depend.Keep{})
 	if spec := attached.Spec; spec.ConflictResolution != api.ConflictOverwrite || spec.Preserve == nil || !*spec.Preserve {
 		t.Errorf("a mere dependency has %+v", spec)
 	}
@@ -54,7 +54,7 @@ func TestAnyWorkloadCanAskToOverwriteOrPreserveUnlessAPolicyPlaced(t *testing.T)
 func TestAttachKeepsKarmadasOrder(t *testing.T) {
 	b := declaring("")
 	b.Spec.RequiredBy = []api.Requirer{{Namespace: "shop", Name: "b"}, {Namespace: "shop", Name: "a"}}
-	if depend.Attach(b, []*index.Need{{Binding: "a"}, {Binding: "b"}}); b.Spec.RequiredBy[0].Name != "b" {
+	if depend.Attach(b, []*index.Need{{Binding: "a"}, {Binding: "b"}}, depend.Keep{}); b.Spec.RequiredBy[0].Name != "b" {
 		t.Errorf("the same workloads were put in another order: %v", b.Spec.RequiredBy)
 	}
 }

@@ -156,7 +156,9 @@ type Record struct {
 	// Of a binding: Karmada's Works have not been seen to have the content that it was made from.
 	Unchecked bool `protobuf:"varint,11,opt,name=unchecked,proto3" json:"unchecked,omitempty"`
 	// Of a binding, during a takeover: what it asks of its dependencies was seen to change.
-	NeedsMoved    bool `protobuf:"varint,12,opt,name=needs_moved,json=needsMoved,proto3" json:"needs_moved,omitempty"`
+	NeedsMoved bool `protobuf:"varint,12,opt,name=needs_moved,json=needsMoved,proto3" json:"needs_moved,omitempty"`
+	// Of a policy: its spec was seen to change after a takeover began.
+	Respecified   bool `protobuf:"varint,13,opt,name=respecified,proto3" json:"respecified,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -243,6 +245,13 @@ func (x *Record) GetUnchecked() bool {
 func (x *Record) GetNeedsMoved() bool {
 	if x != nil {
 		return x.NeedsMoved
+	}
+	return false
+}
+
+func (x *Record) GetRespecified() bool {
+	if x != nil {
+		return x.Respecified
 	}
 	return false
 }
@@ -679,7 +688,7 @@ var File_swell_index_v1_index_proto protoreflect.FileDescriptor
 
 const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\n" +
-	"\x1aswell/index/v1/index.proto\x12\x0eswell.index.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xf8\x01\n" +
+	"\x1aswell/index/v1/index.proto\x12\x0eswell.index.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\x9a\x02\n" +
 	"\x06Record\x12)\n" +
 	"\x04meta\x18\x01 \x01(\v2\x15.swell.object.v1.MetaR\x04meta\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1d\n" +
@@ -691,7 +700,8 @@ const file_swell_index_v1_index_proto_rawDesc = "" +
 	" \x01(\bR\awatched\x12\x1c\n" +
 	"\tunchecked\x18\v \x01(\bR\tunchecked\x12\x1f\n" +
 	"\vneeds_moved\x18\f \x01(\bR\n" +
-	"needsMoved\"\xe8\x02\n" +
+	"needsMoved\x12 \n" +
+	"\vrespecified\x18\r \x01(\bR\vrespecified\"\xe8\x02\n" +
 	"\bProgress\x124\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x1e.swell.index.v1.Progress.PhaseR\x05phase\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12<\n" +

@@ -45,17 +45,23 @@ func Uninstall(ctx context.Context, hub *kube.Client, dryRun bool) (Removal, err
 	for _, group := range served.FailedGroups {
 		failures = append(failures, fmt.Errorf("the hub cannot say what kinds %s has", group))
 	}
+	digestsLeft := slices.Contains(served.FailedGroups, api.ResourceBinding.Group)
 	for _, k := range served.Kinds {
 		if kind := k.Collection.GroupKind(); kind.Kind == "Event" || kind == works {
 			continue
 		}
 		if err := u.cleanKind(ctx, k.Collection); err != nil {
 			failures = append(failures, fmt.Errorf("%v: %w", k.Collection.GroupKind(), err))
+			digestsLeft = digestsLeft || api.IsBinding(k.Collection.GroupKind())
 		}
 	}
-	// While any digest is left, a start without the record would take the hub for Swell's own.
 	if failures == nil {
-		failures = []error{u.delete(ctx, record), u.delete(ctx, digestKey)}
+		failures = append(failures, u.delete(ctx, digestKey))
+	}
+	// While any digest is left, a start without the record would take the hub for Swell's own.
+	// Once none is, the record would let the next takeover pass for accepted.
+	if !digestsLeft {
+		failures = append(failures, u.delete(ctx, record))
 	}
 	return u.Removal, errors.Join(failures...)
 }
