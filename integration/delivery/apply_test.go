@@ -305,6 +305,18 @@ func testOwnership(f *fleet) {
 		f.east.Await("ConfigMap", "ap-own/taken", "[metadata.uid,data.key,"+marks+"]", `["`+uid+`","later",[]]`)
 	})
 
+	f.run("a template's own conflict-resolution beats its policy's", "ap-word", func(f *fleet) {
+		f.east.Await("Namespace", "ap-word", "kind", "Namespace")
+		f.east.Create(rig.ConfigMap("ap-word", "one"))
+		f.hub.Create(rig.ConfigMap("ap-word", "one"))
+		f.hub.Patch("ConfigMap", "ap-word/one", `{metadata: {annotations: {work.karmada.io/conflict-resolution: abort}}, data: {key: ours}}`)
+		f.hub.Create(policy("ap-word", "p", "conflictResolution: Overwrite, "+onBoth, configMaps))
+		f.awaitMessage("ap-word/one-configmap", "conflictResolution")
+		f.hub.Patch(rig.Policies, "ap-word/p", `spec: {conflictResolution: Abort}`)
+		f.hub.Patch("ConfigMap", "ap-word/one", `metadata: {annotations: {work.karmada.io/conflict-resolution: overwrite}}`)
+		f.east.Await("ConfigMap", "ap-word/one", "data.key", "ours")
+	})
+
 	f.run("drift and deletion are repaired", "ap-drift", func(f *fleet) {
 		f.hub.Create(policy("ap-drift", "p", on("east"), "apps/v1 Deployment", "v1 Secret"), rig.Deployment("ap-drift", "web"),
 			`{apiVersion: v1, kind: Secret, metadata: {namespace: ap-drift, name: web}, stringData: {word: open}}`)

@@ -109,7 +109,7 @@ func TestBrakeAndPurge(t *testing.T) {
 		f.east.Create(rig.ConfigMap("br-purge", "adopted"))
 		f.hub.Create(customKind("Cog"), customKind("Ratchet"), rig.ConfigMap("br-purge", "adopted"), rig.Deployment("br-purge", "preserved"),
 			policy("br-purge", "adopt", "conflictResolution: Overwrite, "+on("east"), configMaps, "example.com/v1 Cog"),
-			policy("br-purge", "preserve", "preserveResourcesOnDeletion: true, "+on("east"), "apps/v1 Deployment"),
+			policy("br-purge", "preserve", on("east"), "apps/v1 Deployment"),
 			`{apiVersion: example.com/v1, kind: Cog, metadata: {namespace: br-purge, name: ours}}`,
 			`{apiVersion: policy.karmada.io/v1alpha1, kind: ClusterPropagationPolicy, metadata: {name: crds}, spec: {resourceSelectors: [
 				{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, name: cogs.example.com},
@@ -121,7 +121,10 @@ func TestBrakeAndPurge(t *testing.T) {
 		label(f, "east", "prud")
 		f.hub.Await(rig.Clusters, "east", rig.Condition("RemovalsHeld", "status"), "True")
 
+		// East never hears that the Deployment is to be preserved.
 		mend := f.cut(f.east)
+		f.hub.Patch(rig.Policies, "br-purge/preserve", `spec: {preserveResourcesOnDeletion: true}`)
+		f.hub.Await(rig.Bindings, "br-purge/preserved-deployment", "spec.preserveResourcesOnDeletion", "true")
 		fails(f.tb, "east is not ready", "swell", "unjoin", "east", "--purge", "--timeout=200ms", "--kubeconfig", f.hub.Kubeconfig)
 		mend()
 		f.tell("unjoin", "east", "--purge")

@@ -112,6 +112,7 @@ func TestCommandsAndRefusals(t *testing.T) {
 	f.run("a purge without a courier says what to do, and can be given up", "leaving", func(f *fleet) {
 		fails(f.tb, "no courier has looked at east yet", "swell", onHub("unjoin", "east", "--purge", "--timeout=200ms")...)
 		rig.Must(f.tb, rig.Want("the credentials stay for the courier", f.hub.Has("Secret", "karmada-cluster/east"), true))
+		fails(f.tb, "is being purged", "swell", onHub("join", "east", "--cluster-kubeconfig", f.east.Kubeconfig)...)
 		contains(f.tb, f.tell("unjoin", "east"), "keeps running")
 		f.hub.AwaitGone(rig.Clusters, "east")
 		f.hub.AwaitGone("Secret", "karmada-cluster/east")

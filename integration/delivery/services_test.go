@@ -47,11 +47,12 @@ func (g *gate) add(resource string, n int) (most int) {
 	return g.most[resource]
 }
 
-// The hub here is as the chart makes it: with a garbage collector and a namespace controller.
+// The hub here is as the chart makes it: with a garbage collector, and controllers of namespaces and of finished Jobs.
 func TestServicesApart(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
-	rig.Must(t, f.hub.StartGC())
+	_, err := f.hub.StartControllers("ttl-after-finished")
+	rig.Must(t, err)
 	site := rig.NewSite(t, f.front, rig.StartNATS(t, 1))
 	bridge := site.Bridge()
 	site.Matcher(t.TempDir())
@@ -123,6 +124,17 @@ func TestServicesApart(t *testing.T) {
 		f.hub.Delete(rig.Deployments, "sv-off/web")
 		f.hub.AwaitGone(rig.Bindings, "sv-off/web-deployment")
 		rig.Must(f.tb, rig.Want("a copy outlived its binding", f.east.Has(rig.Deployments, "sv-off/web") || f.west.Has(rig.Deployments, "sv-off/web"), false))
+	})
+
+	f.run("a finished Job's time to live runs at the hub", "sv-ttl", func(f *fleet) {
+		const at = `"2026-01-01T00:00:00Z"`
+		f.hub.Create(job("sv-ttl", "task"), policy("sv-ttl", "p", on("east"), "batch/v1 Job"))
+		f.hub.Patch(jobs, "sv-ttl/task", `spec: {ttlSecondsAfterFinished: 1}`)
+		f.awaitApplied("sv-ttl/task-job")
+		f.east.Patch(jobs, "sv-ttl/task", `status: {startTime: `+at+`, succeeded: 1, completionTime: `+at+`,
+			conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True", lastTransitionTime: `+at+`}]}`, "status")
+		f.hub.AwaitGone(jobs, "sv-ttl/task")
+		f.east.AwaitGone(jobs, "sv-ttl/task")
 	})
 	site.Swell("replay", "--verify")
 }

@@ -18,6 +18,7 @@ var (
 	WebhookConfiguration     = object.Kind{Group: "config.karmada.io", Kind: "ResourceInterpreterWebhookConfiguration"}
 	Cluster                  = object.Kind{Group: "cluster.karmada.io", Kind: "Cluster"}
 	Namespace                = object.Kind{Kind: "Namespace"}
+	Job                      = object.Kind{Group: "batch", Kind: "Job"}
 	PriorityClass            = object.Kind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
 )
 

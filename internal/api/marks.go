@@ -13,6 +13,7 @@ const (
 	SkipNamespaceLabel     = "namespace.karmada.io/skip-auto-propagation"
 	DependedByPrefix       = "resourcebinding.karmada.io/depended-by-"
 	DependenciesAnnotation = "resourcebinding.karmada.io/dependencies"
+	ConflictAnnotation     = "work.karmada.io/conflict-resolution"
 	DependenciesFinalizer  = "karmada.io/binding-dependencies-distributor"
 )
 

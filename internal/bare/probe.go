@@ -87,7 +87,7 @@ func (p probe) watch(ctx context.Context, hub *kube.Client, wait time.Duration, 
 			return fmt.Errorf("cannot tell whether the hub runs workload controllers, which takes a short-lived %s in kube-system: %w", p.Kind, err)
 		case controller != "":
 			return fmt.Errorf("%w: the hub runs workload controllers (%s acted on a %s), so templates would start pods there: "+
-				"use a bare API server, whose controller manager has --controllers=garbagecollector,namespace at most", ErrRefused, controller, p.Kind)
+				"use a bare API server, whose controller manager has --controllers=garbagecollector,namespace,ttl-after-finished at most", ErrRefused, controller, p.Kind)
 		}
 		select {
 		case <-decided:

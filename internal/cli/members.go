@@ -57,7 +57,8 @@ func join(s *settings.Settings) *cobra.Command {
 karmada-cluster/NAME. Run it again to replace them, or to set labels and the rest: couriers need no restart.
 
 The credentials must be a token or a client certificate that may list, watch and write every kind
-to be delivered. Where the kubeconfig runs a login program instead, make a token in the member:
+to be delivered, get the namespace kube-system, and list and watch HorizontalPodAutoscalers.
+Where the kubeconfig runs a login program instead, make a token in the member:
 
   kubectl -n kube-system create serviceaccount swell
   kubectl create clusterrolebinding swell --clusterrole cluster-admin --serviceaccount kube-system:swell

@@ -143,6 +143,8 @@ func TestRetain(t *testing.T) {
 		{"", "Service", `{"spec":{"healthCheckNodePort":1}}`, `{"spec":{"healthCheckNodePort":2,"clusterIP":"a"}}`, "spec", `{"healthCheckNodePort":2}`},
 		{"", "Service", `{"spec":{"clusterIP":"None"}}`, `{"spec":{"clusterIP":"a"}}`, "spec.clusterIP", "None"},
 		{"", "PersistentVolume", `{"spec":{"claimRef":{"name":"a"}}}`, `{"spec":{"claimRef":{"name":"a","uid":"u"}}}`, "spec.claimRef.uid", "u"},
+		{"", "ServiceAccount", `{"imagePullSecrets":[{"name":"a"}]}`, `{"imagePullSecrets":[{"name":"b"},{"name":"a"}]}`, "imagePullSecrets.#.name", `["a","b"]`},
+		{"", "ServiceAccount", `{"kind":"ServiceAccount"}`, `{"imagePullSecrets":[{"name":"b"}]}`, "imagePullSecrets", ""},
 		{"", "Pod", `{"spec":{"nodeName":"a"}}`, `{"spec":{"nodeName":"b"}}`, "spec.nodeName", "b"},
 		{"", "Secret", `{"type":"Opaque","data":{"a":""}}`, `{"data":{"b":""}}`, "data", `{"a":""}`},
 		{"", "Secret", `{"type":"kubernetes.io/service-account-token","data":{"a":""}}`, `{"data":{"b":""}}`, "data", `{"b":""}`},

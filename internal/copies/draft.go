@@ -3,6 +3,7 @@ package copies
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -35,7 +36,10 @@ var memberOwned = map[object.Kind][]string{
 	{Kind: "Pod"}:                   {"spec.nodeName"},
 }
 
-var clusterRole = object.Kind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
+var (
+	clusterRole    = object.Kind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
+	serviceAccount = object.Kind{Kind: "ServiceAccount"}
+)
 
 // Retain takes over from the object in the member whatever is the member's to decide.
 // A field that the draft does not set needs nothing, since an apply leaves it alone.
@@ -65,10 +69,30 @@ func (d *Draft) Retain(have *Object, autoscaled bool, rule interpret.Script) (er
 			}
 		}
 	}
-	if rule == nil {
-		return nil
+	if kind == serviceAccount {
+		err = d.joinPullSecrets(have)
+	}
+	if err != nil || rule == nil {
+		return err
 	}
 	return d.run(rule, have)
+}
+
+// joinPullSecrets keeps those that a member adds to a ServiceAccount. An apply replaces that list as a whole.
+func (d *Draft) joinPullSecrets(have *Object) (err error) {
+	const path = "imagePullSecrets"
+	wanted := gjson.GetBytes(d.body, path).Array()
+	if len(wanted) == 0 {
+		return nil
+	}
+	for _, theirs := range gjson.GetBytes(have.Raw, path).Array() {
+		if !slices.ContainsFunc(wanted, func(ours gjson.Result) bool { return ours.Get("name").Str == theirs.Get("name").Str }) {
+			if d.body, err = sjson.SetRawBytes(d.body, path+".-1", []byte(theirs.Raw)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (d *Draft) run(rule interpret.Script, have *Object) error {

@@ -95,6 +95,9 @@ func (d *deliverer) decideCopy(m *api.Member) *Copy {
 		return nil
 	case d.template == nil:
 		d.seeOff(c)
+	case c.Destination != nil && (d.Key.Kind == api.Namespace || d.Key.Kind == event.CRDs.GroupKind()):
+		// An earlier namesake's copy is taken over. Its removal would wait for contents that are wanted again.
+		d.send(c, m)
 	case h.Live() && h.GetTemplateUid() != d.template.GetUid() && (d.standing == nil || !bind.Inherited(d.standing, d.template)):
 		d.remove(c, "it was made from an earlier template of that name", d.subject)
 	case c.Destination == nil:
@@ -139,9 +142,17 @@ func (d *deliverer) send(c *Copy, m *api.Member) {
 		}
 		c.work = &event.Work{
 			Verb: event.Work_VERB_APPLY, Digest: c.Digest, Recipe: c.Recipe, Preserve: preserve, Retention: d.kitchen.retention,
-			Overwrite: d.draft != nil && d.draft.Spec.ConflictResolution == api.ConflictOverwrite, Needs: d.kitchen.needs(),
+			Overwrite: d.overwrites(), Needs: d.kitchen.needs(),
 		}
 	}
+}
+
+// overwrites reports whether a member's own object may be taken. As in Karmada, the template's word beats the policy's.
+func (d *deliverer) overwrites() bool {
+	if own := d.template.GetMarks()[api.ConflictAnnotation]; own == "overwrite" || own == "abort" {
+		return own == "overwrite"
+	}
+	return d.draft != nil && d.draft.Spec.ConflictResolution == api.ConflictOverwrite
 }
 
 // seeOff decides about a copy whose template is not in the index.
@@ -219,10 +230,20 @@ func (d *deliverer) remove(c *Copy, why string, causes ...*event.Assumption) {
 	case preserved:
 		c.say(CopyLeaving, why+"; it is left running, as preserveResourcesOnDeletion asks")
 		c.work = &event.Work{Verb: event.Work_VERB_RELEASE}
+	case d.definesUnknownKind():
+		c.say(CopyLeaving, why+"; it is left with its objects, since the log has never known their kind")
+		c.work = &event.Work{Verb: event.Work_VERB_RELEASE}
 	default:
 		c.say(CopyLeaving, why)
 		c.work = &event.Work{Verb: event.Work_VERB_REMOVE}
 	}
+}
+
+// definesUnknownKind reports whether the template is a CRD that went before the log began.
+// Copies of its kind are left alone, so its removal would wait for them for ever.
+func (d *deliverer) definesUnknownKind() bool {
+	return d.gone && d.Key.Kind == event.CRDs.GroupKind() &&
+		!slices.ContainsFunc(d.catalog.GetResources(), func(r *event.Resource) bool { return r.CRD().GetName() == d.Key.Name })
 }
 
 // qualify completes a copy's work, and says what keeps it from being done.

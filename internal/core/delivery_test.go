@@ -241,6 +241,14 @@ func (f *fleet) wantIn(key object.Key, want ...string) {
 	}
 }
 
+func (f *fleet) wantNoRemoval() {
+	for _, d := range f.sent {
+		if d.GetWork().GetVerb() == event.Work_VERB_REMOVE {
+			f.t.Fatalf("%v is deleted from %s", d.Key(), d.GetWork().GetCluster())
+		}
+	}
+}
+
 func (f *fleet) wantBindings(n int) {
 	if got := f.keys(api.ResourceBinding); len(got) != n {
 		f.t.Fatalf("the hub has the bindings %v, want %d", got, n)
@@ -310,6 +318,44 @@ func TestDelivery(t *testing.T) {
 		f.wantIn(task)
 		f.join(where, "tin", "null", true)
 		f.wantIn(task)
+	})
+	story(t, "a divided Job stays as it is when a member comes to fit", func(f *fleet) {
+		task := object.Key{Kind: job, Namespace: "shop", Name: "task"}
+		f.place(`{"exclude":["west"]}`, "{}", "null")
+		f.patchf(task, `{"spec":{"parallelism":6,"completions":12}}`)
+		f.wantIn(task, "east", "north")
+		f.place("null", "{}", "null")
+		f.wantIn(web, memberNames...)
+		f.wantIn(task, "east", "north")
+		f.place(`{"exclude":["east"]}`, "{}", "null")
+		f.wantIn(task, "north", "west")
+	})
+	story(t, "a namespace that is made again keeps its copies", func(f *fleet) {
+		before := f.members["east"].copies[shop].GetUid()
+		f.delete(shop)
+		f.patchf(shop, `{}`)
+		f.settle()
+		if f.wantDelivered(); f.members["east"].copies[shop].GetUid() != before {
+			f.t.Fatal("the copy was made anew")
+		}
+	})
+	story(t, "a preserved workload's dependency stays in a member that had not heard of that", func(f *fleet) {
+		f.members["west"].down = true
+		f.patchf(spread, `{"spec":{"preserveResourcesOnDeletion":true}}`)
+		f.settle()
+		f.delete(web)
+		f.settle()
+		f.members["west"].down, f.sent = false, nil
+		f.wantIn(settings)
+		f.wantNoRemoval()
+	})
+	story(t, "a CRD that went before the log began is released", func(f *fleet) {
+		crd := event.CRDs.At("", "cogs.example.com")
+		f.catalog.Resources = append(f.catalog.Resources, &event.Resource{Ref: event.CRDs, Versions: []string{"v1"}})
+		f.members["east"].copies[crd.Key()] = &held{ref: crd, Holding: &event.Holding{Uid: "copy", TemplateUid: "gone"}}
+		f.wipe()
+		f.wantIn(crd.Key())
+		f.wantNoRemoval()
 	})
 	story(t, "a member that rejoins keeps what it runs", func(f *fleet) {
 		west, before := object.Key{Kind: api.Cluster, Name: "west"}, maps.Clone(f.members["west"].copies)

@@ -52,6 +52,7 @@ func (d *decider) place(draft *api.Binding, refreshed bool) {
 	d.placed = new(place.Place(place.Request{
 		UID: d.template.GetUid(), GVK: d.template.GetRef().GVK(), Placement: p, Failover: len(draft.Spec.Failover) > len("{}"),
 		Workload: d.isWorkload(), Replicas: draft.Spec.Replicas, Components: draft.Spec.Components != nil, Current: current,
+		Rigid: d.Key.Kind == api.Job,
 	}, d.Members(), d.explain))
 	if err := bind.Place(draft, d.placed.Targets); err != nil {
 		d.fail(event.ReasonScheduleFailed, err)

@@ -54,6 +54,9 @@ func (r *Roster) Join(ctx context.Context, name string, access Access, traits Tr
 		switch isNew = m == nil; {
 		case err != nil:
 			return err
+		case !isNew && m.DeletionTimestamp != nil:
+			// A purge that waits for valid credentials goes on with these.
+			return fmt.Errorf("%s has the new credentials, but is being purged and will then leave: wait for that, or end it with `swell unjoin %[1]s`, and join again", name)
 		case isNew:
 			return r.create(ctx, &api.Member{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}, Spec: edit(api.MemberSpec{})})
 		}

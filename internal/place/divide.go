@@ -32,6 +32,9 @@ func weight(p *api.Placement, m *api.Member) (w int64) {
 // assign turns the chosen clusters into targets.
 func (r *round) assign(chosen []candidate, why notes) []api.TargetCluster {
 	if r.Workload && divides(r.Placement) {
+		if targets := r.standingDivision(chosen, why); targets != nil {
+			return targets
+		}
 		return r.divide(chosen, why)
 	}
 	replicas, note := int32(0), "it fits"
@@ -42,6 +45,26 @@ func (r *round) assign(chosen []candidate, why notes) []api.TargetCluster {
 	for i, c := range chosen {
 		targets[i] = api.TargetCluster{Name: c.Name, Replicas: replicas}
 		why.set(c, note)
+	}
+	return targets
+}
+
+// standingDivision returns the current targets of a rigid workload, if those that are chosen run all its replicas.
+func (r *round) standingDivision(chosen []candidate, why notes) (targets []api.TargetCluster) {
+	if !r.Rigid {
+		return nil
+	}
+	var sum int32
+	for _, c := range chosen {
+		if c.holds() {
+			targets, sum = append(targets, *c.current), sum+c.current.Replicas
+		}
+	}
+	if targets == nil || sum != r.Replicas {
+		return nil
+	}
+	for _, c := range chosen {
+		why.set(c, "it fits, and a Job stays as it was first divided")
 	}
 	return targets
 }

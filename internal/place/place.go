@@ -31,6 +31,7 @@ type Request struct {
 	Replicas   int32
 	Components bool // the workload has several pod templates
 	Current    []api.TargetCluster
+	Rigid      bool // a division that stands is kept while it can be, as a Job's completions cannot change
 }
 
 // A Result is where a template belongs.

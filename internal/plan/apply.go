@@ -110,7 +110,7 @@ func (h *Hub) merge(d *document) (edited bool, err error) {
 // counts are the fields that a hub sets to 1 and that a binding's replicas come from.
 var counts = map[object.Kind]string{
 	{Group: "apps", Kind: "Deployment"}: "spec.replicas", {Group: "apps", Kind: "ReplicaSet"}: "spec.replicas",
-	{Group: "apps", Kind: "StatefulSet"}: "spec.replicas", {Group: "batch", Kind: "Job"}: "spec.parallelism",
+	{Group: "apps", Kind: "StatefulSet"}: "spec.replicas", api.Job: "spec.parallelism",
 }
 
 func defaultCount(kind object.Kind, body []byte) ([]byte, error) {

@@ -76,8 +76,6 @@ func hubMark(key, _ string) bool {
 		})
 }
 
-var job = object.Kind{Group: "batch", Kind: "Job"}
-
 const boundByController = "pv.kubernetes.io/bound-by-controller"
 
 var pruners = map[object.Kind]func(*draft){
@@ -85,7 +83,7 @@ var pruners = map[object.Kind]func(*draft){
 		d.dropKeys(annotationsField, "deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history")
 	},
 	{Group: "apps", Kind: "DaemonSet"}: func(d *draft) { d.dropKeys(annotationsField, "deprecated.daemonset.template.generation") },
-	job:                                pruneJob,
+	api.Job:                            pruneJob,
 	// Admission sets priority and preemption from the cluster's own class, and no pod is created with ephemeral containers.
 	{Kind: "Pod"}: func(d *draft) { d.dropKeys("/spec", "priority", "preemptionPolicy", "ephemeralContainers") },
 	{Kind: "Service"}: func(d *draft) {

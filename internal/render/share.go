@@ -17,7 +17,7 @@ var replicaFields = map[object.Kind]string{
 	{Group: "apps", Kind: "Deployment"}:  "/spec/replicas",
 	{Group: "apps", Kind: "ReplicaSet"}:  "/spec/replicas",
 	{Group: "apps", Kind: "StatefulSet"}: "/spec/replicas",
-	job:                                  "/spec/parallelism",
+	api.Job:                              "/spec/parallelism",
 }
 
 // Recipes begins a recipe for each target, by name, with its share of the replicas and of a Job's completions
@@ -31,7 +31,7 @@ func Recipes(b *api.Binding, kind object.Kind, body []byte, placement *api.Place
 			recipes[t.Name].Replicas = new(t.Replicas)
 		}
 	}
-	if !shared || kind != job || placement.ReplicaScheduling == nil || placement.ReplicaScheduling.ReplicaSchedulingType == "Duplicated" {
+	if !shared || kind != api.Job || placement.ReplicaScheduling == nil || placement.ReplicaScheduling.ReplicaSchedulingType == "Duplicated" {
 		return recipes
 	}
 	// A Job that works a queue off has no completions.

@@ -8,6 +8,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/tidwall/gjson"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/object"
 )
 
@@ -19,10 +20,7 @@ type builtin struct {
 	sum     func(fleet) ([]byte, error)
 }
 
-var (
-	job = object.Kind{Group: "batch", Kind: "Job"}
-	pod = object.Kind{Kind: "Pod"}
-)
+var pod = object.Kind{Kind: "Pod"}
 
 var builtins = map[object.Kind]builtin{
 	{Group: "apps", Kind: "Deployment"}:  deployment.builtin(),
@@ -30,7 +28,7 @@ var builtins = map[object.Kind]builtin{
 	{Group: "apps", Kind: "ReplicaSet"}:  replicaSet.builtin(),
 	{Group: "apps", Kind: "DaemonSet"}:   daemonSet.builtin(),
 
-	job:                               {reflect: only("active", "succeeded", "failed", "conditions", "startTime", "completionTime"), sum: sumJob},
+	api.Job:                           {reflect: only("active", "succeeded", "failed", "conditions", "startTime", "completionTime"), sum: sumJob},
 	{Group: "batch", Kind: "CronJob"}: {sum: sumCronJob},
 	pod:                               {healthy: podHealthy, sum: sumPod},
 

@@ -9,12 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/swell-io/swell/internal/api"
 	"github.com/swell-io/swell/internal/object"
 )
 
 // Finished reports whether a status, a member's or an entry's, is that of a Job that is complete or has failed.
 func Finished(kind object.Kind, status []byte) bool {
-	return kind == job && slices.ContainsFunc(gjson.GetBytes(status, "conditions").Array(), func(c gjson.Result) bool {
+	return kind == api.Job && slices.ContainsFunc(gjson.GetBytes(status, "conditions").Array(), func(c gjson.Result) bool {
 		end := batchv1.JobConditionType(c.Get("type").Str)
 		return (end == batchv1.JobComplete || end == batchv1.JobFailed) && c.Get("status").Str == isTrue
 	})
@@ -80,7 +81,7 @@ func end(s *batchv1.JobStatus, start, at *metav1.Time, reason, message string, c
 // jobOver keeps what the API server will not see undone: the end, the time of the start, and the counts of pods.
 func jobOver(held, sum []byte) []byte {
 	var before, s batchv1.JobStatus
-	if Finished(job, held) {
+	if Finished(api.Job, held) {
 		return held
 	}
 	if json.Unmarshal(held, &before) != nil || json.Unmarshal(sum, &s) != nil {
@@ -103,7 +104,7 @@ func jobOver(held, sum []byte) []byte {
 // That is the sum, but for what the API server refuses to take back.
 func Over(kind object.Kind, held, sum []byte) []byte {
 	switch kind {
-	case job:
+	case api.Job:
 		return jobOver(held, sum)
 	case pod:
 		return podOver(held, sum)

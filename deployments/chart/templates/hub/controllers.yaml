@@ -23,7 +23,7 @@ spec:
             - --kubeconfig=/etc/hub/controllers.conf
             - --use-service-account-credentials
             # No more than these: a workload's controller would start the templates' pods here.
-            - --controllers=garbagecollector,namespace
+            - --controllers=garbagecollector,namespace,ttl-after-finished
             - --kube-api-qps=200
             - --kube-api-burst=400
           ports:
