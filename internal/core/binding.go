@@ -226,6 +226,11 @@ func (d *decider) size(draft *api.Binding) bool {
 		op = api.InterpretReplica
 		in = d.rulebook().interpreter(op, gvk)
 	}
+	question := asked{in, d.Key, d.template.GetDigest()}
+	if sized, ok := d.rulebook().sizes.Get(question); ok {
+		copySize(draft, sized)
+		return true
+	}
 	result, ok := d.consult(op, in)
 	if !ok {
 		return false
@@ -237,6 +242,11 @@ func (d *decider) size(draft *api.Binding) bool {
 	if err := bind.Size(draft, result, d.settings); err != nil {
 		d.fail(event.FailureReason(op), err)
 		return false
+	}
+	if in != nil && in.builtin && len(draft.Spec.ReplicaRequirements) <= smallBody {
+		sized := &api.Binding{}
+		copySize(sized, draft)
+		d.rulebook().sizes.Add(question, sized)
 	}
 	return true
 }

@@ -115,7 +115,7 @@ func encode(b *api.Binding) ([]byte, error) { return json.Marshal(b, json.Determ
 // mergePatch returns nil if the two are equal.
 func mergePatch(seen, want *api.Binding) ([]byte, error) {
 	// They mostly are, and this is much cheaper than encoding them.
-	if reflect.DeepEqual(seen, want) {
+	if identical(*seen, *want) {
 		return nil, nil
 	}
 	before, err := encode(seen)
@@ -131,6 +131,13 @@ func mergePatch(seen, want *api.Binding) ([]byte, error) {
 		return nil, err
 	}
 	return patch, nil
+}
+
+// identical compares the marks apart, since reflection is slow on maps.
+func identical(a, b api.Binding) bool {
+	marks := a.Metadata.Equal(b.Metadata.Marks)
+	a.Metadata.Marks, b.Metadata.Marks = api.Marks{}, api.Marks{}
+	return marks && reflect.DeepEqual(&a, &b)
 }
 
 // sameBinding takes an error for a difference, which Diff then reports.

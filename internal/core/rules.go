@@ -28,6 +28,8 @@ type rulebook struct {
 	compile    func(api.Operation, string) interpret.Func
 	// results holds what built-in rules said lately, as a template is decided before and after each write.
 	results *lru.Cache[asked, interpret.Result]
+	// sizes holds the same as bindings have it, which spares the encoding.
+	sizes *lru.Cache[asked, *api.Binding]
 }
 
 type asked struct {
@@ -85,7 +87,7 @@ func (c *Core) rulebook() *rulebook {
 	}
 	c.rules = &rulebook{
 		chosen: map[choice]*interpreter{}, delivering: map[schema.GroupVersionKind]*deliveryRules{},
-		compile: interpret.Lua, results: newCache[asked, interpret.Result](recentCache),
+		compile: interpret.Lua, results: newCache[asked, interpret.Result](recentCache), sizes: newCache[asked, *api.Binding](recentCache),
 	}
 	if c.catalog.GetSettings().GetResourceQuotaEstimate() {
 		c.rules.compile = interpret.LuaWithPriorityClass
