@@ -29,7 +29,7 @@ func TestTheManual(t *testing.T) {
 		return rig.Shell(t, "the manual", `sh -ec 'cd "$HOME"; eval "$SCRIPT"'`, "SCRIPT="+script, "HOME="+dir, "PATH="+path, "KUBECONFIG=hub.yaml")
 	}
 
-	var said string
+	var said strings.Builder
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(string(page), -1) {
 		script, stays := strings.CutSuffix(block[1], " &")
 		if last := strings.LastIndexByte(script, '\n') + 1; stays {
@@ -38,10 +38,10 @@ func TestTheManual(t *testing.T) {
 		}
 		p := shell(script)
 		rig.Must(t, rig.Want("the exit status of\n"+script, p.Wait(), 0))
-		said += p.Output()
+		said.WriteString(p.Output())
 	}
 	for _, words := range []string{"4 of 6 replicas", "no removals are held", `"clusterName":"west"`, "0/6", "west unjoined\n"} {
-		contains(t, said, words)
+		contains(t, said.String(), words)
 	}
 	east.Await(rig.Deployments, "shop/web", "[spec.replicas,"+container+"image]", `[4,"nginx:1.27"]`)
 	west.AwaitGone(rig.Deployments, "shop/web")

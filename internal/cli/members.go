@@ -17,8 +17,8 @@ func members(s *settings.Settings) []*cobra.Command {
 	return []*cobra.Command{join(s), unjoin(s), approve(s)}
 }
 
-// onRoster returns a command that acts on the hub's Clusters.
-func onRoster(s *settings.Settings, cmd *cobra.Command, act func(r *member.Roster, args []string) error) *cobra.Command {
+// onRoster makes a command act on the hub's Clusters.
+func onRoster(s *settings.Settings, cmd *cobra.Command, act func(r *member.Roster, args []string) error) {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		config, err := kube.LoadConfig(s.Kubeconfig, s.Context)
 		if err != nil {
@@ -36,7 +36,6 @@ func onRoster(s *settings.Settings, cmd *cobra.Command, act func(r *member.Roste
 	}
 	cmd.Flags().SortFlags = false
 	s.HubFlags(cmd.Flags())
-	return cmd
 }
 
 func oneName(cmd *cobra.Command, args []string) error {

@@ -94,11 +94,12 @@ func (s Source) Read() (Access, error) {
 
 func (s Source) load() (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {
 	file, err := clientcmd.LoadFromFile(s.Kubeconfig)
-	if errors.As(err, new(*os.PathError)) {
+	switch {
+	case errors.As(err, new(*os.PathError)):
 		return nil, nil, err
-	} else if errors.As(err, new(base64.CorruptInputError)) {
+	case errors.As(err, new(base64.CorruptInputError)):
 		return nil, nil, fmt.Errorf("in %s, certificate-authority-data, client-certificate-data or client-key-data is damaged: %w", s.Kubeconfig, err)
-	} else if err != nil {
+	case err != nil:
 		return nil, nil, fmt.Errorf("%s is no kubeconfig: %w", s.Kubeconfig, err)
 	}
 	if err := clientcmd.ResolveLocalPaths(file); err != nil {
