@@ -28,7 +28,8 @@ func compareBinders(b *testing.B, nats *rig.NATS) {
 		}
 		hub.ServeHTTP(w, r)
 	})
-	s.Bridge()
+	// Watches need no delay, and to pass them through the front would take CPU from the hub.
+	rig.NewSite(b, &rig.Front{Kubeconfig: hub.Kubeconfig}, nats).Bridge()
 	s.Matcher(b.TempDir())
 	rounds := 0
 	bind := func(binders int) time.Duration {
