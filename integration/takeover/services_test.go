@@ -3,6 +3,7 @@ package takeover
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/swell-io/swell/integration/rig"
@@ -24,8 +25,18 @@ func TestServicesApart(t *testing.T) {
 	bridge := readers.Bridge()
 	writers.Matcher(t.TempDir())
 	bridge.AwaitOutput("the takeover cannot be recorded")
+	// The binder's rights come after its start.
+	var refused atomic.Int32
+	writers.Use(func(w http.ResponseWriter, r *http.Request, hub http.Handler) {
+		if r.Method == http.MethodPost && refused.Add(1) <= 2 {
+			rig.Refuse(w, http.StatusForbidden, "Forbidden", "its role is on its way")
+		} else {
+			hub.ServeHTTP(w, r)
+		}
+	})
 	writers.Binder()
 	bridge.AwaitReady()
+	hub.Await("Secret", "kube-system/swell-digest-key", "immutable", "true")
 	statusSays := func(words string) {
 		t.Helper()
 		rig.Eventually(t, func() error {

@@ -118,9 +118,7 @@ func (p *process) run(ctx context.Context) (err error) {
 		}
 	}
 	if p.has(Binder) && !p.has(Bridge) && !p.Shadow {
-		if err := p.await(ctx, func() error { return p.hub.prepare(ctx) }); err != nil {
-			return err
-		}
+		go p.hub.prepare(ctx)
 	}
 	client := "up"
 	if len(p.roles) == 1 {

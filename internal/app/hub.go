@@ -2,12 +2,12 @@ package app
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
 	"strings"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"time"
 
 	"github.com/swell-io/swell/internal/kube"
 	"github.com/swell-io/swell/internal/settings"
@@ -43,19 +43,25 @@ func newHub(s *settings.Settings) (*hub, error) {
 	return h, err
 }
 
-// prepare creates Swell's own objects for bridges that may only read. They say so if one stays missing,
-// so a binder that lacks the right goes on.
-func (h *hub) prepare(ctx context.Context) error {
-	_, _ = h.writer.DigestKey(ctx)
-	served, err := h.writer.Discover(ctx)
-	if err == nil {
-		_, err = takeover.Begin(ctx, h.writer, served)
+// prepare creates Swell's own objects for bridges that may only read. It tries until they exist or ctx is done,
+// since a binder's rights may come after its start. The bridges say what stays missing.
+func (h *hub) prepare(ctx context.Context) {
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 15*time.Second) {
+		_, keyErr := h.writer.DigestKey(ctx)
+		served, err := h.writer.Discover(ctx)
+		if err == nil {
+			_, err = takeover.Begin(ctx, h.writer, served)
+		}
+		if err = errors.Join(keyErr, err); err == nil {
+			return
+		}
+		slog.Debug("Swell's own objects cannot be made yet", "error", err)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
 	}
-	if apierrors.IsForbidden(err) {
-		slog.Debug("this binder may not record a takeover", "error", err)
-		return nil
-	}
-	return err
 }
 
 // check says what to do if the hub cannot be used.
