@@ -22,7 +22,8 @@ hub:
     courier: ""
   kubeconfigKey: kubeconfig
 
-  # A hub of the release's own: etcd, an API server, the garbage collector and the namespace controller.
+  # A hub of the release's own: etcd, an API server, the garbage collector, and the controllers that clear
+  # deleted namespaces and expired Jobs.
   # A Job gives it the CRDs and the services' rights. It needs deliver.
   bare:
     enabled: false
