@@ -47,24 +47,106 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
+      # docs/architecture.md draws the layers. Tests may import any of them.
       rules:
-        # From the core down there is no NATS, Pebble, API client or chance.
+        service-layer:
+          files: ["**/internal/service/**", "!$test"]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/app/, desc: imports point down the layers}
+        query-layer:
+          files: ["**/internal/query/**", "!$test"]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/app/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: imports point down the layers}
+        admin-layer:
+          files: ["**/internal/admin/**", "!$test"]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/app/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/query/, desc: imports point down the layers}
+        infra-layer:
+          files: ["**/internal/infra/**", "!$test"]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/app/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/query/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/admin/, desc: imports point down the layers}
+        engine-layer:
+          files: ["**/internal/engine/**", "!$test"]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/app/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/query/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/admin/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/infra/, desc: imports point down the layers}
+        model-layer:
+          files: ["**/internal/model/**", "!$test"]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/app/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/query/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/admin/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/infra/, desc: imports point down the layers}
+            - {pkg: github.com/swell-io/swell/internal/engine/, desc: imports point down the layers}
+        # app/wiring turns the settings into each service's Config.
+        settings:
+          files: ["**/internal/app/settings/**", "!$test"]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: settings have their own types}
+        # A service may import its own subpackages, and no other service.
+        agent-service:
+          list-mode: lax
+          files: ["**/internal/service/agent/**", "!$test"]
+          allow: [github.com/swell-io/swell/internal/service/agent/]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: services never import each other}
+        binder-service:
+          list-mode: lax
+          files: ["**/internal/service/binder/**", "!$test"]
+          allow: [github.com/swell-io/swell/internal/service/binder/]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: services never import each other}
+        bridge-service:
+          list-mode: lax
+          files: ["**/internal/service/bridge/**", "!$test"]
+          allow: [github.com/swell-io/swell/internal/service/bridge/]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: services never import each other}
+        courier-service:
+          list-mode: lax
+          files: ["**/internal/service/courier/**", "!$test"]
+          allow: [github.com/swell-io/swell/internal/service/courier/]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: services never import each other}
+        matcher-service:
+          list-mode: lax
+          files: ["**/internal/service/matcher/**", "!$test"]
+          allow: [github.com/swell-io/swell/internal/service/matcher/]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: services never import each other}
+        # The agent knows one member, and nothing of the log or of decisions.
+        agent-alone:
+          files: ["**/internal/service/agent/**", "!$test"]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/infra/eventlog, desc: an agent has only its transport}
+            - {pkg: github.com/swell-io/swell/internal/infra/lease, desc: an agent has only its transport}
+            - {pkg: github.com/swell-io/swell/internal/engine/core, desc: an agent decides nothing}
+            - {pkg: github.com/swell-io/swell/internal/query/, desc: an agent decides nothing}
+        # Only the core joins stages. Any stage may run interpreter rules.
+        stages:
+          list-mode: lax
+          files: ["**/internal/engine/**", "!**/internal/engine/core/**", "!**/internal/engine/delivery/**", "!$test"]
+          allow: [github.com/swell-io/swell/internal/engine/interpret]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/engine/, desc: stages never import each other}
+        # Delivery is made of other stages, and gets all that it reads as its input.
+        delivery:
+          files: ["**/internal/engine/delivery/**", "!$test"]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/engine/core, desc: the core calls the stages}
+            - {pkg: github.com/swell-io/swell/internal/engine/index, desc: the core fetches what a stage reads}
         pure:
-          files:
-            - "**/internal/core/**"
-            - "**/internal/index/**"
-            - "**/internal/bind/**"
-            - "**/internal/claim/**"
-            - "**/internal/depend/**"
-            - "**/internal/place/**"
-            - "**/internal/render/**"
-            - "**/internal/status/**"
-            - "**/internal/api/**"
-            - "**/internal/event/**"
-            - "**/internal/interpret/**"
-            - "**/internal/object/**"
-            - "**/internal/selector/**"
-            - "!$test"
+          files: ["**/internal/engine/**", "**/internal/model/**", "!$test"]
           deny:
             - {pkg: github.com/nats-io, desc: decisions depend on the log alone}
             - {pkg: github.com/cockroachdb/pebble, desc: decisions depend on the log alone}
@@ -75,110 +157,9 @@ linters:
             - {pkg: net/http, desc: decisions depend on the log alone}
             - {pkg: math/rand, desc: decisions depend on the log alone}
             - {pkg: crypto/rand, desc: decisions depend on the log alone}
-        # Each floor may import those below it.
-        vocabulary:
-          list-mode: lax
-          files:
-            - "**/internal/api/**"
-            - "**/internal/event/**"
-            - "**/internal/interpret/**"
-            - "**/internal/object/**"
-            - "**/internal/selector/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/swell-io/swell/internal/, desc: imports point down the floors}
-          allow:
-            - github.com/swell-io/swell/internal/api
-            - github.com/swell-io/swell/internal/event$
-            - github.com/swell-io/swell/internal/interpret
-            - github.com/swell-io/swell/internal/object
-            - github.com/swell-io/swell/internal/selector
-        # Stages never import each other.
-        stages:
-          list-mode: lax
-          files:
-            - "**/internal/bind/**"
-            - "**/internal/claim/**"
-            - "**/internal/depend/**"
-            - "**/internal/place/**"
-            - "**/internal/render/**"
-            - "**/internal/status/**"
-            - "**/internal/index/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/swell-io/swell/internal/, desc: imports point down the floors}
-          allow:
-            - github.com/swell-io/swell/internal/api
-            - github.com/swell-io/swell/internal/event$
-            - github.com/swell-io/swell/internal/interpret
-            - github.com/swell-io/swell/internal/object
-            - github.com/swell-io/swell/internal/selector
-        # The core joins the stages.
-        core:
-          list-mode: lax
-          files:
-            - "**/internal/core/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/swell-io/swell/internal/, desc: imports point down the floors}
-          allow:
-            - github.com/swell-io/swell/internal/api
-            - github.com/swell-io/swell/internal/bind$
-            - github.com/swell-io/swell/internal/claim$
-            - github.com/swell-io/swell/internal/depend$
-            - github.com/swell-io/swell/internal/event$
-            - github.com/swell-io/swell/internal/index
-            - github.com/swell-io/swell/internal/interpret
-            - github.com/swell-io/swell/internal/object
-            - github.com/swell-io/swell/internal/place$
-            - github.com/swell-io/swell/internal/render$
-            - github.com/swell-io/swell/internal/selector
-            - github.com/swell-io/swell/internal/status$
-        outside-world:
-          files:
-            - "**/internal/bare/**"
-            - "**/internal/brake/**"
-            - "**/internal/broker/**"
-            - "**/internal/copies/**"
-            - "**/internal/eventlog/**"
-            - "**/internal/install/**"
-            - "**/internal/keyqueue/**"
-            - "**/internal/kube/**"
-            - "**/internal/lease/**"
-            - "**/internal/member/**"
-            - "**/internal/rules/**"
-            - "**/internal/store/**"
-            - "**/internal/takeover/**"
-            - "**/internal/webhook/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/swell-io/swell/internal/app, desc: imports point down the floors}
-            - {pkg: github.com/swell-io/swell/internal/cli, desc: imports point down the floors}
-            - {pkg: github.com/swell-io/swell/internal/binder, desc: imports point down the floors}
-            - {pkg: github.com/swell-io/swell/internal/bridge, desc: imports point down the floors}
-            - {pkg: github.com/swell-io/swell/internal/courier, desc: imports point down the floors}
-            - {pkg: github.com/swell-io/swell/internal/matcher, desc: imports point down the floors}
-            - {pkg: github.com/swell-io/swell/internal/replay, desc: imports point down the floors}
-        # Services never import each other.
-        services:
-          files:
-            - "**/internal/binder/**"
-            - "**/internal/bridge/**"
-            - "**/internal/courier/**"
-            - "**/internal/matcher/**"
-            - "**/internal/replay/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/swell-io/swell/internal/app, desc: services meet only in the log}
-            - {pkg: github.com/swell-io/swell/internal/cli, desc: services meet only in the log}
-            - {pkg: github.com/swell-io/swell/internal/binder, desc: services meet only in the log}
-            - {pkg: github.com/swell-io/swell/internal/bridge, desc: services meet only in the log}
-            - {pkg: github.com/swell-io/swell/internal/courier, desc: services meet only in the log}
-            - {pkg: github.com/swell-io/swell/internal/matcher, desc: services meet only in the log}
-            - {pkg: github.com/swell-io/swell/internal/replay, desc: services meet only in the log}
         product:
-          files: ["**/internal/**", "**/services/**", "!**/internal/testhub/**", "!$test"]
+          files: ["**/internal/**", "**/services/**", "!**/internal/testing/**", "!$test"]
           deny:
-            - {pkg: github.com/swell-io/swell/internal/testhub, desc: it is for tests and the demo}
+            - {pkg: github.com/swell-io/swell/internal/testing/, desc: it is for tests and the demo}
             - {pkg: sigs.k8s.io/controller-runtime, desc: it is for tests and the demo}
             - {pkg: k8s.io/client-go/kubernetes$, desc: "the clientset is huge; use the dynamic or REST client"}

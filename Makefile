@@ -4,17 +4,28 @@ VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo un
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 PACKAGES  ?= ./...
 FAULTS    ?= 1000
+CHECKS    ?= 2000
 SCALE     ?= 0.1
-LDFLAGS    = -X github.com/swell-io/swell/internal/cli.version=$(VERSION)
+FUZZ_TIME ?= 1m
+FUZZ_MIB  ?= 2048
+LDFLAGS    = -X github.com/swell-io/swell/internal/app/cli.version=$(VERSION)
+
+# A fresh seed for each `make soak`, unless one is given. `make test` does not use it.
+ifndef SEED
+SEED := $(strip $(shell od -An -N4 -tu4 /dev/urandom))
+endif
 
 export CGO_ENABLED ?= 0
 
-# Runs the command that follows with the programs of a real hub at hand.
+# Runs the command that follows with KUBEBUILDER_ASSETS naming etcd and the programs of Kubernetes.
 WITH_HUB = assets=$$(scripts/hub-binaries) && export KUBEBUILDER_ASSETS="$$assets" &&
 # Go's test cache cannot see the programs that integration tests run, so it is not used.
 GO_TEST  = go test -count=1 -timeout=20m
+# Lists the packages that have property tests.
+PROPERTY_PACKAGES = go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PACKAGES) | \
+	awk '/pgregory.net\/rapid/ {print $$1}'
 
-.PHONY: build test conformance soak bench lint vet generate check-generated dist demo dev clean
+.PHONY: build test conformance soak properties fuzz bench lint vet generate check-generated dist demo dev clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./services/...
@@ -25,13 +36,22 @@ test:
 conformance:
 	$(WITH_HUB) $(GO_TEST) -v -parallel=4 ./integration/conformance -run '^TestConformance$$' $(ARGS)
 
-soak:
-	$(WITH_HUB) go test -count=1 -timeout=4h -v ./integration/faults -run '^TestFaults$$' -soak=$(FAULTS) $(ARGS)
+soak: properties
+	$(WITH_HUB) go test -count=1 -timeout=4h -v ./integration/faults -run '^TestFaults$$' \
+		-soak=$(FAULTS) -seed=$(SEED) $(ARGS)
+
+properties:
+	@echo "The seed is $(SEED). To repeat this run, add SEED=$(SEED)."
+	$(WITH_HUB) go test -count=1 -timeout=4h $$($(PROPERTY_PACKAGES)) -rapid.seed=$(SEED) -rapid.checks=$(CHECKS)
+
+fuzz:
+	scripts/fuzz '$(FUZZ_TIME)' '$(FUZZ_MIB)' '$(FUZZ)'
 
 # The peer's command passes through the environment, unexpanded, so that it may name $KUBECONFIG.
 bench: export PEER_COMMAND := $(value PEER)
 bench:
-	$(WITH_HUB) go test -timeout=4h -v ./integration/bench -run '^$$' -bench '^BenchmarkEngines$$' -benchtime=1x -scale=$(SCALE) -peer="$$PEER_COMMAND" $(ARGS)
+	$(WITH_HUB) go test -timeout=4h -v ./integration/bench -run '^$$' -bench '^BenchmarkEngines$$' \
+		-benchtime=1x -scale=$(SCALE) -peer="$$PEER_COMMAND" $(ARGS)
 
 lint:
 	lint=$$(scripts/tool golangci-lint) && "$$lint" run $(PACKAGES)

@@ -1,4 +1,4 @@
-# Code generated from internal/api by `make generate`. DO NOT EDIT.
+# Code generated from internal/model/api by `make generate`. DO NOT EDIT.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -264,6 +264,31 @@ spec:
                   - reason
                   - status
                   - type
+                  type: object
+                type: array
+              heldRemovals:
+                description: HeldRemovals lists up to 500 of the removals that wait
+                  for `swell approve`.
+                items:
+                  description: HeldRemoval names a copy whose removal waits for approval.
+                  properties:
+                    kind:
+                      description: Kind is written as Kind.group, such as Deployment.apps.
+                      type: string
+                    name:
+                      description: Name is the copy's, and its template's.
+                      type: string
+                    namespace:
+                      description: Namespace is empty for a cluster-scoped kind.
+                      type: string
+                    reason:
+                      description: Reason is TooManyRemovals, Unexplained, ProtectedKind
+                        or CRDInUse.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - reason
                   type: object
                 type: array
               kubernetesVersion:

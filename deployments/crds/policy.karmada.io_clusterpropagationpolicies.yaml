@@ -1,4 +1,4 @@
-# Code generated from internal/api by `make generate`. DO NOT EDIT.
+# Code generated from internal/model/api by `make generate`. DO NOT EDIT.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/install"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/admin/install"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 var (
@@ -33,7 +33,8 @@ type fleet struct {
 	bindings                  *bindings
 }
 
-// load starts a hub with the fleet's templates. With mounts, each team's workloads name their share of the ConfigMaps and claims.
+// load starts a hub with the fleet's templates. With mounts, each team's workloads name their share of the
+// ConfigMaps and claims.
 func load(b *testing.B, mounts bool) *fleet {
 	b.Helper()
 	f := &fleet{b: b, teams: int(6500 * *scale), configMaps: int(25000 * *scale), claims: int(3000 * *scale)}

@@ -69,7 +69,9 @@ func (c *client) collection(ctx context.Context, o object, namespace string) (st
 		if err != nil && !apierrors.IsNotFound(err) {
 			return "", err
 		}
-		i := slices.IndexFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind && !strings.Contains(r.Name, "/") })
+		i := slices.IndexFunc(served.APIResources, func(r metav1.APIResource) bool {
+			return r.Kind == kind && !strings.Contains(r.Name, "/")
+		})
 		if i < 0 {
 			return "", fmt.Errorf("%s %s: %w", version, kind, errNotServed)
 		}

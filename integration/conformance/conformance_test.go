@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 var (

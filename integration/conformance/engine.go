@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 const (

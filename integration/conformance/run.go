@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/swell-io/swell/internal/install"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/admin/install"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // Options says how a suite is run.
@@ -55,7 +55,8 @@ func (s *Suite) Run(ctx context.Context, hub *testhub.Hub, dir string, options O
 	defer log.Close()
 	r := &run{
 		Options: options, client: c, firstIDs: map[string]string{},
-		engine: &engine{program: options.Swell, peer: options.Peer, kubeconfig: hub.Kubeconfig, dataDir: filepath.Join(dir, "data"), log: log},
+		engine: &engine{program: options.Swell, peer: options.Peer, kubeconfig: hub.Kubeconfig,
+			dataDir: filepath.Join(dir, "data"), log: log},
 	}
 	if err := r.prepare(ctx, hub, s); err != nil {
 		return fmt.Errorf("preparing the hub: %w", err)
@@ -102,7 +103,9 @@ func (r *run) prepare(ctx context.Context, hub *testhub.Hub, s *Suite) (err erro
 
 // live returns the cases that have this step and have not failed.
 func (s *Suite) live(step int) []*Case {
-	return slices.DeleteFunc(slices.Collect(maps.Values(s.Cases)), func(c *Case) bool { return c.Failure != "" || step >= len(c.Steps) })
+	return slices.DeleteFunc(slices.Collect(maps.Values(s.Cases)), func(c *Case) bool {
+		return c.Failure != "" || step >= len(c.Steps)
+	})
 }
 
 // crash kills the engine. A log that is to be wiped is verified first, as the end of the suite will not see it.

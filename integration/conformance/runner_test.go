@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/swell-io/swell/internal/install"
-	"github.com/swell-io/swell/internal/replay"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/admin/install"
+	"github.com/swell-io/swell/internal/query/replay"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // The manual quotes these numbers.
@@ -58,7 +58,7 @@ func TestDifference(t *testing.T) {
 }
 
 func TestOnlyAFullVerificationCounts(t *testing.T) {
-	skipping := func(why replay.Excuse) string {
+	skipping := func(why replay.SkipReason) string {
 		return fmt.Sprintf(`{"agreed": 3, "skipped": [{"count": 1, "why": %q}]}`, why)
 	}
 	for report, passes := range map[string]bool{

@@ -90,7 +90,8 @@ func (s *Suite) read(stem string) error {
 		c.name = name
 		ops := slices.Concat(c.Steps...)
 		for _, o := range ops {
-			if target := o.target(s.skeletons, name); o.Create != "" && !strings.Contains(text(target, "apiVersion"), "karmada.io") {
+			if target := o.target(s.skeletons, name); o.Create != "" &&
+				!strings.Contains(text(target, "apiVersion"), "karmada.io") {
 				c.kinds = append(c.kinds, target)
 			}
 		}

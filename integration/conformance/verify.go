@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/swell-io/swell/internal/replay"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/query/replay"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // verifyLog has `swell replay --verify` repeat every decision in the running engine's log.
@@ -34,7 +34,7 @@ func checkVerification(report []byte) error {
 		Agreed, Differing int
 		Skipped           []struct {
 			Count int
-			Why   replay.Excuse
+			Why   replay.SkipReason
 		}
 	}
 	if err := json.Unmarshal(report, &v); err != nil {

@@ -132,6 +132,7 @@ func describeBinding(b object, names map[string]string, templates map[string]obj
 	for _, owner := range items(b, "metadata", "ownerReferences") {
 		owners = append(owners, merged(child(owner), object{"uid": uid(child(owner))}))
 	}
-	out["spec"], out["ownerReferences"], out["finalizers"] = spec, sorted(owners), sorted(items(b, "metadata", "finalizers"))
+	out["spec"], out["ownerReferences"], out["finalizers"] = spec, sorted(owners),
+		sorted(items(b, "metadata", "finalizers"))
 	return out
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 const examples = "../../deployments/examples"

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // Deployments have partitions of their own, for which a matcher comes late.

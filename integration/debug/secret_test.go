@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // Control goes into a ConfigMap, to show that a search can find something.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // servers are started at their first use.
@@ -114,7 +114,8 @@ func (f *fleet) awaitQuiet() {
 	})
 }
 
-// awaitPlacement waits until a binding has these clusters, written as "east:2 west:1" or, without replicas, "east west".
+// awaitPlacement waits until a binding has these clusters, written as "east:2 west:1" or, without replicas, "east
+// west".
 func (f *fleet) awaitPlacement(binding, want string) {
 	f.tb.Helper()
 	rig.Eventually(f.tb, func() error {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/kube"
+	"github.com/swell-io/swell/internal/infra/kube"
 )
 
 func TestMembersInTrouble(t *testing.T) {

@@ -12,10 +12,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
-// checkDelivery has the services make each sort of request: to place, resolve at the hub, apply, write status and remove.
+// checkDelivery has the services make each sort of request: to place, resolve at the hub, apply, write status and
+// remove.
 func checkDelivery(hub *rig.Hub, east *rig.Member, namespace string) {
 	web, login := namespace+"/web", namespace+"/login"
 	hub.Await(rig.Clusters, "east", rig.Condition("Ready", "status"), "True")

@@ -133,10 +133,10 @@ func TestEveryAlertIsInTheManual(t *testing.T) {
 }
 
 func TestEveryMetricIsInTheManual(t *testing.T) {
-	files, err := filepath.Glob(root + "/internal/*/metrics.go")
+	files, err := filepath.Glob(root + "/internal/*/*/metrics.go")
 	rig.Must(t, err)
 	var source strings.Builder
-	for _, file := range append(files, root+"/internal/app/http.go") {
+	for _, file := range append(files, root+"/internal/app/wiring/http.go") {
 		source.WriteString(read(t, file))
 	}
 	metrics, documented := names(`"(swell_\w+)"`, source.String()), names("`(swell_\\w+)`", read(t, root+"/docs/metrics.md"))

@@ -60,6 +60,7 @@ func (r *release) checkNATSRefusals(prefix, ca string) {
 		"P.lease.bridge":                           "bridge",
 		"P.lease.matcher":                          "matcher",
 		"P.gap":                                    "matcher",
+		"P.refusal":                                "bridge matcher",
 		"P.query.0":                                "cli",
 		"_INBOX.P.cli.a":                           "matcher",
 		"_INBOX.P.binder.a":                        "",
@@ -84,7 +85,7 @@ func (r *release) checkNATSRefusals(prefix, ca string) {
 		">": "", "_INBOX.>": "", "_INBOX.another.cli.>": "", "P.events.>": "", "P.decisions.>": "",
 		"_INBOX.P.bridge.>": "bridge", "_INBOX.P.matcher.>": "matcher", "_INBOX.P.binder.>": "binder", "_INBOX.P.cli.>": "cli admin",
 		"P.query.0": "matcher", "P.gap": "bridge courier", "P.lease.bridge": "bridge", "P.lease.matcher": "matcher",
-		"_INBOX.P.courier.>": "courier", "P.lease.courier": "courier",
+		"_INBOX.P.courier.>": "courier", "P.lease.courier": "courier", "P.refusal": "bridge matcher",
 	}
 
 	prefixed := strings.NewReplacer("P.", prefix+".", "P_", prefix+"_")

@@ -47,8 +47,12 @@ var faults = []fault{
 	{name: "RBAC refuses a kind", begin: refuseKind, lasts: 2 * time.Second},
 	{name: "an aggregated API is broken", begin: breakAggregatedAPI, lasts: 2 * time.Second},
 	{name: "decisions are duplicated and reordered", begin: repeatDecisions},
+	{name: "a matcher's disk is full", begin: fillMatcherDisk, lasts: time.Second},
+	{name: "a service is cut off from NATS", begin: isolateService, lasts: pastLease},
 	{name: "a NATS node is lost", begin: loseNodes(1, false), lasts: 3 * time.Second, losesEvents: true},
 	{name: "NATS loses its quorum", begin: loseNodes(2, false), lasts: 3 * time.Second, losesEvents: true},
+	{name: "a NATS node is cut off from the others", begin: isolateNode, lasts: 5 * time.Second, losesEvents: true},
+	{name: "a NATS node's disk is full", begin: fillNodeDisk, lasts: 2 * time.Second, losesEvents: true},
 	{name: "NATS loses all its data", begin: loseNodes(3, true), losesEvents: true},
 }
 

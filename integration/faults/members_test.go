@@ -16,8 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/testhub"
-	"github.com/swell-io/swell/internal/twin"
+	"github.com/swell-io/swell/internal/testing/oracle"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 var deliveryFaults = []fault{
@@ -33,7 +33,7 @@ func TestFaultsWithDelivery(t *testing.T) {
 	t.Parallel()
 	w := newDeliveringWorld(t)
 	others := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.name != "kill -9 of a matcher" && f.name != "NATS loses all its data" })
-	for _, f := range slices.Concat(deliveryFaults, others) {
+	for _, f := range slices.Concat(deliveryFaults, accidents, others) {
 		if w.round(f); !f.losesEvents {
 			w.Swell("replay", "--verify")
 		}
@@ -55,6 +55,7 @@ func newDeliveringWorld(t *testing.T, bridgeFlags ...string) *world {
 	}
 	w.workload.members = w.members
 	w.hub.Create(rig.Namespace("still"), rig.Deployment("still", "s"), rig.Policy("still", "s"))
+	w.hub.Create(rig.Namespace(dataNamespace), dataPolicy, rig.VolumeClaim(dataNamespace, "first"))
 	return w.start(append(bridgeFlags, "--deliver")...)
 }
 
@@ -99,9 +100,11 @@ func (w *world) delivered() error {
 	templates := contents(w.hub)
 	var bindings []gjson.Result
 	for _, b := range slices.Concat(w.hub.List(rig.Bindings, ""), w.hub.List(rig.ClusterBindings, "")) {
-		bindings = append(bindings, parse(&b))
+		if ours(&b) {
+			bindings = append(bindings, parse(&b))
+		}
 	}
-	var faults []error
+	faults := []error{w.dataDelivered()}
 	for _, b := range bindings {
 		faults = append(faults, placed(b))
 	}
@@ -183,7 +186,7 @@ func contents(cluster *rig.Hub) map[string]content {
 	return all
 }
 
-func parse(o *twin.Object) gjson.Result {
+func parse(o *oracle.Object) gjson.Result {
 	raw, _ := o.MarshalJSON() // It came as JSON.
 	return gjson.ParseBytes(raw)
 }

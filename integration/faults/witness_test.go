@@ -2,7 +2,6 @@ package faults
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,8 +19,8 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/event"
-	"github.com/swell-io/swell/internal/twin"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/testing/oracle"
 )
 
 var kinds = []string{rig.Deployments, configMaps, clusterRoles, rig.Policies, rig.ClusterPolicies, rig.Bindings, rig.ClusterBindings}
@@ -30,13 +29,15 @@ var kinds = []string{rig.Deployments, configMaps, clusterRoles, rig.Policies, ri
 // resourceVersions put them in one order; and the hub has no watch cache, so none is ever lost.
 type witness struct {
 	hub *rig.Hub
+	// stop ends its watches.
+	stop func()
 
 	mu      sync.Mutex
 	changes []change
 	newest  map[types.UID]string // The resourceVersion of each object, with the changes applied.
 
-	objects map[types.UID]*twin.Object // Without them.
-	// lapsed has the templates whose present claim has, at some moment, not been the twin's choice.
+	objects map[types.UID]*oracle.Object // Without them.
+	// lapsed has the templates whose present claim has, at some moment, not been the oracle's choice.
 	lapsed map[types.UID]bool
 	// highest has the newest revision that a binding has shown of a template or of a policy.
 	highest map[string]string
@@ -45,35 +46,67 @@ type witness struct {
 }
 
 type change struct {
-	*twin.Object
+	*oracle.Object
 	deleted bool
 }
 
 // ours tells the workload's objects from those that every hub has.
-func ours(o *twin.Object) bool {
+func ours(o *oracle.Object) bool {
+	if o.GetNamespace() == dataNamespace {
+		return false
+	}
 	return len(o.GetName()) == 1 && !strings.HasPrefix(o.GetNamespace(), "kube-") || o.GroupVersionKind().Group == "work.karmada.io"
 }
 
-// newWitness must come before the workload.
 func newWitness(t *testing.T, hub *rig.Hub) *witness {
 	t.Helper()
-	w := &witness{hub: hub, newest: map[types.UID]string{}, objects: map[types.UID]*twin.Object{}, lapsed: map[types.UID]bool{}, highest: map[string]string{}}
+	w := &witness{hub: hub}
+	w.start(t)
+	return w
+}
+
+// start forgets all that it has seen, and begins with the hub as it is. After a restore the past is another one.
+func (w *witness) start(t *testing.T) {
+	t.Helper()
+	w.changes, w.newest, w.objects = nil, map[types.UID]string{}, map[types.UID]*oracle.Object{}
+	w.lapsed, w.highest = map[types.UID]bool{}, map[string]string{}
+	var watchers []watch.Interface
+	var exact metav1.ListOptions // All kinds are listed at the first list's revision.
 	for _, kind := range kinds {
-		client := hub.Resource(kind, "")
-		list, err := client.List(t.Context(), metav1.ListOptions{Limit: 1})
-		rig.Must(t, err)
+		client := w.hub.Resource(kind, "")
+		var list *unstructured.UnstructuredList
+		rig.Eventually(t, func() (err error) {
+			list, err = client.List(t.Context(), exact)
+			return err
+		})
+		exact.ResourceVersion, exact.ResourceVersionMatch = list.GetResourceVersion(), metav1.ResourceVersionMatchExact
+		for _, o := range list.Items {
+			if ours(&o) {
+				// Its claim may have lapsed before the list.
+				w.objects[o.GetUID()], w.newest[o.GetUID()], w.lapsed[o.GetUID()] = &o, o.GetResourceVersion(), true
+			}
+		}
 		watcher, err := watchtools.NewRetryWatcherWithContext(t.Context(), list.GetResourceVersion(), &cache.ListWatch{
-			WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) { return client.Watch(ctx, o) },
+			WatchFuncWithContext: client.Watch,
 		})
 		rig.Must(t, err)
-		go w.follow(watcher)
+		watchers = append(watchers, watcher)
 	}
-	return w
+	var following sync.WaitGroup
+	for _, watcher := range watchers {
+		following.Go(func() { w.follow(watcher) })
+	}
+	w.stop = func() {
+		for _, watcher := range watchers {
+			watcher.Stop()
+		}
+		following.Wait()
+	}
 }
 
 func (w *witness) follow(watcher watch.Interface) {
 	for e := range watcher.ResultChan() {
-		o, ok := e.Object.(*twin.Object)
+		o, ok := e.Object.(*oracle.Object)
 		if !ok || !ours(o) {
 			continue
 		}
@@ -86,9 +119,9 @@ func (w *witness) follow(watcher watch.Interface) {
 	}
 }
 
-// settled returns an error unless the hub is as the twin says, and the witness has seen it get there.
+// settled returns an error unless the hub is as the oracle says, and the witness has seen it get there.
 func (w *witness) settled() error {
-	var objects []*twin.Object
+	var objects []*oracle.Object
 	versions := map[types.UID]string{}
 	for _, kind := range kinds {
 		for _, o := range w.hub.List(kind, "") {
@@ -97,7 +130,7 @@ func (w *witness) settled() error {
 			}
 		}
 	}
-	if faults := twin.Check(objects, event.DefaultSettings()); faults != nil {
+	if faults := oracle.Check(objects, event.DefaultSettings()); faults != nil {
 		return errors.New(strings.Join(faults, "\n"))
 	}
 	w.mu.Lock()
@@ -135,15 +168,15 @@ func (w *witness) audit() (faults []error) {
 }
 
 func (w *witness) noteLapses() {
-	objects := slices.DeleteFunc(slices.Collect(maps.Values(w.objects)), func(o *twin.Object) bool { return strings.HasSuffix(o.GetKind(), "Binding") })
-	for _, v := range twin.Expect(objects, event.DefaultSettings()) {
+	objects := slices.DeleteFunc(slices.Collect(maps.Values(w.objects)), func(o *oracle.Object) bool { return strings.HasSuffix(o.GetKind(), "Binding") })
+	for _, v := range oracle.Expect(objects, event.DefaultSettings()) {
 		if id := claim(v.Template); id != "" && (v.Holder == nil || string(v.Holder.GetUID()) != id) {
 			w.lapsed[v.Template.GetUID()] = true
 		}
 	}
 }
 
-func (w *witness) reclaimed(before *twin.Object) error {
+func (w *witness) reclaimed(before *oracle.Object) error {
 	defer delete(w.lapsed, before.GetUID())
 	if claim(before) == "" {
 		return nil
@@ -176,11 +209,11 @@ func (w *witness) binding(c change) error {
 	return nil
 }
 
-func claim(o *twin.Object) string {
+func claim(o *oracle.Object) string {
 	return cmp.Or(o.GetLabels()["propagationpolicy.karmada.io/permanent-id"], o.GetLabels()["clusterpropagationpolicy.karmada.io/permanent-id"])
 }
 
-func field(o *twin.Object, path ...string) string {
+func field(o *oracle.Object, path ...string) string {
 	value, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
 	if value == nil {
 		return ""

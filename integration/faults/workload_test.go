@@ -26,7 +26,8 @@ var namespaces = []string{"shop-0", "shop-1", "shop-2", "shop-3"}
 
 // A workload plays users and a scheduler on a few names, so that their edits collide.
 //
-// Each edit carries a number that only rises: a Deployment's as its replicas, and a policy's in its schedulerName or its placement.
+// Each edit carries a number that only rises: a Deployment's as its replicas, and a policy's in its schedulerName
+// or its placement.
 type workload struct {
 	*rand.Rand
 	hub      *rig.Hub

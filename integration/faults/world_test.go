@@ -1,5 +1,5 @@
 // Package faults breaks a three-node NATS, two of each service and the hub under a seeded workload.
-// After each round the hub must equal what the naive twin says, and on the way no claim may have
+// After each round the hub must equal what the oracle says, and on the way no claim may have
 // moved without cause and no binding gone back. With delivery, members must hold what the hub says.
 package faults
 
@@ -15,9 +15,10 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 var (
@@ -33,7 +34,8 @@ const bridge, matcher, binder, courier role = "bridge", "matcher", "binder", "co
 // A replica is one place for a service's process.
 type replica struct {
 	*rig.Process
-	dir string
+	dir  string
+	disk *rig.Disk // Holds dir.
 }
 
 type world struct {
@@ -48,6 +50,8 @@ type world struct {
 	// members is nil where Swell does not deliver.
 	members []*rig.Member
 	stillAt map[string]string
+	// claims has the UID of each volume claim that was seen in a member.
+	claims map[string]types.UID
 
 	mu      sync.Mutex
 	filters []*rig.Filter
@@ -63,7 +67,7 @@ func emptyWorld(t *testing.T) *world {
 	t.Helper()
 	hub := rig.StartHub(t, testhub.WithFlag("watch-cache", "false"), testhub.WithFlag("etcd-compaction-interval", "0"))
 	w := &world{
-		Site: rig.NewSite(t, hub.Front(), rig.StartNATS(t, 3)), Rand: rand.New(rand.NewPCG(*seed, 1)), t: t, hub: hub,
+		Site: rig.NewSite(t, hub.Front(), rig.NewBreakableNATS(t, 3).Start(t)), Rand: rand.New(rand.NewPCG(*seed, 1)), t: t, hub: hub,
 		replicas: map[role][]*replica{}, workload: &workload{Rand: rand.New(rand.NewPCG(*seed, 2)), hub: hub}, witness: newWitness(t, hub),
 		stillAt: map[string]string{},
 	}
@@ -79,9 +83,9 @@ func (w *world) start(bridgeFlags ...string) *world {
 	t := w.t
 	t.Helper()
 	for range 2 {
-		dir := t.TempDir()
+		disk := rig.NewDisk(t, 64)
 		w.replicas[bridge] = append(w.replicas[bridge], &replica{Process: w.Bridge(bridgeFlags...)})
-		w.replicas[matcher] = append(w.replicas[matcher], &replica{w.Matcher(dir), dir})
+		w.replicas[matcher] = append(w.replicas[matcher], &replica{w.Matcher(disk.Dir), disk.Dir, disk})
 		w.replicas[binder] = append(w.replicas[binder], &replica{Process: w.Binder()})
 	}
 	w.workload.during(t.Context(), func() {
@@ -154,6 +158,8 @@ func (w *world) check() {
 				w.t.Fatalf("process %d has ended by itself", r.PID())
 			}
 		}
+		rig.Must(w.t, w.dataIntact())
+		w.approveAllButData()
 		if err := errors.Join(w.witness.settled(), w.delivered()); err != nil {
 			return err
 		}
@@ -184,7 +190,7 @@ func playMany(t *testing.T, n int) {
 	const perRound = 10
 	begin, faults := newWorld, faults
 	if *deliver {
-		begin, faults = newDeliveringWorld, slices.Concat(faults, deliveryFaults)
+		begin, faults = newDeliveringWorld, slices.Concat(faults, deliveryFaults, accidents)
 	}
 	w := begin(t, "--retention-age=4m")
 	counts := map[string]int{}
@@ -201,6 +207,7 @@ func playMany(t *testing.T, n int) {
 		t.Logf("%4d times: %s", counts[name], name)
 	}
 	t.Logf("seed %d: %d faults, %d edits, %d writes by Swell, %d claims moved with cause", *seed, n, w.workload.done, w.Writes(), w.witness.moves)
+	t.Logf("%d copies of volume claims have kept their UIDs", len(w.claims))
 }
 
 // Neither of these faults may keep a baseline from being complete.

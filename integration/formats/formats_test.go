@@ -14,10 +14,10 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/event"
-	"github.com/swell-io/swell/internal/eventlog"
-	"github.com/swell-io/swell/internal/index"
-	"github.com/swell-io/swell/internal/store"
+	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/infra/eventlog"
+	"github.com/swell-io/swell/internal/infra/store"
+	"github.com/swell-io/swell/internal/model/event"
 )
 
 func TestSamples(t *testing.T) {
@@ -27,7 +27,7 @@ func TestSamples(t *testing.T) {
 	if _, err := os.Stat(present); err != nil {
 		t.Fatalf("the present formats have no sample (%v): add one with -renew", err)
 	}
-	samples, err := filepath.Glob(filepath.Join("testdata", "*"))
+	samples, err := filepath.Glob(filepath.Join("testdata", "log*"))
 	rig.Must(t, err)
 	for _, sample := range samples {
 		t.Run(filepath.Base(sample), func(t *testing.T) {
@@ -41,7 +41,7 @@ func TestSamples(t *testing.T) {
 	}
 }
 
-// understood fails on a message that was skipped as a stranger's, and on a field that the schema has lost.
+// understood fails on a message that did not decode, and on a field that the schema has lost.
 func understood(t *testing.T, format uint32, m proto.Message) {
 	t.Helper()
 	rig.Must(t, rig.Want("it has a format", format > 0, true))
@@ -85,12 +85,13 @@ func (r *restored) decisionsDecode(t *testing.T) {
 			all.WriteString(w.GetVerb().String() + " " + w.GetTarget().GetRef().Key().Path() + "\n")
 		}
 	}
-	contains(t, all.String(), "VERB_PATCH shop/web\n", "VERB_CREATE shop/web-deployment\n", "VERB_DELETE shop/old-deployment\n", event.ReasonApplied)
+	contains(t, all.String(), "VERB_PATCH shop/web\n", "VERB_CREATE shop/web-deployment\n",
+		"VERB_DELETE shop/old-deployment\n", event.ReasonApplied)
 }
 
 func verify(t *testing.T, source ...string) {
 	t.Helper()
-	result := rig.Swell(t, append([]string{"replay", "--verify", "-o", "json"}, source...)...)
+	result := swell(t, append([]string{"replay", "--verify", "-o", "json"}, source...)...)
 	if gjson.Get(result, "agreed").Int() < 6 || gjson.Get(result, "differing").Int() != 0 {
 		t.Errorf("want a decision for each of six bindings at least, and all the same:\n%s", result)
 	}
@@ -106,9 +107,11 @@ func (r *restored) matcherGoesOn(t *testing.T) {
 	}
 	matcher := r.startMatcher(t).AwaitReady()
 	matcher.AwaitOutput(`msg="caught up"`)
-	contains(t, rig.Swell(t, "get", "bindings", "-A", "--data-dir", r.dir), "web-deployment", "web-settings-configmap", "shop-viewer-clusterrole")
+	contains(t, rig.Swell(t, "get", "bindings", "-A", "--data-dir", r.dir),
+		"web-deployment", "web-settings-configmap", "shop-viewer-clusterrole")
 	contains(t, rig.Swell(t, "get", "waiting", "-n", "shop", "--data-dir", r.dir), "winter-sale")
-	contains(t, rig.Swell(t, "get", "templates", "-n", "shop", "--kind", "Service", "--data-dir", r.dir), "web", "storefront")
+	contains(t, rig.Swell(t, "get", "templates", "-n", "shop", "--kind", "Service", "--data-dir", r.dir),
+		"web", "storefront")
 	matcher.Stop()
 	rig.Must(t, rig.Want("it rebuilt", strings.Contains(matcher.Output(), "rebuilding"), false))
 	after, err := r.log.DecisionSpan(t.Context())

@@ -11,11 +11,12 @@ import (
 	"testing"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/broker"
+	"github.com/swell-io/swell/internal/infra/broker"
 )
 
 // bulky are the kinds whose objects would make a sample large, or tell of the machine.
-const bulky = "apiextensions.k8s.io;apiregistration.k8s.io;discovery.k8s.io;flowcontrol.apiserver.k8s.io;networking.k8s.io;v1/Endpoints"
+const bulky = "apiextensions.k8s.io;apiregistration.k8s.io;discovery.k8s.io;" +
+	"flowcontrol.apiserver.k8s.io;networking.k8s.io;v1/Endpoints"
 
 // record runs `swell up` on the examples, and saves what it stored as a sample.
 func record(t *testing.T, sample string) {
@@ -23,7 +24,8 @@ func record(t *testing.T, sample string) {
 	root, err := rig.Root()
 	rig.Must(t, err)
 	hub, data := rig.StartHub(t), t.TempDir()
-	args := []string{"up", "--kubeconfig", hub.Front().Kubeconfig, "--data-dir", data, "--skipped-propagating-apis", bulky, "--shard-count=2", "--normal-events"}
+	args := []string{"up", "--kubeconfig", hub.Front().Kubeconfig, "--data-dir", data,
+		"--skipped-propagating-apis", bulky, "--shard-count=2", "--normal-events"}
 	up := rig.Start(t, "swell", args...).AwaitReady()
 
 	examples, err := filepath.Glob(filepath.Join(root, "deployments", "examples", "*.yaml"))
@@ -52,7 +54,8 @@ func record(t *testing.T, sample string) {
 	rig.Swell(t, "export", "--data-dir", data, "-o", filepath.Join(sample, exportFile))
 	up.Stop()
 	for _, folder := range folders {
-		pack(t, filepath.Join(data, folder), filepath.Join(sample, folder+".zip"), address.Token, root, filepath.Dir(data))
+		pack(t, filepath.Join(data, folder), filepath.Join(sample, folder+".zip"),
+			address.Token, root, filepath.Dir(data))
 	}
 }
 
@@ -62,11 +65,12 @@ func addRarerMessages(hub *rig.Hub) {
 	hub.Await(rig.Bindings, "shop/web-settings-configmap", "spec.requiredBy.0.name", "web-deployment")
 	hub.Create(
 		`{apiVersion: v1, kind: Secret, metadata: {namespace: shop, name: empty}}`,
-		fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: large}, data: {text: %s}}`, largeText),
+		fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: large}, data: {text: %s}}`,
+			largeText),
 		rig.Deployment("shop", "old"))
-	hub.AwaitCount(rig.Bindings, "shop", 5)
+	hub.AwaitCount(rig.Bindings, "shop", 6)
 	hub.Delete(rig.Deployments, "shop/old")
-	hub.AwaitCount(rig.Bindings, "shop", 4)
+	hub.AwaitCount(rig.Bindings, "shop", 5)
 }
 
 // pack archives a folder, in whose files none of the private texts may occur.

@@ -1,9 +1,14 @@
 // Package formats opens what earlier runs of `swell up` stored, so that every release must keep reading it.
 //
-// Each folder of testdata is a sample, named for its formats' versions. When one of them rises, keep
+// Each folder testdata/log* is a sample, named for its formats' versions. When one of them rises, keep
 // the old samples and add the new one:
 //
-//	go test ./integration/formats -renew
+//	go test ./integration/formats -run TestSamples -renew
+//
+// Each folder of testdata/releases is all that one release left behind: its data folder, its hub and members, and the
+// names of its flags, metrics and JSON fields. Add one from the programs of a release:
+//
+//	go test ./integration/formats -run 'TestUpgrade|TestReleasedFlags' -release NAME -programs DIR
 package formats
 
 import (
@@ -18,17 +23,18 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/archive"
-	"github.com/swell-io/swell/internal/broker"
-	"github.com/swell-io/swell/internal/event"
-	"github.com/swell-io/swell/internal/eventlog"
-	"github.com/swell-io/swell/internal/index"
+	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/infra/broker"
+	"github.com/swell-io/swell/internal/infra/eventlog"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/query/export"
 )
 
 var renew = flag.Bool("renew", false, "write the sample of the present formats anew")
 
 var (
-	present = filepath.Join("testdata", fmt.Sprintf("log%d-index%d-export%d", event.Format, index.Format, archive.Format))
+	present = filepath.Join("testdata",
+		fmt.Sprintf("log%d-index%d-export%d", event.Format, index.Format, export.Format))
 	// folders are those of the data folder that a sample holds, each as an archive.
 	folders   = []string{"nats", "index"}
 	largeText = strings.Repeat("x", 40<<10)
@@ -45,15 +51,21 @@ type restored struct {
 	events  jetstream.Stream
 }
 
-func restore(t *testing.T, sample string) *restored {
+// unpack makes dir the data folder that a sample holds.
+func unpack(t *testing.T, sample, dir string) {
 	t.Helper()
-	r := &restored{dir: t.TempDir()}
 	for _, folder := range folders {
 		files, err := zip.OpenReader(filepath.Join(sample, folder+".zip"))
 		rig.Must(t, err)
-		rig.Must(t, os.CopyFS(filepath.Join(r.dir, folder), files))
+		rig.Must(t, os.CopyFS(filepath.Join(dir, folder), files))
 		rig.Must(t, files.Close())
 	}
+}
+
+func restore(t *testing.T, sample string) *restored {
+	t.Helper()
+	r := &restored{dir: t.TempDir()}
+	unpack(t, sample, r.dir)
 	server, err := broker.Embed(r.dir)
 	rig.Must(t, err)
 	t.Cleanup(server.Close)
@@ -73,7 +85,8 @@ func restore(t *testing.T, sample string) *restored {
 
 func (r *restored) startMatcher(t *testing.T) *rig.Process {
 	t.Helper()
-	return rig.Start(t, "swell-matcher", "--data-dir", r.dir, "--nats-url", r.address.URL, "--nats-token", r.address.Token)
+	return rig.Start(t, "swell-matcher", "--data-dir", r.dir,
+		"--nats-url", r.address.URL, "--nats-token", r.address.Token)
 }
 
 // baselines returns those of the log whose NATS runs in dir.

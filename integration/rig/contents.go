@@ -8,11 +8,11 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/swell-io/swell/internal/eventlog"
-	"github.com/swell-io/swell/internal/store"
+	"github.com/swell-io/swell/internal/infra/eventlog"
+	"github.com/swell-io/swell/internal/infra/store"
 )
 
-// Streams returns every message of the engine that runs in dir, uncompressed.
+// Streams returns every message of the engine that runs in dir, uncompressed and end to end, for a test to search.
 func Streams(tb testing.TB, dir string) (all []byte) {
 	tb.Helper()
 	log, detach := Attach(tb, dir)

@@ -22,7 +22,7 @@ import (
 // A Filter stands between Swell and the hub. It answers a request itself or passes it on.
 type Filter func(w http.ResponseWriter, r *http.Request, hub http.Handler)
 
-// A Front is a proxy of the hub, through which a test sees, delays or fails Swell's requests.
+// A Front is a proxy of a hub or a member, through which a test sees, delays or fails Swell's requests.
 type Front struct {
 	// Kubeconfig names a file that leads through the front, with an administrator's rights.
 	Kubeconfig string
@@ -48,7 +48,7 @@ func (h *Hub) front(config *rest.Config) *Front {
 	Must(h.tb, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
-	// A hub that is away must look like one, and not like a gateway's error.
+	// If the server is down, Swell must see a broken connection and not the proxy's 502.
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	proxy.Transport, err = rest.TransportFor(config)
 	Must(h.tb, err)
@@ -65,7 +65,7 @@ func (h *Hub) front(config *rest.Config) *Front {
 		}
 	}))
 	h.tb.Cleanup(func() {
-		_ = f.server.Config.Close() // It ends the watches, for which the next would wait.
+		_ = f.server.Config.Close() // This cuts open watches, for which Close below would wait for ever.
 		f.server.Close()
 	})
 	return f
@@ -73,7 +73,8 @@ func (h *Hub) front(config *rest.Config) *Front {
 
 // Kubeconfig returns the text of a kubeconfig for a server that asks for no credentials.
 func Kubeconfig(server string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: hub, contexts: [{name: hub, context: {cluster: hub}}],
+	return fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: hub,
+  contexts: [{name: hub, context: {cluster: hub}}],
   clusters: [{name: hub, cluster: {server: %q}}]}`, server)
 }
 
@@ -83,7 +84,7 @@ func (f *Front) Use(filter Filter) { f.filter.Store(&filter) }
 // Drop cuts every open request, so that watches have to be made again.
 func (f *Front) Drop() { f.server.CloseClientConnections() }
 
-// Hang cuts every open request, and answers no new one until the returned function is called.
+// Hang cuts every open request, and answers no new one until mend is called.
 func (f *Front) Hang() (mend func()) {
 	mended := make(chan struct{})
 	f.Use(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
@@ -103,9 +104,11 @@ func (f *Front) Hang() (mend func()) {
 // Writes returns how many requests IsWrite has been true of.
 func (f *Front) Writes() int { return int(f.writes.Load()) }
 
-// IsWrite reports whether a request asks for a change of a template, a policy or a binding.
+// IsWrite reports whether a request asks for a change. Kubernetes Events do not count, nor does anything in
+// kube-system, where Swell keeps its own objects.
 func IsWrite(r *http.Request) bool {
-	return r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/events") && !strings.Contains(r.URL.Path, "/namespaces/kube-system/")
+	return r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/events") &&
+		!strings.Contains(r.URL.Path, "/namespaces/kube-system/")
 }
 
 // Detach returns a copy of a request that can be passed on after the original is answered.
@@ -116,9 +119,10 @@ func Detach(r *http.Request) *http.Request {
 	return copied
 }
 
-// Refuse answers as an API server does.
+// Refuse answers with a failure's Status object, as an API server does.
 func Refuse(w http.ResponseWriter, code int, reason, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
-	fmt.Fprintf(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","code":%d,"reason":%q,"message":%q}`, code, reason, message)
+	fmt.Fprintf(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","code":%d,"reason":%q,"message":%q}`,
+		code, reason, message)
 }

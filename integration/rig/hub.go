@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/yaml"
 
-	"github.com/swell-io/swell/internal/install"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/admin/install"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // A Hub is a real API server. Its methods name a kind as "Deployment.apps" and an object as "shop/web".
@@ -41,7 +41,7 @@ func StartHub(tb testing.TB, options ...testhub.Option) *Hub {
 	return h
 }
 
-// Wrap gives a test access to a hub that runs.
+// Wrap gives a running API server the methods of a Hub. It installs no CRDs.
 func Wrap(tb testing.TB, hub *testhub.Hub) *Hub {
 	tb.Helper()
 	config := rest.CopyConfig(hub.Config)
@@ -81,7 +81,8 @@ func (h *Hub) Create(manifests ...string) {
 	for _, manifest := range manifests {
 		var o unstructured.Unstructured
 		Must(h.tb, yaml.Unmarshal([]byte(manifest), &o))
-		_, err := h.Resource(o.GroupVersionKind().GroupKind().String(), o.GetNamespace()).Create(h.tb.Context(), &o, metav1.CreateOptions{})
+		client := h.Resource(o.GroupVersionKind().GroupKind().String(), o.GetNamespace())
+		_, err := client.Create(h.tb.Context(), &o, metav1.CreateOptions{})
 		Must(h.tb, err)
 	}
 }
@@ -148,12 +149,13 @@ func (h *Hub) Kubectl(args ...string) (string, error) {
 	h.tb.Helper()
 	kubectl, err := testhub.Binary("kubectl")
 	Must(h.tb, err)
-	args = append([]string{"--kubeconfig", h.Kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(h.Kubeconfig), "cache")}, args...)
+	cache := filepath.Join(filepath.Dir(h.Kubeconfig), "cache")
+	args = append([]string{"--kubeconfig", h.Kubeconfig, "--cache-dir", cache}, args...)
 	out, err := exec.CommandContext(h.tb.Context(), kubectl, args...).CombinedOutput()
 	return string(out), err
 }
 
-// For returns the same hub for a subtest, which its failures then end.
+// For returns a view of the hub whose methods fail the subtest tb, and not the test that started the hub.
 func (h *Hub) For(tb testing.TB) *Hub {
 	tb.Helper()
 	view := *h

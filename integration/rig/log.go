@@ -3,9 +3,9 @@ package rig
 import (
 	"testing"
 
-	"github.com/swell-io/swell/internal/app"
-	"github.com/swell-io/swell/internal/eventlog"
-	"github.com/swell-io/swell/internal/settings"
+	"github.com/swell-io/swell/internal/app/settings"
+	"github.com/swell-io/swell/internal/app/wiring"
+	"github.com/swell-io/swell/internal/infra/eventlog"
 )
 
 // Attach finds the log of the engine that runs in dir, as a command does.
@@ -13,7 +13,7 @@ func Attach(tb testing.TB, dir string) (log *eventlog.Log, detach func()) {
 	tb.Helper()
 	s := settings.New()
 	s.DataDir = dir
-	log, detach, err := app.Attach(tb.Context(), s)
+	log, detach, err := wiring.Attach(tb.Context(), s)
 	Must(tb, err)
 	return log, detach
 }

@@ -15,11 +15,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
-// A Member is a real API server, with no controllers, that Swell delivers to. The test reaches it
-// directly, and Swell through the front, which speaks TLS and has the server check Swell's own token.
+// A Member is a real API server that Swell delivers to. The test reaches it directly. Swell reaches it through
+// the front, which speaks TLS and passes Swell's own token on for the server to check.
 type Member struct {
 	*Hub
 	Name  string
@@ -28,7 +28,16 @@ type Member struct {
 	Token string
 }
 
-// NewMember puts a front before a server. It joins nothing.
+// StartRealMember runs a member with Kubernetes' controllers, its scheduler and so many nodes, until the test ends.
+// Pods become ready there: see [testhub.WithNodes]. It has not joined a hub.
+//
+// It starts three more programs than a bare API server does. A test that needs no controller uses [NewMember].
+func StartRealMember(tb testing.TB, name string, nodes int) *Member {
+	tb.Helper()
+	return NewMember(tb, name, testhub.Start(tb, testhub.WithNodes(nodes)))
+}
+
+// NewMember puts a front before a running server. The member has not joined a hub.
 func NewMember(tb testing.TB, name string, server *testhub.Hub) *Member {
 	tb.Helper()
 	m := &Member{Hub: Wrap(tb, server), Name: name}
@@ -43,19 +52,24 @@ func NewMember(tb testing.TB, name string, server *testhub.Hub) *Member {
 func (m *Member) NewToken() {
 	m.tb.Helper()
 	account := "swell-" + strings.ToLower(rand.Text())
-	m.Create(fmt.Sprintf(`{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: kube-system, name: %s}}`, account),
+	m.Create(
+		fmt.Sprintf(`{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: kube-system, name: %s}}`, account),
 		fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %s},
-			roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, namespace: kube-system, name: %[1]s}]}`, account))
+			roleRef: {kind: ClusterRole, name: cluster-admin},
+			subjects: [{kind: ServiceAccount, namespace: kube-system, name: %[1]s}]}`, account))
 	request := &unstructured.Unstructured{}
 	Must(m.tb, request.UnmarshalJSON(fmt.Appendf(nil,
-		`{"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "metadata": {"name": %q}, "spec": {"expirationSeconds": 86400}}`, account)))
-	reply, err := m.Resource("ServiceAccount", "kube-system").Create(m.tb.Context(), request, metav1.CreateOptions{}, "token")
+		`{"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "metadata": {"name": %q},
+		"spec": {"expirationSeconds": 86400}}`, account)))
+	accounts := m.Resource("ServiceAccount", "kube-system")
+	reply, err := accounts.Create(m.tb.Context(), request, metav1.CreateOptions{}, "token")
 	Must(m.tb, err)
 	m.Token, _, err = unstructured.NestedString(reply.Object, "status", "token")
 	Must(m.tb, err)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: m.Front.server.Certificate().Raw})
+	cluster := &clientcmdapi.Cluster{Server: m.Front.server.URL, CertificateAuthorityData: authority}
 	Must(m.tb, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{m.Name: {Server: m.Front.server.URL, CertificateAuthorityData: authority}},
+		Clusters:       map[string]*clientcmdapi.Cluster{m.Name: cluster},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{account: {Token: m.Token}},
 		Contexts:       map[string]*clientcmdapi.Context{m.Name: {Cluster: m.Name, AuthInfo: account}},
 		CurrentContext: m.Name,
@@ -65,10 +79,11 @@ func (m *Member) NewToken() {
 // Join runs `swell join` with these further flags, and returns what it printed.
 func (m *Member) Join(hub *Hub, flags ...string) string {
 	m.tb.Helper()
-	return Swell(m.tb, append([]string{"join", m.Name, "--kubeconfig", hub.Kubeconfig, "--cluster-kubeconfig", m.Front.Kubeconfig}, flags...)...)
+	join := []string{"join", m.Name, "--kubeconfig", hub.Kubeconfig, "--cluster-kubeconfig", m.Front.Kubeconfig}
+	return Swell(m.tb, append(join, flags...)...)
 }
 
-// RollOut plays the member's controller: it gives a Deployment the status of a finished rollout of its present spec.
+// RollOut gives a Deployment the status of a finished rollout of its present spec, in a member without controllers.
 func (m *Member) RollOut(path string) {
 	m.tb.Helper()
 	status, err := m.Field(Deployments, path, `{"observedGeneration":metadata.generation,"replicas":spec.replicas,`+
@@ -77,7 +92,7 @@ func (m *Member) RollOut(path string) {
 	m.Patch(Deployments, path, `{"status": `+status+`}`, "status")
 }
 
-// For returns the same member for a subtest, which its failures then end.
+// For returns a view of the member whose methods fail the subtest tb, and not the test that started the member.
 func (m *Member) For(tb testing.TB) *Member {
 	tb.Helper()
 	view := *m

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // A Process is a program that runs in the background. If the test fails, the end of its output is shown.
@@ -30,7 +30,7 @@ type Process struct {
 	exited chan struct{}
 }
 
-// Start runs one of the programs.
+// Start runs one of the programs that [Program] knows.
 func Start(tb testing.TB, name string, args ...string) *Process {
 	tb.Helper()
 	return start(tb, name, append([]string{Program(tb, name)}, args...))
@@ -44,7 +44,8 @@ func Shell(tb testing.TB, name, command string, variables ...string) *Process {
 
 func start(tb testing.TB, name string, args []string) *Process {
 	tb.Helper()
-	p := &Process{tb: tb, name: name, args: args, log: filepath.Join(tb.TempDir(), "output"), exited: make(chan struct{})}
+	p := &Process{tb: tb, name: name, args: args, exited: make(chan struct{})}
+	p.log = filepath.Join(tb.TempDir(), "output")
 	log, err := os.Create(p.log)
 	Must(tb, err)
 	defer log.Close()
@@ -52,12 +53,14 @@ func start(tb testing.TB, name string, args []string) *Process {
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	Must(tb, p.cmd.Start())
 	go func() {
-		_ = p.cmd.Wait() // Wait gives the status.
+		_ = p.cmd.Wait() // Process.Wait reports the exit status.
 		close(p.exited)
 	}()
 	tb.Cleanup(func() {
-		if p.Kill(); tb.Failed() {
-			lines := slices.DeleteFunc(strings.Split(p.Output(), "\n"), func(line string) bool { return strings.Contains(line, "[INF]") })
+		p.Kill()
+		if tb.Failed() {
+			isNATSInfo := func(line string) bool { return strings.Contains(line, "[INF]") }
+			lines := slices.DeleteFunc(strings.Split(p.Output(), "\n"), isNATSInfo)
 			tb.Logf("%s (%d) said:\n%s", name, p.PID(), strings.Join(lines[max(0, len(lines)-25):], "\n"))
 		}
 	})
@@ -100,13 +103,13 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Signal sends a signal, unless the process has ended.
 func (p *Process) Signal(s syscall.Signal) { _ = p.cmd.Process.Signal(s) }
 
-// Kill gives the process no chance to tidy up.
+// Kill sends SIGKILL, and waits until the process has ended.
 func (p *Process) Kill() {
 	p.Signal(syscall.SIGKILL)
 	<-p.exited
 }
 
-// Stop sends SIGTERM, and fails the test unless the process ends well.
+// Stop sends SIGTERM, and fails the test unless the process exits with status 0.
 func (p *Process) Stop() {
 	p.tb.Helper()
 	p.Signal(syscall.SIGTERM)
@@ -159,7 +162,8 @@ var httpURL = regexp.MustCompile(`http=(http://\S+)`)
 func (p *Process) Get(path string) (status int, body string) {
 	p.tb.Helper()
 	p.AwaitOutput("http=http://")
-	request, err := http.NewRequestWithContext(p.tb.Context(), http.MethodGet, httpURL.FindStringSubmatch(p.Output())[1]+path, nil)
+	url := httpURL.FindStringSubmatch(p.Output())[1] + path
+	request, err := http.NewRequestWithContext(p.tb.Context(), http.MethodGet, url, nil)
 	Must(p.tb, err)
 	response, err := http.DefaultClient.Do(request)
 	Must(p.tb, err)

@@ -16,7 +16,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Patience is how long anything may take to come right. It is no measure of speed: the machine may be busy.
+// Patience is the timeout of every wait. It is long because the machine may be busy, and says nothing about speed.
 const Patience = 90 * time.Second
 
 // Eventually waits until check returns nil, and fails the test with its last error otherwise.
@@ -72,7 +72,8 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	cmd := exec.CommandContext(context.Background(), "go", "build", "-C", root, "-buildvcs=false", "-ldflags=-w", "-o", dir+"/", "./services/...", "./integration/rig/natsd")
+	cmd := exec.CommandContext(context.Background(), "go", "build", "-C", root, "-buildvcs=false", "-ldflags=-w",
+		"-o", dir+"/", "./services/...", "./integration/rig/natsd")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the programs: %w\n%s", err, out)
 	}
@@ -80,8 +81,12 @@ var build = sync.OnceValues(func() (string, error) {
 })
 
 // Program returns the path of one of the programs under services/, built from this checkout.
+// An absolute path, such as that of a released program, is returned as it is.
 func Program(tb testing.TB, name string) string {
 	tb.Helper()
+	if filepath.IsAbs(name) {
+		return name
+	}
 	dir, err := build()
 	Must(tb, err)
 	return filepath.Join(dir, name)

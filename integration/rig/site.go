@@ -29,7 +29,8 @@ func (s *Site) Flags() []string { return []string{"--nats-url", s.NATS.URL, "--n
 
 func (s *Site) start(name string, args ...string) *Process {
 	s.tb.Helper()
-	return Start(s.tb, name, slices.Concat(s.Flags(), []string{"--nats-replicas", strconv.Itoa(len(s.NATS.Nodes))}, args)...)
+	replicas := []string{"--nats-replicas", strconv.Itoa(len(s.NATS.Nodes))}
+	return Start(s.tb, name, slices.Concat(s.Flags(), replicas, args)...)
 }
 
 // Bridge starts a bridge.
@@ -72,7 +73,7 @@ func (s *Site) Status() (gjson.Result, error) {
 	return gjson.Parse(output), nil
 }
 
-// Idle returns an error unless every partition is held, has caught up and has nothing left to do.
+// Idle returns an error unless every partition has a matcher, has caught up and has nothing left to do.
 func (s *Site) Idle() error {
 	s.tb.Helper()
 	status, err := s.Status()
@@ -84,10 +85,10 @@ func (s *Site) Idle() error {
 	return err
 }
 
-// Holding returns the names of the partitions that a matcher answers for.
+// Holding returns the names of the partitions whose lease a matcher has.
 func (s *Site) Holding(matcher *Process) []string {
 	s.tb.Helper()
-	status, _ := s.Status() // It names those that are held in any case.
+	status, _ := s.Status() // It fails if a partition has no matcher, but still lists the others.
 	var names []string
 	for _, p := range status.Get("partitions").Array() {
 		if strings.HasSuffix(p.Get("holder").Str, fmt.Sprint("/", matcher.PID())) {

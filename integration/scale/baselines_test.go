@@ -1,10 +1,10 @@
 package scale
 
 import (
-	"github.com/swell-io/swell/internal/api"
-	"github.com/swell-io/swell/internal/depend"
-	"github.com/swell-io/swell/internal/object"
-	"github.com/swell-io/swell/internal/selector"
+	"github.com/swell-io/swell/internal/engine/depend"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/model/selector"
 )
 
 // An item is an object in memory, with all that it says already parsed.

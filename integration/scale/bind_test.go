@@ -9,9 +9,9 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/tidwall/sjson"
 
-	"github.com/swell-io/swell/internal/core"
-	"github.com/swell-io/swell/internal/event"
-	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/engine/core"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
 )
 
 // A workload is the four objects that the log shows of a first bind.

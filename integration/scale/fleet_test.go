@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/swell-io/swell/internal/api"
-	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/object"
 )
 
 var (

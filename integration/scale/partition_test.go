@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/swell-io/swell/internal/api"
-	"github.com/swell-io/swell/internal/core"
-	"github.com/swell-io/swell/internal/event"
-	"github.com/swell-io/swell/internal/object"
-	"github.com/swell-io/swell/internal/store"
+	"github.com/swell-io/swell/internal/engine/core"
+	"github.com/swell-io/swell/internal/infra/store"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
 )
 
 func collection(kind object.Kind, version string) *object.Ref {

@@ -6,10 +6,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/swell-io/swell/internal/api"
-	"github.com/swell-io/swell/internal/core"
-	"github.com/swell-io/swell/internal/index"
-	"github.com/swell-io/swell/internal/selector"
+	"github.com/swell-io/swell/internal/engine/core"
+	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/selector"
 )
 
 // A question is put to the index and to the baselines, and each must count the same number of answers.

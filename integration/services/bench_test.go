@@ -9,8 +9,8 @@ import (
 	"github.com/swell-io/swell/integration/rig"
 )
 
-// BenchmarkBinders reports how many times as fast four binders are as one, each with two workers, where a write takes 20 ms longer.
-// On a small machine, more NATS nodes take CPU from the hub.
+// BenchmarkBinders reports how many times as fast four binders are as one, each with two workers, where a write
+// takes 20 ms longer. On a small machine, more NATS nodes take CPU from the hub.
 func BenchmarkBinders(b *testing.B) {
 	for _, nodes := range []int{1, 3} {
 		b.Run(fmt.Sprint("nats-nodes=", nodes), func(b *testing.B) { compareBinders(b, rig.StartNATS(b, nodes)) })

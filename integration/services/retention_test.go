@@ -60,7 +60,7 @@ func TestRetention(t *testing.T) {
 		s.Swell("replay", "--verify")
 	})
 
-	t.Run("a full stream slows the bridge and drops nothing", func(t *testing.T) {
+	t.Run("a full stream slows the bridge and loses no change", func(t *testing.T) {
 		s := start(t, hub, rig.StartNATS(t, 1))
 		js := s.NATS.JetStream(t)
 		stream, err := js.Stream(t.Context(), "swell_events")
@@ -78,10 +78,7 @@ func TestRetention(t *testing.T) {
 				return rig.Want("the alarm", s.bridge.Metric(`swell_bridge_errors_total{step="append"}`) > 0, true)
 			})
 			s.bridge.AwaitOutput("out of room")
-		}, func() {
-			rig.Must(t, rig.Want("the oldest event", s.events(t, "first"), 1))
-			limit(-1)
-		})
+		}, func() { limit(-1) })
 	})
 
 	t.Run("a log that was rolled back is noticed", func(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/install"
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/admin/install"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 var (

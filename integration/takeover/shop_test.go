@@ -70,7 +70,8 @@ func role(name string) string {
 	return fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %q, labels: {team: shop}}}`, name)
 }
 
-// openShop has Karmada settle a hub with one object for each way in which Swell could differ, and some for which it must not.
+// openShop has Karmada settle a hub with one object for each way in which Swell could differ, and some for which it
+// must not.
 func (s *story) openShop() {
 	s.t.Helper()
 	s.Create(rig.Namespace("shop"), rig.ConfigMap("shop", "settings"), rig.ConfigMap("shop", "dormant"),

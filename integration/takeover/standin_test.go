@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/bind"
-	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/engine/bind"
+	"github.com/swell-io/swell/internal/model/object"
 )
 
 // A standIn does as much of Karmada's scheduler and binding controller as the story needs. Like the

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/bind"
-	"github.com/swell-io/swell/internal/object"
+	"github.com/swell-io/swell/internal/engine/bind"
+	"github.com/swell-io/swell/internal/model/object"
 )
 
 // A story is a hub of Karmada's, and a `swell up` that comes and goes behind a front.

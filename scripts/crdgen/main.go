@@ -1,8 +1,9 @@
 // Crdgen finishes the CRDs that controller-gen prints, and writes one file for each:
 //
-//	controller-gen crd paths=./internal/api/groups/... output:stdout | crdgen DIR
+//	controller-gen crd paths=./internal/model/api/groups/... output:stdout | crdgen DIR
 //
-// It adds what markers cannot say, since they do not reach into Kubernetes' own types.
+// It adds the validation that controller-gen's markers cannot, since no marker can be put on Kubernetes' own types,
+// such as LabelSelector.
 package main
 
 import (
@@ -17,10 +18,10 @@ import (
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/swell-io/swell/internal/api"
+	"github.com/swell-io/swell/internal/model/api"
 )
 
-const header = "# Code generated from internal/api by `make generate`. DO NOT EDIT.\n"
+const header = "# Code generated from internal/model/api by `make generate`. DO NOT EDIT.\n"
 
 // A manifest is a CRD without a status.
 type manifest struct {

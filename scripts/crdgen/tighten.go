@@ -8,7 +8,8 @@ import (
 
 type schema = apiextensionsv1.JSONSchemaProps
 
-// Patterns cost nothing of the API server's budget for CEL, so CEL checks only the keys of maps.
+// The API server limits what CEL rules may cost, and patterns are free. So CEL is used only where a pattern cannot be:
+// on the keys of maps.
 const (
 	labelName  = `[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?`
 	dnsLabel   = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
@@ -61,13 +62,16 @@ func matchExpressions(s *schema) {
 	s.MaxItems = new(int64(maxEntries))
 	requirement := s.Items.Schema
 	edit(requirement, "key", isLabelKey)
-	edit(requirement, "operator", func(operator *schema) { operator.Enum = enum("In", "NotIn", "Exists", "DoesNotExist") })
+	edit(requirement, "operator", func(operator *schema) {
+		operator.Enum = enum("In", "NotIn", "Exists", "DoesNotExist")
+	})
 	edit(requirement, "values", func(values *schema) { values.Items.Schema.Pattern = labelValue })
 	addRule(requirement, "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
 		"In and NotIn need values, and Exists and DoesNotExist take none")
 }
 
-// valueSuitsOperator is said in OpenAPI, because CEL cannot see a field that has no type.
+// valueSuitsOperator requires a value for add and replace, and forbids one for remove. It uses OpenAPI's anyOf,
+// because CEL cannot see a field that has no type.
 func valueSuitsOperator(s *schema) {
 	hasValue := schema{Required: []string{"value"}}
 	s.AnyOf = []schema{

@@ -1,5 +1,6 @@
 // Demo starts a real hub and two real members, has Swell deliver the examples, and shows the result.
-// It fails unless each command prints what the tour says. `make demo` and `make dev` run it from the root of the checkout.
+// It fails unless each command prints what tour.go expects. `make demo` and `make dev` run it from the root of the
+// checkout.
 package main
 
 import (
@@ -15,7 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 func main() {
@@ -44,7 +45,8 @@ func run(ctx context.Context, stay bool) (err error) {
 		return err
 	}
 	d := &demo{programs: map[string]string{"kubectl": kubectl, "swell": filepath.Join(root, "bin", "swell")}}
-	if d.dir, err = os.MkdirTemp("", "swell-demo-"); err != nil {
+	d.dir, err = os.MkdirTemp("", "swell-demo-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(d.dir)
@@ -53,19 +55,22 @@ func run(ctx context.Context, stay bool) (err error) {
 	}
 
 	fmt.Println("Starting a hub and the members east and west, each an etcd and a kube-apiserver on loopback.")
+	fmt.Println("The members also run Kubernetes' controllers and scheduler, and two nodes each, simulated by KWOK.")
 	var (
 		starts  errgroup.Group
 		servers [3]*testhub.Hub
 	)
 	for i, name := range []string{"hub", "east", "west"} {
 		starts.Go(func() (err error) {
-			if servers[i], err = testhub.New(); err != nil {
+			var options []testhub.Option
+			if name != "hub" {
+				options = append(options, testhub.WithNodes(2))
+			}
+			servers[i], err = testhub.New(options...)
+			if err != nil {
 				return err
 			}
-			if name != "hub" {
-				_, err = servers[i].StartControllers("deployment", "replicaset")
-			}
-			return errors.Join(err, os.Symlink(servers[i].Kubeconfig, d.path(name+".yaml")))
+			return os.Symlink(servers[i].Kubeconfig, d.path(name+".yaml"))
 		})
 	}
 	defer func() { err = errors.Join(err, stopAll(servers[:])) }()
@@ -76,7 +81,8 @@ func run(ctx context.Context, stay bool) (err error) {
 	if err := d.play(ctx, setUp); err != nil {
 		return err
 	}
-	// Swell does not need the collector, but whoever deletes a namespace does. It starts once the CRDs are there.
+	// Swell needs no controller at the hub, but a user of `make dev` cannot delete a namespace without one. The
+	// garbage collector is slow to notice new CRDs, so it starts after `swell install`.
 	if stay {
 		if err := servers[0].StartGC(); err != nil {
 			return err
@@ -89,7 +95,8 @@ func run(ctx context.Context, stay bool) (err error) {
 		if !stay {
 			return d.play(ctx, mistake)
 		}
-		fmt.Printf(invitation, d.dir, strings.Join(d.variables(), " "), filepath.Dir(d.programs["swell"]), filepath.Dir(kubectl))
+		fmt.Printf(instructions, d.dir, strings.Join(d.variables(), " "),
+			filepath.Dir(d.programs["swell"]), filepath.Dir(kubectl))
 		<-ctx.Done()
 		return ctx.Err()
 	})
@@ -114,7 +121,7 @@ func stopAll(servers []*testhub.Hub) error {
 	return stops.Wait()
 }
 
-const invitation = `
+const instructions = `
 The clusters and Swell stay up until Ctrl-C, which removes them. In another shell:
 
   cd %s

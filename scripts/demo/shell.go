@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/swell-io/swell/internal/testhub"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // A demo runs its commands in a folder with hub.yaml, east.yaml and west.yaml.
@@ -22,9 +22,11 @@ type demo struct {
 
 func (d *demo) path(name string) string { return filepath.Join(d.dir, name) }
 
-// variables lead kubectl and swell to the hub and the log, and keep kubectl's cache out of the user's home.
+// variables point kubectl and swell at the hub and the log, and keep kubectl's cache out of the user's home.
 func (d *demo) variables() []string {
-	return []string{"KUBECONFIG=" + d.path("hub.yaml"), "SWELL_DATA_DIR=" + d.path("data"), "KUBECACHEDIR=" + d.path("cache")}
+	return []string{
+		"KUBECONFIG=" + d.path("hub.yaml"), "SWELL_DATA_DIR=" + d.path("data"), "KUBECACHEDIR=" + d.path("cache"),
+	}
 }
 
 // environment leaves out the user's own settings of Swell, which may name a real hub or a real NATS.
@@ -76,9 +78,10 @@ type step struct {
 	want         []string
 }
 
-const patience = 90 * time.Second
+const stepTimeout = 90 * time.Second
 
-// show runs a step and prints it. One that wants something is repeated until it is so, since Swell may still be at work.
+// show runs a step and prints it. A step with expected output is repeated until it prints that, since Swell may still
+// be at work.
 func (d *demo) show(ctx context.Context, s step) error {
 	if s.say != "" {
 		fmt.Println("\n#", s.say)
@@ -87,7 +90,7 @@ func (d *demo) show(ctx context.Context, s step) error {
 	}
 	fmt.Println("$", s.command)
 	words := strings.Fields(s.command)
-	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(stepTimeout); ; time.Sleep(200 * time.Millisecond) {
 		cmd := exec.CommandContext(ctx, d.programs[words[0]], words[1:]...)
 		cmd.Dir, cmd.Env = d.dir, d.environment()
 		out, err := cmd.CombinedOutput()

@@ -1,10 +1,15 @@
 package main
 
+// The parts of the tour's commands. A member's kubeconfig goes after in.
 const (
-	in      = "kubectl get -n shop --kubeconfig "
-	web     = " deploy/web -o custom-columns=NAME:.metadata.name,REPLICAS:.spec.replicas,IMAGE:..image"
-	needs   = " configmap/web-settings secret/web-key -o custom-columns=KIND:.kind,NAME:.metadata.name,DATA:.data"
-	carried = "ConfigMap web-settings map[CURRENCY:EUR] Secret web-key map[API_KEY:ZXhhbXBsZQ==]"
+	in   = "kubectl get -n shop --kubeconfig "
+	web  = " deploy/web -o custom-columns=NAME:.metadata.name,REPLICAS:.spec.replicas,IMAGE:..image"
+	deps = " configmap/web-settings secret/web-key -o custom-columns=KIND:.kind,NAME:.metadata.name,DATA:.data"
+	pods = " pods -o custom-columns=POD:.metadata.name,APP:.metadata.labels.app," +
+		"READY:.status.containerStatuses[*].ready,PHASE:.status.phase,NODE:.spec.nodeName"
+
+	depsArrived = "ConfigMap web-settings map[CURRENCY:EUR] Secret web-key map[API_KEY:ZXhhbXBsZQ==]"
+	webIsReady  = "web true Running"
 )
 
 var setUp = []step{
@@ -15,18 +20,45 @@ var setUp = []step{
 
 var tour = []step{
 	{command: "kubectl apply -f examples"},
-	{command: "kubectl wait --for=condition=Ready clusters --all", want: []string{"cluster.cluster.karmada.io/east condition met", "cluster.cluster.karmada.io/west condition met"}},
-
-	{"The four replicas of web are divided, and each member has its own image.", in + "east.yaml" + web, []string{"web 2 east.example.com/nginx:1.27"}},
-	{"", in + "west.yaml" + web, []string{"web 2 west.example.com/nginx:1.27"}},
-	{"No policy selects its ConfigMap and its Secret. They follow it.", in + "east.yaml" + needs, []string{carried}},
-	{"", in + "west.yaml" + needs, []string{carried}},
-	{"The hub sums the members' status. They have no nodes, so their pods are made and never become ready.", "kubectl get -n shop deploy", []string{"basket 0/1 1 0", "web 0/4 4 0"}},
+	{
+		command: "kubectl wait --for=condition=Ready clusters --all",
+		want: []string{
+			"cluster.cluster.karmada.io/east condition met", "cluster.cluster.karmada.io/west condition met",
+		},
+	},
+	{
+		say:     "The four replicas of web are divided, and each member has its own image.",
+		command: in + "east.yaml" + web, want: []string{"web 2 east.example.com/nginx:1.27"},
+	},
+	{command: in + "west.yaml" + web, want: []string{"web 2 west.example.com/nginx:1.27"}},
+	{
+		say:     "No policy selects its ConfigMap and its Secret. They follow it.",
+		command: in + "east.yaml" + deps, want: []string{depsArrived},
+	},
+	{command: in + "west.yaml" + deps, want: []string{depsArrived}},
+	{
+		say:     "The hub sums the members' status.",
+		command: "kubectl get -n shop deploy", want: []string{"basket 1/1 1 1", "web 4/4 4 4"},
+	},
+	{
+		say:     "The pods are ready in both members.",
+		command: in + "east.yaml" + pods, want: []string{"basket true Running", webIsReady},
+	},
+	{command: in + "west.yaml" + pods, want: []string{webIsReady}},
 }
 
 // mistake is left out of `make dev`, whose user gets the fleet as the tour showed it.
 var mistake = []step{
-	{"Someone mistypes a label, and web leaves the west.", "kubectl label -n shop deploy/web tier=fornt --overwrite", nil},
-	{"", in + "west.yaml deploy,secret", []string{"No resources found in shop namespace."}},
-	{"Why?", "swell why -n shop deploy/web", []string{"shop/everything-else holds it", "it requires tier=front, and the label is tier=fornt"}},
+	{
+		say:     "Someone mistypes a label, and web leaves the west.",
+		command: "kubectl label -n shop deploy/web tier=fornt --overwrite",
+	},
+	{command: in + "west.yaml deploy,pods,secret", want: []string{"No resources found in shop namespace."}},
+	{
+		say:     "Why?",
+		command: "swell why -n shop deploy/web",
+		want: []string{
+			"shop/everything-else holds it", "it requires tier=front, and the label is tier=fornt", "readyReplicas=4,",
+		},
+	},
 }

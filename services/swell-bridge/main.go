@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/swell-io/swell/internal/cli"
+	"github.com/swell-io/swell/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Run(cli.Bridge())) }

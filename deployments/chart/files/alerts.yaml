@@ -28,6 +28,15 @@ groups:
         for: 3m
         labels: {severity: critical}
         annotations: {summary: "NATS is full or away, and the bridge waits."}
+      - alert: SwellDataFolderFull
+        expr: max_over_time(swell_data_folder_full[1m]) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "The data folder at {{ $labels.instance }} cannot be written, and its process waits."}
+      - alert: SwellHistoryDiscarded
+        expr: sum by (job) (increase(swell_log_discards_total[1h])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "NATS ran out of room, and the bridge gave up history."}
       - alert: SwellLogOverLimit
         expr: max by (job) (swell_log_bytes) > (max by (job) (swell_log_limit_bytes) > 0)
         for: 15m
@@ -81,6 +90,10 @@ groups:
         expr: max by (job, cluster) (swell_courier_removals_held) > 0
         labels: {severity: critical}
         annotations: {summary: "The brake holds {{ $value }} removals from {{ $labels.cluster }}."}
+      - alert: SwellHubRestored
+        expr: time() - max by (job) (swell_hub_restored_timestamp_seconds) < 3600
+        labels: {severity: critical}
+        annotations: {summary: "The hub went back in time, as after a restore from a backup."}
       - alert: SwellMemberUnreachable
         expr: max by (job, cluster) (swell_courier_member_ready) == 0
         for: 5m

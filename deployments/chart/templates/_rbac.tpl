@@ -162,8 +162,12 @@ subjects: [{{ toJson $subject }}]
   resources: [resourcebindings, clusterresourcebindings]
   verbs: [get, list]
 - apiGroups: [policy.karmada.io]
-  resources: [propagationpolicies, clusterpropagationpolicies, overridepolicies, clusteroverridepolicies]
+  resources: [propagationpolicies, clusterpropagationpolicies]
   verbs: [get]
+# Only a list can read the version of a policy that a work was decided on.
+- apiGroups: [policy.karmada.io]
+  resources: [overridepolicies, clusteroverridepolicies]
+  verbs: [get, list]
 # A hub with nodes gets a longer search for workload controllers.
 - apiGroups: [""]
   resources: [nodes]

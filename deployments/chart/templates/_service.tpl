@@ -80,8 +80,9 @@ spec:
         {{- with .values.extraEnv }}{{ toYaml . | nindent 8 }}{{ end }}
       ports:
         - {name: http, containerPort: 8080}
+      # Not /healthz, which fails while the data folder is full. A restart frees no room.
       livenessProbe:
-        httpGet: {path: /healthz, port: http}
+        httpGet: {path: /livez, port: http}
         timeoutSeconds: 5
         failureThreshold: 6
       readinessProbe:

@@ -1,0 +1,157 @@
+package debug
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/swell-io/swell/internal/app/plaintext"
+	"github.com/swell-io/swell/internal/engine/delivery"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/query/inspect"
+)
+
+const none = "<none>"
+
+// A table is the answer of get.
+type table struct {
+	inspect.Selection
+	items []inspect.Item
+	now   time.Time
+}
+
+type column struct {
+	header string
+	wide   bool
+	cell   func(inspect.Item) string
+}
+
+func (t table) columns() []column {
+	name := column{"Name", false, func(i inspect.Item) string { return shortName(i.Object) }}
+	state := column{"State", false, func(i inspect.Item) string { return string(i.State) }}
+	policy := column{"Policy", false, func(i inspect.Item) string { return shortName(i.Policy) }}
+	age := column{"Age", false, t.age}
+	reason := column{"Reason", t.Set != inspect.WaitingTemplates, func(i inspect.Item) string { return i.Reason }}
+	switch t.Set {
+	case inspect.WaitingTemplates:
+		return []column{name, state, age, reason}
+	case inspect.Bindings:
+		return []column{
+			name, {"Template", false, func(i inspect.Item) string { return shortName(i.Template) }}, state, policy,
+			{"Replicas", false, func(i inspect.Item) string { return strconv.Itoa(int(i.Replicas)) }},
+			{"Clusters", false, func(i inspect.Item) string { return strings.Join(i.Clusters, ",") }}, age, reason,
+		}
+	case inspect.Policies:
+		return []column{
+			name, state, {"Priority", false, func(i inspect.Item) string { return number(i.Priority) }},
+			{"Holds", false, func(i inspect.Item) string { return number(i.Holds) }}, age,
+			{"Problems", false, problems},
+		}
+	case inspect.Work:
+		return []column{
+			name, {"Cluster", false, func(i inspect.Item) string { return i.Copy.Cluster }},
+			{"State", false, func(i inspect.Item) string { return string(i.Copy.State) }},
+			{"Replicas", false, func(i inspect.Item) string { return number(i.Copy.Replicas) }},
+			{"Health", false, health}, {"Overrides", true, overrides}, {"Policy", true, policy.cell},
+			{"Age", true, t.age}, {"Problem", false, copyProblem},
+		}
+	case inspect.Clusters:
+		return []column{
+			{"Name", false, func(i inspect.Item) string { return i.Object.Name }}, state,
+			{"Bindings", false, func(i inspect.Item) string { return number(&i.Member.Bindings) }},
+			{"Copies", false, func(i inspect.Item) string { return number(&i.Member.Copies) }},
+			{"Provider", true, func(i inspect.Item) string { return i.Member.Provider }},
+			{"Region", true, func(i inspect.Item) string { return i.Member.Region }},
+			{"Zones", true, func(i inspect.Item) string { return strings.Join(i.Member.Zones, ",") }},
+			{"Taints", true, func(i inspect.Item) string { return strings.Join(i.Member.Taints, ",") }},
+			age, {"Problem", false, func(i inspect.Item) string { return i.Member.Problem }},
+		}
+	default:
+		binding := column{"Binding", true, func(i inspect.Item) string { return i.Binding.Name }}
+		return []column{name, state, policy, age, binding, reason}
+	}
+}
+
+// age is empty for the work of a template that was deleted.
+func (t table) age(i inspect.Item) string {
+	if i.Created.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(t.now.Sub(i.Created))
+}
+
+func health(work inspect.Item) string {
+	if work.Copy.Member == nil {
+		return ""
+	}
+	return work.Copy.Member.Health
+}
+
+func overrides(work inspect.Item) string {
+	name := func(o inspect.Override) string { return shortName(o.Policy) }
+	return strings.Join(describe(work.Copy.Overrides, 0, 0, name), ",")
+}
+
+func copyProblem(work inspect.Item) string {
+	if work.Copy.State == delivery.Applied {
+		return ""
+	}
+	return work.Copy.Reason
+}
+
+func number[N int | int32](n *N) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.Itoa(int(*n))
+}
+
+func problems(policy inspect.Item) string {
+	if policy.State == inspect.Active {
+		return strings.Join(policy.Flaws, "; ")
+	}
+	return strings.Join(slices.Concat([]string{policy.Reason}, policy.Flaws), "; ")
+}
+
+var shortKinds = map[object.Kind]string{
+	api.PropagationPolicy: "pp", api.ClusterPropagationPolicy: "cpp",
+	api.ResourceBinding: "rb", api.ClusterResourceBinding: "crb",
+	api.OverridePolicy: "op", api.ClusterOverridePolicy: "cop",
+}
+
+// shortName gives an object as why and kubectl take it.
+func shortName(n inspect.Name) string {
+	if n.IsZero() {
+		return ""
+	}
+	return cmp.Or(shortKinds[n.Key().Kind], strings.ToLower(n.Key().Kind.String())) + "/" + n.Name
+}
+
+func (t table) print(w io.Writer, options printers.PrintOptions) error {
+	options.WithNamespace = t.Namespace == "" && t.Set != inspect.Clusters
+	columns, printed := t.columns(), &metav1.Table{}
+	for _, c := range columns {
+		definition := metav1.TableColumnDefinition{Name: c.header}
+		if c.wide {
+			definition.Priority = 1
+		}
+		printed.ColumnDefinitions = append(printed.ColumnDefinitions, definition)
+	}
+	for _, item := range t.items {
+		row := metav1.TableRow{Object: runtime.RawExtension{Object: outline(item)}}
+		for _, c := range columns {
+			row.Cells = append(row.Cells, cmp.Or(plaintext.Line(c.cell(item)), none))
+		}
+		printed.Rows = append(printed.Rows, row)
+	}
+	return printers.NewTablePrinter(options).PrintObj(printed, w)
+}

@@ -1,0 +1,155 @@
+package debug
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/swell-io/swell/internal/query"
+	"github.com/swell-io/swell/internal/query/inspect"
+)
+
+type statusCommand struct {
+	*session
+	limit  int
+	output output
+}
+
+func status(env Env) *cobra.Command {
+	c := &statusCommand{}
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show each partition's holder, lag and troubles, and the log's size",
+		Long: `Show each partition's holder, its lag in events, the keys that it has yet to decide or write, and its
+unclaimed, pending and failing objects; each member's state, its pending work (OWED) and the removals
+that the brake holds; then the log's size and how far back it reaches.
+The exit status is 1 if no matcher answers for a partition, if a data folder is full, or if NATS
+does not store what Swell appends.`,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	c.session = newSession(env, cmd, c.run)
+	c.addOutput(&c.output)
+	cmd.Flags().IntVar(&c.limit, "limit", 5, "the most pending or failing objects to name for each partition")
+	return cmd
+}
+
+const paused = "nothing is written to the hub until `swell resume`"
+
+func (c *statusCommand) run(ctx context.Context, _ []string) error {
+	if err := c.open(); err != nil {
+		return err
+	}
+	s, err := c.service.Status(ctx, query.StatusRequest{Troubles: c.limit})
+	if err != nil {
+		return err
+	}
+	if c.output == "" {
+		err = c.print(s)
+	} else {
+		err = emit(c.out, c.output, "Status", s)
+	}
+	if err == nil && len(s.Storage) > 0 {
+		return errors.New("not everything can be stored")
+	}
+	if err == nil && s.Incomplete != nil {
+		return errors.New("not every partition has a matcher that answers")
+	}
+	return err
+}
+
+func (c *statusCommand) print(s *query.StatusResult) error {
+	w := columns(c.out)
+	printf(w, "PARTITION\tHOLDER\tLAG\tBACKLOG\tWAITING\tPENDING\tFAILING\tSTATE\n")
+	var troubles []inspect.Trouble
+	total := 0
+	for _, p := range s.Partitions {
+		if p.Status == nil {
+			printf(w, "%s\t%s\t-\t-\t-\t-\t-\t%s\n", p.Name, none, p.Error)
+			continue
+		}
+		printf(w, "%s\t%s\t%v\t%d\t%d\t%d\t%d\t%s\n",
+			p.Name, p.Holder, p.Lag, p.Backlog, p.Waiting, p.Pending, p.Failing, cmp.Or(p.Unready, "ready"))
+		troubles, total = append(troubles, p.Troubles...), total+p.Pending+p.Failing
+	}
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	if len(troubles) > 0 {
+		c.printf("\n")
+		for _, line := range describe(troubles, total, 0, troubleLine) {
+			c.printf("%s\n", line)
+		}
+	}
+	if err := c.printMembers(s.Members); err != nil {
+		return err
+	}
+	if r := s.Restore; r != nil {
+		c.printf("\nThe hub went back in time, as after a restore from a backup: %s.\n"+
+			"Swell noticed at %s and lists everything again. Changes made after the backup are lost.\n"+
+			"This is shown until %s.\n", r.Evidence, query.FormatTime(r.Noticed), query.FormatTime(r.ShownUntil))
+	}
+	for _, problem := range s.Storage {
+		c.printf("\n%s reports: %s.\n", problem.Process, problem.Reason)
+	}
+	if s.Paused {
+		c.printf("\nSwell is paused: %s.\n", paused)
+	}
+	if s.Rival != "" {
+		c.printf("%s. Silence it first.\n", s.Rival)
+	}
+	if note := modeNotes[s.Mode]; note != "" {
+		c.printf("\n%s\n", note)
+	}
+	c.printf("\nThe log holds %s (%s) and %s (%s).\n",
+		count(s.Events.Messages, "event"), size(s.Events.Bytes),
+		count(s.Decisions.Messages, "decision"), size(s.Decisions.Bytes))
+	if e := s.Events; e.Messages > 0 {
+		c.printf("It reaches back %s, to position %v at %s.\n",
+			duration.HumanDuration(s.Now.Sub(e.Oldest)), e.First, query.FormatTime(e.Oldest))
+	}
+	return nil
+}
+
+func (c *statusCommand) printMembers(members []inspect.MemberBacklog) error {
+	if members == nil {
+		return nil
+	}
+	w := columns(c.out)
+	printf(w, "\nMEMBER\tSTATE\tOWED\tHELD\tPROBLEM\n")
+	var braked []string
+	for _, m := range members {
+		pending, held := "-", "-" // Work is decided only for a member that is ready.
+		if m.State == inspect.Ready {
+			pending, held = number(&m.Pending), number(&m.Held)
+			if m.Partial {
+				pending += "+"
+			}
+		}
+		printf(w, "%s\t%s\t%s\t%s\t%s\n", m.Cluster, m.State, pending, held, cmp.Or(m.Problem, none))
+		if m.Held > 0 {
+			braked = append(braked, m.Cluster)
+		}
+	}
+	err := w.Flush()
+	if braked != nil {
+		c.printf("\nThe brake holds removals in %s. See them with `swell get work -A --state held`; "+
+			"`swell approve` lets them through.\n", some(braked, c.limit))
+	}
+	return err
+}
+
+func troubleLine(t inspect.Trouble) string {
+	return fmt.Sprintf("%v is %s: %s", t.Object, t.State, t.Reason)
+}
+
+func size(bytes uint64) string {
+	n, units := float64(bytes)/1024, []string{"KiB", "MiB", "GiB", "TiB"}
+	for ; n >= 1024 && len(units) > 1; n /= 1024 {
+		units = units[1:]
+	}
+	return fmt.Sprintf("%.1f %s", n, units[0])
+}

@@ -1,0 +1,63 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/model/selector"
+)
+
+// decidePolicy lets a deleted policy go once no template bears its claim.
+func (c *Core) decidePolicy(v *Verdict) {
+	switch p := c.Policy(v.Key); {
+	case p == nil:
+		v.set(PolicyAbsent, "it does not exist")
+	case !p.Meta.GetDeleting() && p.Fault != nil:
+		v.Fail(event.ReasonApplyFailed, fmt.Errorf("it claims nothing, as %w", p.Fault))
+	case !p.Meta.GetDeleting():
+		v.set(PolicyActive, "it claims what it selects")
+	case !slices.Contains(p.Meta.GetFinalizers(), p.Scope().PolicyFinalizer):
+		v.set(PolicyPending, "it is being deleted")
+	case c.Index.Count(index.Claims(v.Key), 1) > 0:
+		v.await("its claims to be released", "it is being deleted, and waits for its claims to be released")
+	default:
+		v.set(PolicyAbsent, "it was deleted and holds no template")
+		// Other partitions may have claims too, so the binder asks the hub for any that is left.
+		v.vacancy = &event.Vacancy{Label: p.Scope().PolicyIDLabel, Value: p.Claim().ID, Collections: c.collections(p)}
+		seen := p.Meta.GetFinalizers()
+		rest := slices.DeleteFunc(slices.Clone(seen), func(f string) bool { return f == p.Scope().PolicyFinalizer })
+		v.own = &edit{ownMetadata{Finalizers: seen}, ownMetadata{Finalizers: rest}}
+	}
+}
+
+// collections returns where a policy's claims can be.
+func (c *Core) collections(p *selector.Policy) []*object.Ref {
+	var refs []*object.Ref
+	for _, t := range p.Terms {
+		r, collection := c.Resource(t.Kind), object.Key{Kind: t.Kind, Namespace: t.Namespace}
+		listed := slices.ContainsFunc(refs, func(ref *object.Ref) bool { return ref.Key() == collection })
+		readable := c.Index.Progress(t.Kind).GetPhase() != index.Progress_PHASE_REFUSED
+		if r.Watched() && readable && api.IsTemplate(t.Kind) && !listed && (r.GetNamespaced() || t.Namespace == "") {
+			refs = append(refs, r.GetRef().At(t.Namespace, ""))
+		}
+	}
+	return refs
+}
+
+// missingOverride says which of its dependentOverrides a policy waits for, by name and in a clause; "" if none.
+func (c *Core) missingOverride(p *selector.Policy) (what, clause string) {
+	for _, override := range p.Overrides() {
+		switch {
+		case c.Index.Has(override):
+		case c.Known(override.Kind):
+			return api.Title(override), "waits for " + api.Title(override)
+		default:
+			return fromBridge(c.unknown(override.Kind)), "waits, as " + c.unknown(override.Kind)
+		}
+	}
+	return "", ""
+}

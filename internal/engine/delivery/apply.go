@@ -1,0 +1,96 @@
+package delivery
+
+import (
+	"github.com/swell-io/swell/internal/engine/bind"
+	"github.com/swell-io/swell/internal/engine/status"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+// apply decides about a copy that belongs in the member.
+func (p *planner) apply(c *Copy, m Member) {
+	if p.detached() {
+		c.set(Kept, "its binding no longer follows the template, so the member keeps what it has")
+		return
+	}
+	if p.renderer == nil {
+		p.renderer = newRenderer(&p.Input)
+	}
+	err := p.renderer.render(c, m.Cluster)
+	c.jobStatus = finishedJob(p.Template.Meta, p.Bindings.Current, c.Cluster, c.Observed)
+	switch desired := p.Bindings.Desired; {
+	case c.jobStatus != nil:
+		c.set(Finished, "the Job has finished, and does not run again")
+	case err != nil:
+		c.set(Failed, err.Error())
+		c.Failure = event.ReasonOverrideFailed
+	case c.Observed.Live() && c.Observed.GetDeleting():
+		c.set(Waiting, "it is being deleted in the member, and will then be applied again")
+	case p.matches(c):
+		c.set(Applied, "it is as it should be")
+	case desired != nil && desired.Suspended(c.Cluster):
+		c.set(Suspended, "delivery is suspended")
+	case !p.Template.Everywhere && !p.written(c):
+		c.set(Sending, "it is sent once its binding is written")
+		p.prepare(c)
+	default:
+		c.set(Sending, "it is on its way")
+		if c.Observed.Live() && c.Observed.GetDigest() == c.Digest && c.Observed.GetDrifted() {
+			c.Reason = "it was changed in the member, and is being repaired"
+		}
+		c.work = p.applyWork(c, p.Bindings.Current)
+	}
+}
+
+// applyWork returns the work that applies a copy, after the dependencies that a binding declares.
+func (p *planner) applyWork(c *Copy, declaring *api.Binding) *event.Work {
+	return &event.Work{
+		Verb: event.Work_VERB_APPLY, Digest: c.Digest, RenderSpec: c.RenderSpec, Retention: p.Rules.Retention,
+		Preserve: p.Bindings.Desired.Preserves(), Overwrite: p.overwrites(), Needs: p.needs(c, declaring),
+	}
+}
+
+// detached reports whether the binding will not catch up with the template, as after its policy was deleted.
+func (p *planner) detached() bool {
+	t, desired := p.Template, p.Bindings.Desired
+	if t.Meta.GetDeleting() && desired.Owner() == nil {
+		return true
+	}
+	return !t.Everywhere && !p.upToDate && desired.Meta != nil && !bind.Stamped(desired, t.Meta)
+}
+
+// matches reports whether the member has the copy as it should be.
+func (p *planner) matches(c *Copy) bool {
+	o := c.Observed
+	return o.Live() && !o.GetDrifted() && o.GetDigest() == c.Digest &&
+		o.GetTemplateUid() == p.Template.Meta.GetUid() && o.GetPreserve() == p.Bindings.Desired.Preserves()
+}
+
+// written reports whether the binding at the hub already says what the copy is to be.
+func (p *planner) written(c *Copy) bool {
+	current := p.current[c.Cluster]
+	return p.upToDate && current != nil && current.Replicas == c.Destination.Replicas
+}
+
+// overwrites reports whether a member's own object may be taken over.
+// As in Karmada, the template's annotation beats the policy.
+func (p *planner) overwrites() bool {
+	if own := p.Template.Meta.GetMarks()[api.ConflictAnnotation]; own == "overwrite" || own == "abort" {
+		return own == "overwrite"
+	}
+	return p.Bindings.Desired != nil && p.Bindings.Desired.Spec.ConflictResolution == api.ConflictOverwrite
+}
+
+// finishedJob returns the last status of a Job that has run in a cluster; nil for any other copy.
+// The binding, which may be nil, remembers it once the Job is gone from the member.
+func finishedJob(template *object.Meta, b *api.Binding, cluster string, observed *event.ObservedCopy) []byte {
+	kind := template.Key().Kind
+	if observed.GetTemplateUid() == template.GetUid() && status.Finished(kind, observed.GetStatus()) {
+		return observed.GetStatus()
+	}
+	if b == nil || b.Status == nil || bind.Inherited(b, template) || !status.Finished(kind, b.Finished(cluster)) {
+		return nil
+	}
+	return b.Finished(cluster)
+}

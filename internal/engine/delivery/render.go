@@ -1,0 +1,122 @@
+package delivery
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/swell-io/swell/internal/engine/bind"
+	"github.com/swell-io/swell/internal/engine/render"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+// A Cache remembers how recent renderings ended, since a template is planned again at each report from a member.
+// It only saves work.
+type Cache struct {
+	renders *lru.Cache[string, cachedRender] // By the digest of the inputs.
+}
+
+type cachedRender struct {
+	digest string
+	err    error
+}
+
+// NewCache returns an empty cache.
+func NewCache() *Cache {
+	renders, _ := lru.New[string, cachedRender](4096) // Only a size below one fails.
+	return &Cache{renders}
+}
+
+// Digest returns the digest of a rendered object.
+func Digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
+}
+
+// A renderer makes the copies of one template. Members with the same inputs share one rendering.
+type renderer struct {
+	in        *Input
+	shares    map[string]*event.RenderSpec
+	overrides []*render.Policy
+	// template stands for the template's content among the inputs.
+	template string
+	// bodies has the first renderings, by the digest of the inputs, until they take maxKept bytes.
+	bodies map[string][]byte
+	kept   int
+}
+
+// maxKept keeps a verdict small where each of many members has a large copy of its own.
+const maxKept = 16 << 20
+
+func newRenderer(in *Input) *renderer {
+	meta := in.Template.Meta
+	return &renderer{
+		in: in, shares: in.Lookup.Shares(), overrides: in.Lookup.Overrides(),
+		template: fmt.Sprintf("%q%q%q%q", in.Key.Kind, meta.GetRef().GetVersion(), meta.GetDigest(), bind.OtherMarks(meta)),
+		bodies:   map[string][]byte{},
+	}
+}
+
+// render gives a copy its render spec and digest. The digest is of the rendered object, so that an edit which
+// changes nothing in a member writes nothing there. Where the log lacks an input, as for a Secret, it is of the
+// inputs' digests. Both are stored formats: a change to either would rewrite every copy.
+func (r *renderer) render(c *Copy, cluster *api.Member) error {
+	c.RenderSpec = r.shares[cluster.Name]
+	if c.RenderSpec == nil {
+		c.RenderSpec = &event.RenderSpec{}
+	}
+	spec, body, inputs := c.RenderSpec, r.in.Template.Body, []byte(r.template)
+	if spec.Replicas != nil {
+		spec.Revision = r.in.Rules.Revision
+		inputs = fmt.Appendf(inputs, "r%d%q", spec.GetReplicas(), spec.GetRevision())
+	}
+	if spec.Completions != nil {
+		inputs = fmt.Appendf(inputs, "c%d", spec.GetCompletions())
+	}
+	var policies []*render.Policy
+	inLog := r.in.Key.Kind != object.Secret && len(body) > 0
+	for _, p := range r.overrides {
+		rules := p.Rules(cluster)
+		if len(rules) == 0 {
+			continue
+		}
+		spec.Overrides = append(spec.Overrides, &event.Override{Policy: event.Assume(p.Meta), Rules: rules})
+		if p.Fault != nil {
+			return fmt.Errorf("%v: %w", p, p.Fault)
+		}
+		policies, inLog = append(policies, p), inLog && !p.MayTargetSecret
+		inputs = fmt.Appendf(inputs, "o%q%q%d%v", p.Meta.GetUid(), p.Meta.GetDigest(), p.Meta.GetGeneration(), rules)
+	}
+	id := Digest(inputs)
+	if !inLog {
+		c.Digest = id
+		return nil
+	}
+
+	renderBody := func() ([]byte, error) { return r.body(id, spec, policies) }
+	cached, ok := r.in.Cache.renders.Get(id)
+	if !ok {
+		rendered, err := renderBody()
+		cached = cachedRender{Digest(rendered), err}
+		r.in.Cache.renders.Add(id, cached)
+	}
+	if cached.err == nil {
+		c.Digest, c.render = cached.digest, renderBody
+	}
+	return cached.err
+}
+
+func (r *renderer) body(id string, spec *event.RenderSpec, policies []*render.Policy) ([]byte, error) {
+	if body, ok := r.bodies[id]; ok {
+		return body, nil
+	}
+	body, err := render.Object(r.in.Template.Body, spec, policies)
+	if err == nil && r.kept < maxKept {
+		r.bodies[id], r.kept = body, r.kept+len(body)
+	}
+	return body, err
+}

@@ -1,0 +1,90 @@
+package delivery
+
+import (
+	"fmt"
+
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/fleet"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+func worstProblem(r *Result) *Problem {
+	if r.Placement != nil && !r.Placement.Scheduled {
+		return &Problem{Failure: event.ReasonScheduleFailed, Message: "it cannot be placed: " + r.Placement.Message}
+	}
+	if failure := firstOf(r.Copies, func(c *Copy) bool { return c.Failure != "" }); failure != nil {
+		return failure
+	}
+	return firstOf(r.Copies, func(c *Copy) bool { return c.State == Waiting || c.State == Held })
+}
+
+// firstOf describes the first copy that matches, and counts the others. It returns nil if none does.
+func firstOf(copies []*Copy, matches func(*Copy) bool) *Problem {
+	var first *Copy
+	more := 0
+	for _, c := range copies {
+		switch {
+		case !matches(c):
+		case first == nil:
+			first = c
+		default:
+			more++
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	where := first.Cluster
+	if more > 0 {
+		where = fmt.Sprintf("%s (and %d more)", where, more)
+	}
+	return &Problem{Failure: first.Failure, Cluster: first.Cluster, Message: "in " + where + ": " + first.Reason}
+}
+
+// finalizing keeps a deleted binding for as long as a member may have a copy that goes with it. One whose template
+// gets another binding goes at once, since its successor must not wait for a member that is away.
+func (p *planner) finalizing() (waits map[object.Key]string) {
+	for _, b := range p.Bindings.Old {
+		if !b.Meta.GetDeleting() || p.Bindings.Current != nil || !p.endsCopies(b) {
+			continue
+		}
+		if cluster := p.firstUnclean(b); cluster != "" {
+			if waits == nil {
+				waits = map[object.Key]string{}
+			}
+			waits[b.Key()] = cluster
+		}
+	}
+	return waits
+}
+
+// endsCopies reports whether the copies go with a deleted binding, or may.
+func (p *planner) endsCopies(b *api.Binding) bool {
+	t := p.Template
+	if t.Presence != Present {
+		return t.Presence == Deleted || t.Presence == Unlisted
+	}
+	return t.Abandoned && b.Spec.Resource.UID == t.Meta.GetUid() && p.Key.Kind != api.Namespace
+}
+
+// firstUnclean returns a member that has a copy, or that the binding names and whose copies are not known.
+// A binding does not wait for an operator, nor for what waits for its own template to go. Nor does it keep a deleted
+// namespace for a member that is away, unless only the binding says that the copy is to be preserved.
+func (p *planner) firstUnclean(b *api.Binding) string {
+	named := b.Destinations()
+	for _, m := range p.Members {
+		name := m.Cluster.Name
+		away := m.State.GetPhase() == fleet.Member_PHASE_AWAY || m.State.GetPhase() == fleet.Member_PHASE_UNKNOWN
+		preserves := b.Preserves() && !p.Copies[name].GetObserved().GetPreserve()
+		blocksNamespace := away && !preserves && p.Lookup.NamespaceTerminating()
+		if removalOf(m.State, p.Copies[name]).Held() || p.awaitsDeletion(m) || blocksNamespace {
+			continue
+		}
+		// A purge reads from the binding whether to preserve a copy, but nothing waits for a purge that cannot begin.
+		if p.Copies[name].GetObserved().Live() || named[name] != nil && !m.State.Listed() && !m.Purging {
+			return name
+		}
+	}
+	return ""
+}

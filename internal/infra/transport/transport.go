@@ -1,0 +1,77 @@
+// Package transport is the contract between a courier, which is on the hub's side, and the agent of one member:
+// work goes in, and results and reports come out. Neither imports the other.
+package transport
+
+import (
+	"context"
+	"time"
+
+	"github.com/swell-io/swell/internal/infra/kube"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+// A Transport is an agent's only way to the hub's side. It lasts for one session, and is safe for concurrent use.
+// Where it loses a message it ends the session, by cancelling the agent's context.
+type Transport interface {
+	// Work delivers what is to be applied, deleted or released, once the resync has ended.
+	Work() <-chan event.Order
+	// Send passes messages on in the order of its calls. It blocks only while the hub's side is far behind.
+	Send(Message)
+	// Flush returns once all that was sent is stored, or the session has ended.
+	Flush()
+
+	// Complete fetches what a work leaves out. Lacking are those of its needs that the member may not have.
+	Complete(ctx context.Context, d *event.Decision, lacking []*event.Prerequisite) (Completion, error)
+	// Confirm is called right before each write to the member, and returns an error if it must not be made:
+	// writing is paused, or the causes of a removal no longer hold.
+	Confirm(ctx context.Context, d *event.Decision) error
+}
+
+// A Completion is the rest of a work.
+type Completion struct {
+	// Body is the object to apply.
+	Body []byte
+	// Needs are the objects that exist at the hub among the lacking needs, in order. Only those can arrive.
+	Needs []*object.Ref
+}
+
+// A Message has one of Resync, Report and Status. The courier fills in the cluster's name and the epoch.
+type Message struct {
+	Resync *event.Resync
+	Report *event.Report
+	Status *Status
+
+	// Copies comes with a report of an observed copy, and counts the member's copies with that report included.
+	Copies CopyCount
+	// Took comes with a report of a work's result.
+	Took time.Duration
+}
+
+// CopyCount counts the copies in a member.
+type CopyCount struct {
+	All, Namespaces int
+	// Deleting are those that the member is deleting.
+	Deleting int
+	// Appeared counts all that were listed or created in this session, Namespaces aside. It never falls.
+	Appeared int
+}
+
+// Status is what an agent says of its member once its resync has ended, every second and after each discovery.
+type Status struct {
+	// APIs is replaced by each discovery, and never changed.
+	APIs *APIs
+	// Unread names, in order, the kinds and the API groups that cannot be listed, so that their copies are not known.
+	Unread []string
+	// ListError is one of those kinds' errors, other than a refusal. Swell applies no kind that it may not list,
+	// so without such an error no copy is hidden.
+	ListError error
+	// Queued counts the work and the status reports that wait for a worker.
+	Queued int
+}
+
+// APIs are what a member's API server says of itself.
+type APIs struct {
+	Version string
+	Served  kube.Served
+}

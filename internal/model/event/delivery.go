@@ -1,0 +1,66 @@
+package event
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/swell-io/swell/internal/model/api"
+)
+
+// Karmada's reasons for the Kubernetes Events of scheduling and delivery.
+const (
+	ReasonScheduleFailed = "ScheduleBindingFailed"
+	ReasonOverrideFailed = "ApplyOverridePolicyFailed"
+	ReasonSyncFailed     = "SyncFailed"
+	ReasonStatusFailed   = "AggregateStatusFailed"
+)
+
+// Live reports whether the member has the copy. A nil ObservedCopy is none.
+func (h *ObservedCopy) Live() bool { return h != nil && !h.GetGone() }
+
+// SameState reports whether two observed copies differ at most in the copy's progress: its status, generation and
+// replicas.
+func (h *ObservedCopy) SameState(other *ObservedCopy) bool {
+	return h.GetUid() == other.GetUid() && h.GetTemplateUid() == other.GetTemplateUid() &&
+		h.GetDigest() == other.GetDigest() && h.GetPreserve() == other.GetPreserve() &&
+		h.GetAdopted() == other.GetAdopted() && h.GetDrifted() == other.GetDrifted() &&
+		h.GetDeleting() == other.GetDeleting() && h.GetGone() == other.GetGone()
+}
+
+// ForBrake reports whether a work is for the courier alone, and leaves the member as it is.
+func (w *Work) ForBrake() bool {
+	verb := w.GetVerb()
+	return verb == Work_VERB_REQUEST_REMOVAL || verb == Work_VERB_WITHDRAW_REMOVAL || verb == Work_VERB_SHOW_HELD
+}
+
+// WritesStatus reports whether d is about status. Such a decision writes nothing else.
+func (d *Decision) WritesStatus() bool {
+	return len(d.GetWrites()) > 0 && d.GetWrites()[0].GetVerb() == Write_VERB_STATUS
+}
+
+// The operations of the answers that say that a status was written.
+const (
+	TemplateStatus = "TemplateStatus"
+	BindingStatus  = "BindingStatus"
+)
+
+// Answer returns what an outcome says once a status is written.
+func (w *Write) Answer() *Answer {
+	sum := sha256.Sum256(slices.Concat([]byte(w.GetTarget().GetUid()), w.GetBody()))
+	a := &Answer{Operation: TemplateStatus, Id: hex.EncodeToString(sum[:16])}
+	if api.IsBinding(w.GetTarget().GetRef().GroupKind()) {
+		a.Operation = BindingStatus
+	}
+	return a
+}
+
+// OfStatus reports whether a says that a status was written.
+func (a *Answer) OfStatus() bool {
+	return a.GetOperation() == TemplateStatus || a.GetOperation() == BindingStatus
+}
+
+// Routine reports whether o only says that a status was written, which is no part of an object's history.
+func (o *Outcome) Routine() bool {
+	return o.GetResult() == Outcome_RESULT_DONE && len(o.GetAnswers()) > 0 && o.GetAnswers()[0].OfStatus()
+}

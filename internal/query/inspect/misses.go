@@ -1,0 +1,215 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/swell-io/swell/internal/engine/core"
+	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/model/selector"
+)
+
+// A missesQuery carries the template, since a policy in the wrong namespace may be in any partition.
+type missesQuery struct {
+	Object Name              `json:"object"`
+	Exists bool              `json:"exists"`
+	Labels map[string]string `json:"labels,omitempty"`
+}
+
+// Misses are the policies that almost select an object, and the objects that the user may have meant.
+type Misses struct {
+	// Policies come closest first.
+	Policies []Miss `json:"policies,omitempty"`
+	// Namesakes have the kind and name of an object that does not exist, in other namespaces.
+	Namesakes []Name `json:"namesakes,omitempty"`
+	// Partial says that there were more policies than one answer may look at.
+	Partial bool `json:"partial,omitzero"`
+}
+
+// A Miss is a policy that would select a template but for one thing.
+type Miss struct {
+	Policy Name   `json:"policy"`
+	Why    string `json:"why"`
+	// Distance is lower the likelier it is that the policy was meant for the template.
+	Distance int `json:"distance"`
+}
+
+func (m Miss) compare(other Miss) int {
+	return cmp.Or(cmp.Compare(m.Distance, other.Distance), m.Policy.Key().Compare(other.Policy.Key()))
+}
+
+// No index finds what does not match, so near misses need a scan. It stops after this many policies in each range.
+const maxPolicies = 512
+
+const maxMisses = 16
+
+func misses(c *core.Core, q *missesQuery) *Misses {
+	m, key := &Misses{}, q.Object.Key()
+	if !q.Exists {
+		m.Namesakes = namesakes(c, key)
+		return m
+	}
+	if !c.Partition.Kinds.Has(key.Kind) {
+		return m // The shard's partition for that kind has the same policies.
+	}
+	ranges := []index.Range{index.Objects(api.PropagationPolicy, "")}
+	if c.Partition.Owns(key) {
+		ranges = append(ranges, index.Objects(api.PropagationPolicy, key.Namespace),
+			index.Objects(api.ClusterPropagationPolicy, ""))
+	}
+	seen := map[object.Key]bool{}
+	for _, r := range ranges {
+		visits := 0
+		for policy := range c.Index.Walk(r, "") {
+			visits++
+			if visits > maxPolicies {
+				m.Partial = true
+				break
+			}
+			if !seen[policy] {
+				seen[policy] = true
+				m.Policies = append(m.Policies, q.missedBy(c, policy)...)
+			}
+		}
+	}
+	slices.SortFunc(m.Policies, Miss.compare)
+	m.Policies = m.Policies[:min(len(m.Policies), maxMisses)]
+	return m
+}
+
+func namesakes(c *core.Core, key object.Key) []Name {
+	var names []Name
+	search := index.Search{Kind: key.Kind, Anchors: selector.Term{Name: key.Name}.Anchors()}
+	for other := range c.Index.Find(search, index.Bookmark{}) {
+		if other.Name == key.Name && c.Partition.Owns(other) {
+			names = append(names, NameOf(other))
+			if len(names) == maxMisses {
+				break
+			}
+		}
+	}
+	return names
+}
+
+// missedBy returns the policy's nearest miss, if it has one and does not contend for the template.
+func (q *missesQuery) missedBy(c *core.Core, policy object.Key) []Miss {
+	// Most policies are no near miss. Parsing only their selectors keeps them out of the core's policy cache.
+	var selectors []api.ResourceSelector
+	if json.Unmarshal([]byte(gjson.GetBytes(c.Index.Body(policy), "spec.resourceSelectors").Raw), &selectors) != nil {
+		return nil
+	}
+	var near []Miss
+	for _, s := range selectors {
+		faults, distance := q.faults(c.Resource(q.Object.Key().Kind), policy.Namespace, s)
+		switch len(faults) {
+		case 0:
+			return inactive(c.Policy(policy))
+		case 1:
+			near = append(near, Miss{NameOf(policy), faults[0], distance})
+		}
+	}
+	slices.SortStableFunc(near, Miss.compare)
+	return near[:min(len(near), 1)]
+}
+
+func inactive(p *selector.Policy) []Miss {
+	switch {
+	case p.Fault != nil:
+		return []Miss{{Policy: NameOf(p.Key()), Why: "it claims nothing, as " + p.Fault.Error()}}
+	case p.Meta.GetDeleting():
+		return []Miss{{Policy: NameOf(p.Key()), Why: "it is being deleted"}}
+	}
+	return nil
+}
+
+// farOff is the result for a selector that cannot have been meant for the template. Only one fault is a near miss.
+var farOff = []string{"", ""}
+
+// faults says in which ways a selector of a policy in namespace home fails to select the template.
+func (q *missesQuery) faults(r *event.Resource, home string, s api.ResourceSelector) (faults []string, distance int) {
+	key := q.Object.Key()
+	if !strings.EqualFold(s.Kind, key.Kind.Kind) && !strings.EqualFold(s.Kind, r.GetRef().GetResource()) {
+		return farOff, 0
+	}
+	t, err := selector.Compile(s)
+	if err != nil {
+		return []string{"its selector is invalid: " + err.Error()}, 1
+	}
+	if t.Kind != key.Kind || !slices.Contains(r.GetVersions(), t.Version) {
+		faults = append(faults, fmt.Sprintf("it selects %s %s, and this is %s %s",
+			s.APIVersion, s.Kind, r.GetRef().APIVersion(), key.Kind.Kind))
+	}
+	if why := wrongNamespace(key.Namespace, home, t.Namespace); why != "" {
+		faults = append(faults, why)
+		// Many namespaces have a policy for a whole kind, and few of them are meant for this one.
+		distance = 1
+		if t.Name == "" && t.Labels == nil && t.Namespace != key.Namespace {
+			distance = 4
+		}
+	}
+	if t.Name != "" && t.Name != key.Name {
+		if !alike(t.Name, key.Name) {
+			return farOff, 0
+		}
+		faults, distance = append(faults, "it selects the name "+t.Name), 3
+	}
+	if failed, of := failedRequirements(t, q.Labels); len(failed) > 0 {
+		faults, distance = append(faults, strings.Join(failed, "; ")), len(failed)
+		if len(failed) == of {
+			distance++
+		}
+	}
+	return faults, distance
+}
+
+func wrongNamespace(namespace, home, selected string) string {
+	switch {
+	case home != "" && namespace == "":
+		return "a PropagationPolicy cannot select a cluster-scoped object"
+	case home != "" && home != namespace:
+		return fmt.Sprintf("it is in namespace %s, and a PropagationPolicy reaches only its own", home)
+	case selected != "" && selected != namespace:
+		return "it selects namespace " + selected
+	}
+	return ""
+}
+
+func failedRequirements(t selector.Term, have labels.Set) (failed []string, of int) {
+	if t.Labels == nil {
+		return nil, 0
+	}
+	requirements, _ := t.Labels.Requirements()
+	for _, r := range requirements {
+		switch value, ok := have[r.Key()]; {
+		case r.Matches(have):
+		case ok:
+			failed = append(failed, fmt.Sprintf("it requires %s, and the label is %s=%s", r.String(), r.Key(), value))
+		default:
+			failed = append(failed, fmt.Sprintf("it requires %s, and there is no label %s", r.String(), r.Key()))
+		}
+	}
+	return failed, len(requirements)
+}
+
+// alike reports whether two names differ only by a likely typo: a run of up to two
+// characters, which are not just digits, since web-1 and web-2 are meant to differ.
+func alike(a, b string) bool {
+	shorter := min(len(a), len(b))
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	differing := max(len(a), len(b))
+	return differing <= 2 && differing < shorter && strings.Trim(a+b, "-0123456789") != ""
+}

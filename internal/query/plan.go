@@ -1,0 +1,103 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/query/manifest"
+	"github.com/swell-io/swell/internal/query/plan"
+)
+
+// A PlanRequest asks what applying or deleting manifests would do.
+type PlanRequest struct {
+	Manifests []manifest.Manifest
+	Delete    bool
+	// Base is taken as applied already.
+	Base []manifest.Manifest
+	// Namespace is for manifests that name none. If it is set, one that names another is an error.
+	Namespace string
+	// Skips reports whether a kind that the manifests define is never propagated. It may be nil.
+	Skips func(schema.GroupVersionKind) bool
+	At    Moment
+}
+
+// Plan plans against a replay of the log.
+func (s *Service) Plan(ctx context.Context, r PlanRequest) (*plan.Plan, error) {
+	return serve(ctx, s, func(c *call) (*plan.Plan, error) {
+		cores, err := c.rebuild(ctx, "", r.At)
+		if err != nil {
+			return nil, err
+		}
+		if c.log.Redacted {
+			c.note("The export is redacted, so a manifest with data or environment values counts as changed.")
+		}
+		options := r.options()
+		options.Namespace = c.namespaceOrDefault(r.Namespace)
+		options.Admits = func(key object.Key) error { return c.admitToPlan(ctx, key) }
+		hub, err := plan.New(cores, options)
+		if err != nil {
+			return nil, err
+		}
+		p, err := r.run(ctx, hub)
+		if err != nil {
+			return nil, err
+		}
+		p.Templates = slices.DeleteFunc(p.Templates, func(t plan.Template) bool {
+			return !c.access.mayList(ctx, t.Object)
+		})
+		for i := range p.Templates {
+			p.Templates[i].NearMisses = c.access.visibleMisses(ctx, p.Templates[i].NearMisses)
+		}
+		return p, nil
+	})
+}
+
+// admitToPlan refuses a manifest whose object the caller may not get, or that an export has left out.
+func (c *call) admitToPlan(ctx context.Context, key object.Key) error {
+	if err := c.access.require(ctx, getting(key)); err != nil {
+		return err
+	}
+	if slices.Contains(api.Global, key.Kind) {
+		return nil // Every export has these.
+	}
+	return c.log.Covers(key.Namespace)
+}
+
+// PlanOffline plans against an empty hub with the given settings, and ignores r.At.
+// It reads nothing but the request, so it needs neither a Service nor an Authorizer.
+func PlanOffline(ctx context.Context, settings *event.Settings, r PlanRequest) (*plan.Plan, error) {
+	hub, err := plan.Offline(settings, r.options())
+	if err != nil {
+		return nil, err
+	}
+	return r.run(ctx, hub)
+}
+
+func (r PlanRequest) options() plan.Options {
+	options := plan.Options{
+		Namespace: cmp.Or(r.Namespace, metav1.NamespaceDefault), Enforce: r.Namespace != "",
+		Skips: r.Skips, Now: time.Now(),
+	}
+	if r.Skips == nil {
+		options.Skips = func(schema.GroupVersionKind) bool { return false }
+	}
+	return options
+}
+
+func (r PlanRequest) run(ctx context.Context, hub *plan.Hub) (*plan.Plan, error) {
+	if _, err := hub.Apply(ctx, r.Base); err != nil {
+		return nil, err
+	}
+	if r.Delete {
+		return hub.Delete(ctx, r.Manifests)
+	}
+	return hub.Apply(ctx, r.Manifests)
+}

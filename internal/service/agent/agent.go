@@ -1,0 +1,191 @@
+// Package agent lists, watches, applies and removes the copies in one member cluster.
+//
+// An agent has the member's client and a transport, and knows nothing of the hub or the log. It decides nothing and
+// retries nothing: it does a work if the copy is as the work assumes, and reports what it found.
+//
+// A session begins with a resync, which reports every copy, and goes on with watches and work. It keeps no durable
+// state. After any trouble its owner begins another session, and is sent again whatever is still pending.
+package agent
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/swell-io/swell/internal/infra/keyqueue"
+	"github.com/swell-io/swell/internal/infra/kube"
+	"github.com/swell-io/swell/internal/infra/transport"
+	"github.com/swell-io/swell/internal/infra/wake"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+// Config says whose copies an agent looks after, and with how many workers. Each number is at least one.
+type Config struct {
+	// HubID marks the copies.
+	HubID string
+	// FormerHubs are those whose copies count as this hub's own. Each gets HubID when it is next applied.
+	FormerHubs []string
+	// The workers for work, for work on Namespaces, and for reports of changed status.
+	WorkSyncs, NamespaceSyncs, StatusSyncs int
+}
+
+// Run holds one session with a member. It returns why that ended, once nothing of it is left: a
+// *transport.UnavailableError if the member is at fault. Work that is cut short gets no result,
+// since the next resync shows what came of it.
+func (c Config) Run(ctx context.Context, client *kube.Client, hub transport.Transport) error {
+	ctx, end := context.WithCancelCause(ctx)
+	s := newSession(c, client, hub, end)
+	s.tasks.Go(func() { end(s.member.probe(ctx)) })
+	end(s.serve(ctx))
+	s.queue.Close()
+	s.tasks.Wait()
+	return context.Cause(ctx)
+}
+
+// A session joins an agent's parts.
+type session struct {
+	hub   transport.Transport
+	tasks sync.WaitGroup
+
+	member      *member
+	discovery   *discovery
+	autoscalers *autoscalers
+	cache       *copyCache
+	watches     *watches
+	worker      *worker
+	// discovered is raised by each discovery.
+	discovered wake.Signal
+
+	queue                                    keyqueue.Queue[job]
+	workers, namespaceWorkers, statusWorkers *keyqueue.Pool[job]
+}
+
+// A job is never run twice at once. The jobs of one key do not replace each other.
+type job struct {
+	key  object.Key
+	kind jobKind
+}
+
+type jobKind int
+
+const (
+	workJob jobKind = iota
+	statusJob
+	rereadJob
+)
+
+func newSession(c Config, client *kube.Client, hub transport.Transport, end context.CancelCauseFunc) *session {
+	s := &session{
+		hub: hub, discovered: wake.New(), autoscalers: newAutoscalers(),
+		workers:          keyqueue.NewPool[job](c.WorkSyncs),
+		namespaceWorkers: keyqueue.NewPool[job](c.NamespaceSyncs),
+		statusWorkers:    keyqueue.NewPool[job](c.StatusSyncs),
+	}
+	s.member = &member{
+		Client: client, hubID: c.HubID, formerHubs: c.FormerHubs,
+		autoscaled: s.autoscalers.aimAt, suspect: wake.New(), end: end,
+	}
+	s.discovery = &discovery{member: s.member, outdated: wake.New(), refreshed: s.discovered.Raise}
+	s.cache = newCopyCache(s.reportCopy, s.reportStatusLater)
+	s.watches = &watches{
+		member: s.member, discovery: s.discovery, cache: s.cache, start: s.tasks.Go, byKind: map[object.Kind]*watcher{},
+	}
+	s.worker = &worker{hub: hub, member: s.member, discovery: s.discovery, cache: s.cache, watch: s.watches.watchForWork}
+	return s
+}
+
+func (s *session) serve(ctx context.Context) error {
+	if err := s.discovery.refresh(ctx); err != nil {
+		return transport.Unavailable(err)
+	}
+	if err := s.resync(ctx); err != nil {
+		return err
+	}
+	s.tasks.Go(func() { s.discovery.followCRDs(ctx) })
+	s.tasks.Go(func() { s.discovery.keepFresh(ctx, s.watches.listNewKinds) })
+	s.sendStatus()
+	for second := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-second:
+			s.sendStatus()
+		case <-s.discovered:
+			s.sendStatus()
+		case order := <-s.hub.Work():
+			s.enqueue(ctx, order)
+		}
+	}
+}
+
+// resync reports every copy. A kind that cannot be listed is named at its end,
+// and its copies are reported whenever it can be.
+func (s *session) resync(ctx context.Context) error {
+	s.hub.Send(transport.Message{Resync: &event.Resync{Type: event.Resync_TYPE_BEGIN}})
+	s.autoscalers.follow(ctx, s.member, s.tasks.Go, func(target object.Key) { s.reread(ctx, target) })
+	s.watches.listNewKinds(ctx)
+	// Kinds that failed because the member went away must not count as empty.
+	unread, _ := s.watches.unread()
+	if len(unread) > 0 {
+		if err := s.member.ping(ctx); err != nil {
+			return transport.Unavailable(err)
+		}
+	}
+	if ctx.Err() == nil {
+		end := &event.Resync{Type: event.Resync_TYPE_END, Error: transport.DescribeUnread(unread)}
+		s.hub.Send(transport.Message{Resync: end})
+		s.hub.Flush()
+	}
+	return context.Cause(ctx)
+}
+
+func (s *session) sendStatus() {
+	status := &transport.Status{APIs: s.discovery.apis.Load()}
+	status.Unread, status.ListError = s.watches.unread()
+	status.Queued, _ = s.queue.Len()
+	s.hub.Send(transport.Message{Status: status})
+}
+
+func (s *session) reportCopy(ref *object.Ref, observed *event.ObservedCopy, count transport.CopyCount) {
+	s.hub.Send(transport.Message{Report: &event.Report{Ref: ref, Observed: observed}, Copies: count})
+}
+
+// reportStatusLater has a status worker wait until its report is stored,
+// so that a flood of status changes takes only so much of the log.
+func (s *session) reportStatusLater(key object.Key, after time.Duration) {
+	time.AfterFunc(after, func() {
+		s.add(job{key, statusJob}, s.statusWorkers, false, func() {
+			s.cache.reportPending(key)
+			s.hub.Flush()
+		})
+	})
+}
+
+// reread looks again at a copy whose drift may have begun or ended without a change of its own.
+func (s *session) reread(ctx context.Context, key object.Key) {
+	ref := s.cache.refOf(key)
+	if ref == nil {
+		return
+	}
+	s.add(job{key, rereadJob}, s.statusWorkers, false, func() {
+		if o, err := s.member.get(ctx, ref); err != nil {
+			time.AfterFunc(5*time.Second, func() { s.reread(ctx, key) })
+		} else if o.Listed() {
+			s.cache.note(o.Ref, o.ResourceVersion, s.member.observe(o), handled)
+		}
+	})
+}
+
+func (s *session) enqueue(ctx context.Context, order event.Order) {
+	pool := s.workers
+	if order.Key().Kind == api.Namespace {
+		pool = s.namespaceWorkers
+	}
+	s.add(job{order.Key(), workJob}, pool, order.Bulk, func() { s.worker.carryOut(ctx, order) })
+}
+
+func (s *session) add(j job, pool *keyqueue.Pool[job], bulk bool, run func()) {
+	s.queue.Add(keyqueue.Job[job]{Key: j, Pool: pool, Group: j.key.Kind.String(), Bulk: bulk, Run: run})
+}

@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/swell-io/swell/internal/infra/kube"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+// complete gets the object to apply, unless a dependency that the hub has is missing in the member.
+func (t *task) complete(ctx context.Context) error {
+	lacking, err := t.lackingNeeds(ctx)
+	if err != nil {
+		return err
+	}
+	if len(lacking) == 0 && len(t.work.GetBody()) > 0 {
+		t.body = t.work.GetBody()
+		return nil
+	}
+	completion, err := t.hub.Complete(ctx, t.decision, lacking)
+	if err != nil {
+		return err
+	}
+	for _, ref := range completion.Needs {
+		if there, err := t.arrived(ctx, ref); err != nil {
+			return err
+		} else if !there {
+			wait := waitingFor(api.Title(ref.Key()))
+			wait.Obstacle = event.WorkResult_OBSTACLE_DEPENDENCY
+			return wait
+		}
+	}
+	t.body = completion.Body
+	return nil
+}
+
+// lackingNeeds returns the named needs that the member does not have, and those that only the hub's side can name.
+func (t *task) lackingNeeds(ctx context.Context) (lacking []*event.Prerequisite, err error) {
+	if t.work.GetSeenDigest() == t.work.GetDigest() {
+		return nil, nil // A repair needs nothing that the copy did not have before.
+	}
+	for _, need := range t.work.GetNeeds() {
+		there := false
+		if need.GetRef().GetName() != "" {
+			there, err = t.arrived(ctx, need.GetRef())
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !there {
+			lacking = append(lacking, need)
+		}
+	}
+	return lacking, nil
+}
+
+// arrived reports whether the member has such an object, whoever made it. One that may not be read is not waited for.
+func (t *task) arrived(ctx context.Context, ref *object.Ref) (bool, error) {
+	if _, known := t.cache.lookUp(ref.Key()); known || ref.Key() == t.ref.Key() {
+		return true, nil
+	}
+	kind, served := t.discovery.served().Find(ref.GroupKind())
+	if !served {
+		return false, nil
+	}
+	switch _, err := t.member.Get(ctx, kind.Collection.At(ref.GetNamespace(), ref.GetName())); {
+	case err == nil, apierrors.IsForbidden(err):
+		return true, nil
+	case errors.Is(err, kube.ErrAbsent), apierrors.IsNotFound(err):
+		return false, nil
+	default:
+		return false, err
+	}
+}

@@ -1,0 +1,110 @@
+package courier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/swell-io/swell/internal/engine/render"
+	"github.com/swell-io/swell/internal/infra/eventlog"
+	"github.com/swell-io/swell/internal/infra/kube"
+	"github.com/swell-io/swell/internal/infra/transport"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+// A hubReader answers an agent's questions from the hub's API server.
+type hubReader struct {
+	hub *kube.Client
+	log *eventlog.Log
+}
+
+// Confirm implements transport.Transport.
+func (h hubReader) Confirm(ctx context.Context, d *event.Decision) error {
+	if d.GetWork().GetVerb() != event.Work_VERB_APPLY {
+		if err := h.checkCauses(ctx, d); err != nil {
+			return fmt.Errorf("cannot confirm the removal at the hub: %w", err)
+		}
+	}
+	if !h.log.Writable() {
+		return transport.ErrPaused
+	}
+	return nil
+}
+
+// checkCauses looks at all that a removal rests on at once, since a busy hub answers slowly.
+func (h hubReader) checkCauses(ctx context.Context, d *event.Decision) error {
+	var checks errgroup.Group
+	check := func(assumed *event.Assumption) {
+		checks.Go(func() error {
+			_, err := h.hub.Check(ctx, assumed)
+			return err
+		})
+	}
+	for _, cause := range d.GetCauses() {
+		check(cause)
+	}
+	if subject := d.GetSubject(); subject.GetUid() == "" && !d.GetWork().GetPurge() {
+		check(subject)
+	}
+	return checks.Wait()
+}
+
+// Complete implements transport.Transport.
+func (h hubReader) Complete(
+	ctx context.Context, d *event.Decision, lacking []*event.Prerequisite,
+) (c transport.Completion, err error) {
+	for _, need := range lacking {
+		refs, err := h.find(ctx, need)
+		if err != nil && !errors.Is(err, kube.ErrAbsent) && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+			return c, fmt.Errorf("cannot read its dependencies at the hub: %w", err)
+		}
+		c.Needs = append(c.Needs, refs...)
+	}
+	c.Body = d.GetWork().GetBody()
+	if len(c.Body) == 0 {
+		c.Body, err = h.render(ctx, d)
+	}
+	return c, err
+}
+
+// find returns the objects at the hub that a prerequisite names or selects.
+func (h hubReader) find(ctx context.Context, need *event.Prerequisite) (refs []*object.Ref, err error) {
+	ref := need.GetRef()
+	if ref.GetName() != "" {
+		if _, err := h.hub.Get(ctx, ref); err != nil {
+			return nil, err
+		}
+		return []*object.Ref{ref}, nil
+	}
+	selected := kube.Query{Collection: ref, Labels: need.GetSelector(), MetadataOnly: true}
+	_, err = h.hub.List(ctx, selected, func(raw []byte) error {
+		key := kube.KeyOf(ref, raw)
+		refs = append(refs, ref.At(key.Namespace, key.Name))
+		return nil
+	})
+	return refs, err
+}
+
+// render makes a copy that the log must not or cannot hold, from the template and the policies at the hub.
+// It reads the versions that the work was decided on, so that the digest on the copy is true of its content.
+func (h hubReader) render(ctx context.Context, d *event.Decision) ([]byte, error) {
+	template, err := h.hub.GetVersion(ctx, d.GetSubject())
+	if err != nil {
+		return nil, fmt.Errorf("cannot read it at the hub: %w", err)
+	}
+	spec := d.GetWork().GetRenderSpec()
+	var policies []*render.Policy
+	for _, override := range spec.GetOverrides() {
+		assumed := override.GetPolicy()
+		raw, err := h.hub.GetVersion(ctx, assumed)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read its override policy at the hub: %w", err)
+		}
+		policies = append(policies, render.ParsePolicy(&object.Meta{Ref: assumed.GetRef(), Uid: assumed.GetUid()}, raw))
+	}
+	return render.Object(template, spec, policies)
+}

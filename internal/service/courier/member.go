@@ -1,0 +1,191 @@
+package courier
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/swell-io/swell/internal/infra/backoff"
+	"github.com/swell-io/swell/internal/infra/eventlog"
+	"github.com/swell-io/swell/internal/infra/kube"
+	"github.com/swell-io/swell/internal/infra/transport"
+	"github.com/swell-io/swell/internal/infra/wake"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+)
+
+// A member is the hub's side of one cluster, for as long as the courier has its lease.
+//
+//	State       Input                                                      Next state
+//	connecting  the cluster answers and is the one that was joined         in a session, with an agent
+//	connecting  it does not, or its credentials are bad                    unavailable
+//	session     the agent finds the cluster gone                           unavailable
+//	session     a matcher asks for a resync, or the Cluster has changed    connecting
+//	session     the cluster is leaving, and no copy is left to purge       leaving
+//	unavailable a pause of up to 10 s, or a change of the Cluster          connecting
+//	leaving     the Cluster's finalizer is off                             the lease ends
+type member struct {
+	name   string
+	hub    *kube.Client
+	log    *eventlog.Log
+	config Config
+	slots  slots
+	// vet refuses a cluster, by its ID, in which work would do harm.
+	vet func(id string, own *api.Member) error
+
+	cluster atomic.Pointer[api.Member]
+	session atomic.Pointer[session] // Nil between sessions.
+	status  *statusWriter
+	brake   *brakeRelay
+
+	// invalid is the log position up to which an epoch is no longer good.
+	invalid atomic.Uint64
+	// asked says that a matcher wants to hear of the member.
+	asked atomic.Bool
+	// review wakes the session, or the wait for the next.
+	review wake.Signal
+}
+
+func newMember(c *Courier, cluster *api.Member) *member {
+	m := &member{
+		name: cluster.Name, hub: c.hub, log: c.log, config: c.config, slots: c.slots, vet: c.vet, review: wake.New(),
+	}
+	m.cluster.Store(cluster)
+	m.status = newStatusWriter(c.hub, c.log, c.slots, m.cluster.Load)
+	m.brake = newBrakeRelay(m.name, c.hub, c.log, c.config, m.status)
+	showMetrics(m.name)
+	return m
+}
+
+func (m *member) update(cluster *api.Member) {
+	old := m.cluster.Load()
+	if cluster.UID != old.UID {
+		return
+	}
+	m.cluster.Store(cluster)
+	m.status.dirty.Raise()
+	m.brake.review.Raise()
+	if routeTo(cluster) != routeTo(old) {
+		m.review.Raise()
+	}
+}
+
+// invalidate ends a session that began at or before a position. It is for one goroutine.
+func (m *member) invalidate(position uint64) {
+	m.invalid.Store(max(m.invalid.Load(), position))
+	m.review.Raise()
+}
+
+// run returns when ctx is done.
+func (m *member) run(ctx context.Context) {
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer m.brake.queue.Close()
+	tasks.Go(func() { m.status.run(ctx) })
+	tasks.Go(func() { m.brake.relayApprovals(ctx, m.cluster.Load) })
+	for retry := backoff.New(firstPause, longestPause); ctx.Err() == nil; {
+		began := time.Now()
+		if err := m.serve(ctx); ctx.Err() == nil {
+			slog.Info("a member's work cannot be read from the log", "cluster", m.name, "error", err)
+		}
+		retry.WaitUnlessStable(ctx, time.Since(began))
+	}
+}
+
+// The pauses between sessions that keep ending.
+const firstPause, longestPause = 100 * time.Millisecond, 10 * time.Second
+
+// serve holds one session after another, for as long as the member's work can be followed.
+func (m *member) serve(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	feed, err := m.log.FollowWork(ctx, m.name)
+	if err != nil {
+		return err
+	}
+	var sorter sync.WaitGroup
+	defer sorter.Wait()
+	sorter.Go(func() { cancel(m.sortWork(ctx, feed)) })
+
+	for retry, logged := backoff.New(firstPause, longestPause), false; ; {
+		began := time.Now()
+		resynced, err := m.holdSession(ctx)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if resynced && time.Since(began) > backoff.Stable {
+			retry.Reset()
+		}
+		if unavailable, ok := errors.AsType[*transport.UnavailableError](err); ok {
+			logged = m.awaitReturn(ctx, unavailable, retry.Next(), logged && !resynced)
+			continue
+		}
+		slog.Info("a member's copies will be listed again", "cluster", m.name, "reason", err)
+		logged = false
+		retry.Wait(ctx)
+	}
+}
+
+// sortWork gives each work to the brake's relay or to the session, and drops what is for an earlier session.
+func (m *member) sortWork(ctx context.Context, feed *eventlog.Feed[event.Order]) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case item := <-feed.C:
+			if item.Err != nil {
+				return item.Err
+			}
+			switch work, s := item.Value.GetWork(), m.session.Load(); {
+			case work.GetCluster() != m.name:
+			case work.ForBrake() && work.GetEpoch() == 0:
+				m.brake.relay(ctx, item.Value, nil)
+			case s == nil || work.GetEpoch() != s.epoch.Load():
+			case work.ForBrake():
+				m.brake.relay(ctx, item.Value, s)
+			default:
+				s.offer(item.Value)
+			}
+		}
+	}
+}
+
+// awaitReturn pauses while the member is unavailable, and sees to it that the log says so.
+// Logged says whether it does already, and so does the result.
+func (m *member) awaitReturn(
+	ctx context.Context, why *transport.UnavailableError, pause time.Duration, logged bool,
+) bool {
+	m.status.setReady(why.Reason, why.Error())
+	// Only another way to the member cuts the pause short.
+	route, until := routeTo(m.cluster.Load()), time.Now().Add(pause)
+	for ctx.Err() == nil && time.Now().Before(until) && route == routeTo(m.cluster.Load()) {
+		if asked := m.asked.Swap(false); asked || !logged {
+			_, err := m.brake.announce(ctx, &event.Resync{Type: event.Resync_TYPE_UNREACHABLE, Error: why.Error()})
+			logged = err == nil
+		}
+		m.review.Await(ctx, time.Until(until))
+	}
+	return logged
+}
+
+// holdSession returns whether the session began a resync, and why it ended.
+func (m *member) holdSession(ctx context.Context) (resynced bool, err error) {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	route := routeTo(m.cluster.Load())
+	if route.leaving && !route.purge {
+		return false, m.dismiss(ctx)
+	}
+	link, err := m.connect(ctx, route)
+	if err != nil {
+		return false, err
+	}
+	s := newSession(ctx, end, m, link)
+	m.session.Store(s)
+	defer m.session.Store(nil)
+	err = s.run()
+	return s.epoch.Load() != 0, err
+}

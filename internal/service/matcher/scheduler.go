@@ -1,0 +1,256 @@
+package matcher
+
+import (
+	"math"
+	"time"
+
+	"github.com/google/btree"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/swell-io/swell/internal/engine/core"
+	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+// A scheduler chooses when each dirty key of a partition is decided. It is told the time and does no I/O but send.
+//
+// Dirty keys are in the index. Only those being worked on are tasks in memory: what users have just
+// changed, a window of each kind's bulk work, and what waits for a retry.
+type scheduler struct {
+	core   *core.Core
+	config Config
+	timing prometheus.Observer
+	send   func(d *event.Decision, bulk bool) error
+
+	verdicts   *verdictCache
+	dispatcher *dispatcher
+
+	tasks   map[object.Key]*task
+	unsaved []*task
+	lanes   map[laneID]*lane
+	order   []*lane // The one served longest ago comes first.
+	awaited map[object.Key]*task
+	resting *btree.BTreeG[*task]
+	checkAt time.Time // When to look for overdue decisions; zero if none is outstanding.
+
+	sweeping  bool
+	lastSweep index.Sweep
+
+	dirty, pending, failing int
+}
+
+const (
+	// smallSweep is how many keys one live change may touch and still be live work.
+	smallSweep = 64
+	// liveLimit is how many live keys of a kind may queue. Further ones are treated as bulk work.
+	liveLimit = 1024
+
+	decisionsPerStep = 64
+	sweptPerStep     = 1024
+)
+
+func newScheduler(
+	c *core.Core, config Config, timing prometheus.Observer, send func(*event.Decision, bool) error,
+) *scheduler {
+	verdicts := newVerdictCache(c)
+	s := &scheduler{
+		core: c, config: config, timing: timing, send: send, sweeping: true,
+		verdicts: verdicts, dispatcher: newDispatcher(c, verdicts, send),
+		tasks: map[object.Key]*task{}, lanes: map[laneID]*lane{}, awaited: map[object.Key]*task{},
+		resting: btree.NewG(16, func(a, b *task) bool {
+			return a.wakeAt.Before(b.wakeAt) || a.wakeAt.Equal(b.wakeAt) && a.key.Compare(b.key) < 0
+		}),
+	}
+	for _, kind := range c.Index.DirtyKinds() {
+		s.dirty += c.Index.Count(index.Dirty(kind), math.MaxInt)
+		s.lane(kind, bulk).rewind("")
+	}
+	for _, trouble := range c.Index.Troubles() {
+		s.count(trouble, +1)
+	}
+	return s
+}
+
+// note takes in what an event did. It is current if the partition had read all that came before it.
+func (s *scheduler) note(e event.Entry, effect core.Effect, current bool, now time.Time) {
+	if o := e.GetOutcome(); o != nil {
+		s.concluded(o, now)
+	}
+	s.verdicts.note(e, effect)
+	s.dispatcher.note(e, effect, now)
+	change := e.GetChange()
+	// A report is urgent if it calls for a repair, and not if it only tells of work done or of a new status.
+	observed := e.GetReport().GetObserved()
+	edited := change != nil && !change.GetListed()
+	urgent := current && (edited || effect.Changed && (observed.GetDrifted() || observed.GetGone()))
+	if delay := s.delayFor(e); delay > 0 {
+		for _, key := range effect.Keys {
+			s.markFor(key, urgent, now.Add(delay))
+		}
+		return
+	}
+	var echoed *task
+	if effect.Changed && change != nil {
+		echoed = s.echo(change.GetMeta().Key())
+	}
+	for _, key := range effect.Keys {
+		if echoed == nil || key != echoed.key {
+			s.mark(key, urgent)
+		}
+	}
+	for _, sweep := range effect.Sweeps {
+		if keys, _, done := s.walk(sweep, "", smallSweep); done {
+			for _, key := range keys {
+				s.mark(key, urgent)
+			}
+		} else {
+			s.core.Index.SetSweep(sweep, "")
+			s.sweeping = true
+		}
+	}
+}
+
+// mark makes sure that key is decided again.
+func (s *scheduler) mark(key object.Key, urgent bool) {
+	t := s.tasks[key]
+	switch {
+	case t == nil && urgent && len(s.lane(key.Kind, live).ready) < liveLimit:
+		t = &task{key: key, class: live}
+		s.tasks[key], s.unsaved = t, append(s.unsaved, t)
+		s.enqueue(t)
+	case t == nil:
+		s.setDirty(key, true)
+		s.lane(key.Kind, bulk).rewind(index.DirtyPlace(key))
+	default:
+		// An outstanding task is decided again in any case.
+		promoted := urgent && t.class != live
+		if promoted {
+			t.class = live
+		}
+		if t.phase == resting && !t.paced || t.phase == queued && promoted {
+			s.enqueue(t)
+		}
+	}
+}
+
+// delayFor returns how long the keys of an event wait for more events like it.
+func (s *scheduler) delayFor(e event.Entry) time.Duration {
+	// An approval frees any number of keys at once, which belong in the index and not in memory.
+	if e.GetReport() == nil && e.GetBrake().GetRef() == nil {
+		return 0
+	}
+	return reportDelay(s.core)
+}
+
+// markFor is mark for a key that need not be decided before a time.
+func (s *scheduler) markFor(key object.Key, urgent bool, at time.Time) {
+	t := s.tasks[key]
+	switch {
+	case t == nil && s.resting.Len() >= liveLimit:
+		s.mark(key, urgent)
+		return
+	case t == nil:
+		t = &task{key: key, class: bulk}
+		s.tasks[key], s.unsaved = t, append(s.unsaved, t)
+		s.rest(t, at)
+	case t.phase == resting && !t.paced && at.Before(t.wakeAt):
+		s.resting.Delete(t)
+		s.rest(t, at)
+	}
+	if urgent && t.phase == resting {
+		t.class = live
+	}
+}
+
+func (s *scheduler) setDirty(key object.Key, dirty bool) {
+	switch changed := s.core.Index.SetDirty(key, dirty); {
+	case changed && dirty:
+		s.dirty++
+	case changed:
+		s.dirty--
+	}
+}
+
+// save records the tasks that are only in memory. Call it before each commit.
+func (s *scheduler) save() {
+	for _, t := range s.unsaved {
+		if s.tasks[t.key] == t {
+			s.setDirty(t.key, true)
+		}
+	}
+	s.unsaved = nil
+}
+
+// backlog counts the keys that are not settled. A sweep counts as one until it is walked.
+func (s *scheduler) backlog() int {
+	if n := max(s.dirty, len(s.tasks)); n > 0 || !s.sweeping {
+		return n
+	}
+	return 1
+}
+
+// walk returns this partition's keys among the next entries of a sweep.
+func (s *scheduler) walk(
+	sweep index.Sweep, from index.Place, entries int,
+) (keys []object.Key, next index.Place, done bool) {
+	for key, after := range s.core.Index.Walk(sweep.Range, from) {
+		if entries--; entries < 0 {
+			return keys, next, false
+		}
+		next = after
+		if s.core.Partition.Owns(key) && (!sweep.Waiting || s.core.Index.Waiting(key)) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, next, true
+}
+
+// sweep turns part of one sweep into dirty keys. Sweeps take turns.
+func (s *scheduler) sweep() {
+	sweep, from, ok := s.core.Index.NextSweep(s.lastSweep)
+	if !ok {
+		s.sweeping, s.lastSweep = s.lastSweep != index.Sweep{}, index.Sweep{}
+		return
+	}
+	s.lastSweep = sweep
+	keys, next, done := s.walk(sweep, from, sweptPerStep)
+	for _, key := range keys {
+		s.mark(key, false)
+	}
+	if done {
+		s.core.Index.EndSweep(sweep)
+	} else {
+		s.core.Index.SetSweep(sweep, next)
+	}
+}
+
+// advance does a bounded amount of work, and returns when there is more; zero if not before the next event.
+func (s *scheduler) advance(now time.Time) time.Time {
+	for t, ok := s.resting.Min(); ok && !t.wakeAt.After(now); t, ok = s.resting.Min() {
+		s.enqueue(t)
+	}
+	if !s.checkAt.IsZero() && !now.Before(s.checkAt) {
+		s.expire(now)
+	}
+	budget := decisionsPerStep
+	for ; budget > 0; budget-- {
+		t := s.next()
+		if t == nil {
+			break
+		}
+		s.decide(t, now)
+	}
+	next := earliest(s.checkAt, s.dispatcher.advance(now))
+	if s.sweeping {
+		s.sweep()
+		return now
+	}
+	if budget == 0 {
+		return now
+	}
+	if t, ok := s.resting.Min(); ok {
+		return earliest(t.wakeAt, next)
+	}
+	return next
+}

@@ -1,0 +1,29 @@
+package matcher
+
+import (
+	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/query/inspect"
+)
+
+// readyLag is the lag that a partition may have and still count as caught up, since a busy one always has some.
+const readyLag = 5000
+
+func (p *partition) state() inspect.Live {
+	s := inspect.Live{
+		Holder: p.config.Holder, Lag: p.lag, Backlog: p.scheduler.backlog(),
+		Pending: p.scheduler.pending, Failing: p.scheduler.failing,
+	}
+	s.Unready = p.core.Blocker()
+	if !p.caughtUp || p.lag > readyLag {
+		s.Unready = "the log is being read"
+	}
+	for _, r := range p.core.Catalog().GetResources() {
+		progress := p.core.Index.Progress(r.Kind())
+		s.Waiting += int(progress.GetWaiting())
+		settled := progress.GetPhase() == index.Progress_PHASE_KNOWN || progress.GetPhase() == index.Progress_PHASE_REFUSED
+		if s.Unready == "" && r.Watched() && !settled {
+			s.Unready = r.Kind().String() + " has not been listed yet"
+		}
+	}
+	return s
+}
