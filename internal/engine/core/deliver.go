@@ -27,6 +27,7 @@ func (c *Core) deliver(v *Verdict, s *subject, template delivery.Template, bound
 	in := delivery.Input{
 		Key: s.key, Template: template, Bindings: sortBindings(bound), Placement: bound.placement,
 		Members: c.Fleet(), Copies: bound.copies, Now: time.Unix(0, c.Index.Cursor().GetTick()), Cache: c.renders,
+		Settings: c.settings(), Resource: s.resource,
 	}
 	if in.Copies == nil {
 		in.Copies = c.copies(s.key)

@@ -26,6 +26,10 @@ type Input struct {
 	// Now is the time of the last tick.
 	Now time.Time
 
+	// Settings and Resource, the template's kind, are the catalog's.
+	Settings *event.Settings
+	Resource *event.Resource
+
 	// Rules is nil unless the template exists.
 	Rules  *interpret.DeliveryRules
 	Lookup Lookup

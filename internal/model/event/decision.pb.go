@@ -652,7 +652,11 @@ type Work struct {
 	// Of VERB_REQUEST_REMOVAL.
 	Request *RemovalRequest `protobuf:"bytes,17,opt,name=request,proto3" json:"request,omitempty"`
 	// Of VERB_REMOVE: what the copy owns, such as a StatefulSet's pods, is left running.
-	Orphan        bool `protobuf:"varint,18,opt,name=orphan,proto3" json:"orphan,omitempty"`
+	Orphan bool `protobuf:"varint,18,opt,name=orphan,proto3" json:"orphan,omitempty"`
+	// Of VERB_APPLY.
+	Options *WriteOptions `protobuf:"bytes,19,opt,name=options,proto3" json:"options,omitempty"`
+	// Where the subject is an envelope: the object in the member, as it was last reported.
+	SeenWrapped   *object.Ref `protobuf:"bytes,20,opt,name=seen_wrapped,json=seenWrapped,proto3" json:"seen_wrapped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -813,6 +817,172 @@ func (x *Work) GetOrphan() bool {
 	return false
 }
 
+func (x *Work) GetOptions() *WriteOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+func (x *Work) GetSeenWrapped() *object.Ref {
+	if x != nil {
+		return x.SeenWrapped
+	}
+	return nil
+}
+
+// WriteOptions tell an agent what the rendered object alone does not.
+type WriteOptions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The digest of the template, which goes on the copy so that its dependents can wait for an edit.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// Other templates need this one, so its wait for their edits may be part of a cycle and has to time out.
+	Needed bool `protobuf:"varint,2,opt,name=needed,proto3" json:"needed,omitempty"`
+	// Patterns of the fields that keep the member's value once the copy exists.
+	LeaveAlone []string `protobuf:"bytes,3,rep,name=leave_alone,json=leaveAlone,proto3" json:"leave_alone,omitempty"`
+	// A copy that exists is not changed.
+	CreateOnly bool `protobuf:"varint,4,opt,name=create_only,json=createOnly,proto3" json:"create_only,omitempty"`
+	// Set for a Service.
+	Allocated     *Allocated `protobuf:"bytes,5,opt,name=allocated,proto3" json:"allocated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WriteOptions) Reset() {
+	*x = WriteOptions{}
+	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WriteOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WriteOptions) ProtoMessage() {}
+
+func (x *WriteOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WriteOptions.ProtoReflect.Descriptor instead.
+func (*WriteOptions) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *WriteOptions) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *WriteOptions) GetNeeded() bool {
+	if x != nil {
+		return x.Needed
+	}
+	return false
+}
+
+func (x *WriteOptions) GetLeaveAlone() []string {
+	if x != nil {
+		return x.LeaveAlone
+	}
+	return nil
+}
+
+func (x *WriteOptions) GetCreateOnly() bool {
+	if x != nil {
+		return x.CreateOnly
+	}
+	return false
+}
+
+func (x *WriteOptions) GetAllocated() *Allocated {
+	if x != nil {
+		return x.Allocated
+	}
+	return nil
+}
+
+// Allocated has the values in a Service that the hub chose, and that therefore bind no member.
+type Allocated struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	NodePorts      []int32                `protobuf:"varint,1,rep,packed,name=node_ports,json=nodePorts,proto3" json:"node_ports,omitempty"`
+	IpFamilies     []string               `protobuf:"bytes,2,rep,name=ip_families,json=ipFamilies,proto3" json:"ip_families,omitempty"`
+	IpFamilyPolicy string                 `protobuf:"bytes,3,opt,name=ip_family_policy,json=ipFamilyPolicy,proto3" json:"ip_family_policy,omitempty"`
+	// The user chose these. Rendering leaves them out, and a new copy gets them where they are free.
+	WrittenClusterIps []string `protobuf:"bytes,4,rep,name=written_cluster_ips,json=writtenClusterIps,proto3" json:"written_cluster_ips,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *Allocated) Reset() {
+	*x = Allocated{}
+	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Allocated) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Allocated) ProtoMessage() {}
+
+func (x *Allocated) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Allocated.ProtoReflect.Descriptor instead.
+func (*Allocated) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Allocated) GetNodePorts() []int32 {
+	if x != nil {
+		return x.NodePorts
+	}
+	return nil
+}
+
+func (x *Allocated) GetIpFamilies() []string {
+	if x != nil {
+		return x.IpFamilies
+	}
+	return nil
+}
+
+func (x *Allocated) GetIpFamilyPolicy() string {
+	if x != nil {
+		return x.IpFamilyPolicy
+	}
+	return ""
+}
+
+func (x *Allocated) GetWrittenClusterIps() []string {
+	if x != nil {
+		return x.WrittenClusterIps
+	}
+	return nil
+}
+
 // RenderSpec says how a copy is made from the subject. It lets a courier render what the log must not or cannot hold.
 type RenderSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -822,14 +992,18 @@ type RenderSpec struct {
 	// The Lua source of the kind's ReviseReplica rule, if it has one.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// In the order in which they are applied.
-	Overrides     []*Override `protobuf:"bytes,4,rep,name=overrides,proto3" json:"overrides,omitempty"`
+	Overrides []*Override `protobuf:"bytes,4,rep,name=overrides,proto3" json:"overrides,omitempty"`
+	// The values of the member's variables that those overrides may name.
+	Variables map[string]string `protobuf:"bytes,5,rep,name=variables,proto3" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Set if the member does not serve the subject's version. The courier then reads the subject in this one.
+	Version       string `protobuf:"bytes,6,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RenderSpec) Reset() {
 	*x = RenderSpec{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +1015,7 @@ func (x *RenderSpec) String() string {
 func (*RenderSpec) ProtoMessage() {}
 
 func (x *RenderSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +1028,7 @@ func (x *RenderSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderSpec.ProtoReflect.Descriptor instead.
 func (*RenderSpec) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{7}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RenderSpec) GetReplicas() int32 {
@@ -885,6 +1059,20 @@ func (x *RenderSpec) GetOverrides() []*Override {
 	return nil
 }
 
+func (x *RenderSpec) GetVariables() map[string]string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
+}
+
+func (x *RenderSpec) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 // Override is some rules of one override policy.
 type Override struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -897,7 +1085,7 @@ type Override struct {
 
 func (x *Override) Reset() {
 	*x = Override{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +1097,7 @@ func (x *Override) String() string {
 func (*Override) ProtoMessage() {}
 
 func (x *Override) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1110,7 @@ func (x *Override) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Override.ProtoReflect.Descriptor instead.
 func (*Override) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Override) GetPolicy() *Assumption {
@@ -950,7 +1138,7 @@ type Prerequisite struct {
 
 func (x *Prerequisite) Reset() {
 	*x = Prerequisite{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -962,7 +1150,7 @@ func (x *Prerequisite) String() string {
 func (*Prerequisite) ProtoMessage() {}
 
 func (x *Prerequisite) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -975,7 +1163,7 @@ func (x *Prerequisite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prerequisite.ProtoReflect.Descriptor instead.
 func (*Prerequisite) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{9}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Prerequisite) GetRef() *object.Ref {
@@ -1041,7 +1229,7 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\x06Notice\x12\x18\n" +
 	"\awarning\x18\x01 \x01(\bR\awarning\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xfc\x05\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xed\x06\n" +
 	"\x04Work\x12-\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x19.swell.event.v1.Work.VerbR\x04verb\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x14\n" +
@@ -1062,7 +1250,9 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\bbrake_on\x18\x0f \x01(\bR\abrakeOn\x120\n" +
 	"\x04held\x18\x10 \x01(\v2\x1c.swell.event.v1.HeldRemovalsR\x04held\x128\n" +
 	"\arequest\x18\x11 \x01(\v2\x1e.swell.event.v1.RemovalRequestR\arequest\x12\x16\n" +
-	"\x06orphan\x18\x12 \x01(\bR\x06orphan\"\x98\x01\n" +
+	"\x06orphan\x18\x12 \x01(\bR\x06orphan\x126\n" +
+	"\aoptions\x18\x13 \x01(\v2\x1c.swell.event.v1.WriteOptionsR\aoptions\x127\n" +
+	"\fseen_wrapped\x18\x14 \x01(\v2\x14.swell.object.v1.RefR\vseenWrapped\"\x98\x01\n" +
 	"\x04Verb\x12\x14\n" +
 	"\x10VERB_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1071,13 +1261,33 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\fVERB_RELEASE\x10\x03\x12\x18\n" +
 	"\x14VERB_REQUEST_REMOVAL\x10\x04\x12\x19\n" +
 	"\x15VERB_WITHDRAW_REMOVAL\x10\x05\x12\x12\n" +
-	"\x0eVERB_SHOW_HELD\x10\x06\"\xc5\x01\n" +
+	"\x0eVERB_SHOW_HELD\x10\x06\"\xb9\x01\n" +
+	"\fWriteOptions\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
+	"\x06needed\x18\x02 \x01(\bR\x06needed\x12\x1f\n" +
+	"\vleave_alone\x18\x03 \x03(\tR\n" +
+	"leaveAlone\x12\x1f\n" +
+	"\vcreate_only\x18\x04 \x01(\bR\n" +
+	"createOnly\x127\n" +
+	"\tallocated\x18\x05 \x01(\v2\x19.swell.event.v1.AllocatedR\tallocated\"\xa5\x01\n" +
+	"\tAllocated\x12\x1d\n" +
+	"\n" +
+	"node_ports\x18\x01 \x03(\x05R\tnodePorts\x12\x1f\n" +
+	"\vip_families\x18\x02 \x03(\tR\n" +
+	"ipFamilies\x12(\n" +
+	"\x10ip_family_policy\x18\x03 \x01(\tR\x0eipFamilyPolicy\x12.\n" +
+	"\x13written_cluster_ips\x18\x04 \x03(\tR\x11writtenClusterIps\"\xe6\x02\n" +
 	"\n" +
 	"RenderSpec\x12\x1f\n" +
 	"\breplicas\x18\x01 \x01(\x05H\x00R\breplicas\x88\x01\x01\x12%\n" +
 	"\vcompletions\x18\x02 \x01(\x05H\x01R\vcompletions\x88\x01\x01\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x126\n" +
-	"\toverrides\x18\x04 \x03(\v2\x18.swell.event.v1.OverrideR\toverridesB\v\n" +
+	"\toverrides\x18\x04 \x03(\v2\x18.swell.event.v1.OverrideR\toverrides\x12G\n" +
+	"\tvariables\x18\x05 \x03(\v2).swell.event.v1.RenderSpec.VariablesEntryR\tvariables\x12\x18\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\x1a<\n" +
+	"\x0eVariablesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
 	"\t_replicasB\x0e\n" +
 	"\f_completions\"T\n" +
 	"\bOverride\x122\n" +
@@ -1100,7 +1310,7 @@ func file_swell_event_v1_decision_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_event_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_swell_event_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_swell_event_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_swell_event_v1_decision_proto_goTypes = []any{
 	(Write_Verb)(0),        // 0: swell.event.v1.Write.Verb
 	(Work_Verb)(0),         // 1: swell.event.v1.Work.Verb
@@ -1111,12 +1321,15 @@ var file_swell_event_v1_decision_proto_goTypes = []any{
 	(*Question)(nil),       // 6: swell.event.v1.Question
 	(*Notice)(nil),         // 7: swell.event.v1.Notice
 	(*Work)(nil),           // 8: swell.event.v1.Work
-	(*RenderSpec)(nil),     // 9: swell.event.v1.RenderSpec
-	(*Override)(nil),       // 10: swell.event.v1.Override
-	(*Prerequisite)(nil),   // 11: swell.event.v1.Prerequisite
-	(*object.Ref)(nil),     // 12: swell.object.v1.Ref
-	(*HeldRemovals)(nil),   // 13: swell.event.v1.HeldRemovals
-	(*RemovalRequest)(nil), // 14: swell.event.v1.RemovalRequest
+	(*WriteOptions)(nil),   // 9: swell.event.v1.WriteOptions
+	(*Allocated)(nil),      // 10: swell.event.v1.Allocated
+	(*RenderSpec)(nil),     // 11: swell.event.v1.RenderSpec
+	(*Override)(nil),       // 12: swell.event.v1.Override
+	(*Prerequisite)(nil),   // 13: swell.event.v1.Prerequisite
+	nil,                    // 14: swell.event.v1.RenderSpec.VariablesEntry
+	(*object.Ref)(nil),     // 15: swell.object.v1.Ref
+	(*HeldRemovals)(nil),   // 16: swell.event.v1.HeldRemovals
+	(*RemovalRequest)(nil), // 17: swell.event.v1.RemovalRequest
 }
 var file_swell_event_v1_decision_proto_depIdxs = []int32{
 	3,  // 0: swell.event.v1.Decision.subject:type_name -> swell.event.v1.Assumption
@@ -1127,24 +1340,28 @@ var file_swell_event_v1_decision_proto_depIdxs = []int32{
 	7,  // 5: swell.event.v1.Decision.notice:type_name -> swell.event.v1.Notice
 	3,  // 6: swell.event.v1.Decision.policy:type_name -> swell.event.v1.Assumption
 	8,  // 7: swell.event.v1.Decision.work:type_name -> swell.event.v1.Work
-	12, // 8: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
-	12, // 9: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
+	15, // 8: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
+	15, // 9: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
 	0,  // 10: swell.event.v1.Write.verb:type_name -> swell.event.v1.Write.Verb
 	3,  // 11: swell.event.v1.Write.target:type_name -> swell.event.v1.Assumption
-	12, // 12: swell.event.v1.Question.binding:type_name -> swell.object.v1.Ref
+	15, // 12: swell.event.v1.Question.binding:type_name -> swell.object.v1.Ref
 	1,  // 13: swell.event.v1.Work.verb:type_name -> swell.event.v1.Work.Verb
-	9,  // 14: swell.event.v1.Work.render_spec:type_name -> swell.event.v1.RenderSpec
-	11, // 15: swell.event.v1.Work.needs:type_name -> swell.event.v1.Prerequisite
-	13, // 16: swell.event.v1.Work.held:type_name -> swell.event.v1.HeldRemovals
-	14, // 17: swell.event.v1.Work.request:type_name -> swell.event.v1.RemovalRequest
-	10, // 18: swell.event.v1.RenderSpec.overrides:type_name -> swell.event.v1.Override
-	3,  // 19: swell.event.v1.Override.policy:type_name -> swell.event.v1.Assumption
-	12, // 20: swell.event.v1.Prerequisite.ref:type_name -> swell.object.v1.Ref
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	11, // 14: swell.event.v1.Work.render_spec:type_name -> swell.event.v1.RenderSpec
+	13, // 15: swell.event.v1.Work.needs:type_name -> swell.event.v1.Prerequisite
+	16, // 16: swell.event.v1.Work.held:type_name -> swell.event.v1.HeldRemovals
+	17, // 17: swell.event.v1.Work.request:type_name -> swell.event.v1.RemovalRequest
+	9,  // 18: swell.event.v1.Work.options:type_name -> swell.event.v1.WriteOptions
+	15, // 19: swell.event.v1.Work.seen_wrapped:type_name -> swell.object.v1.Ref
+	10, // 20: swell.event.v1.WriteOptions.allocated:type_name -> swell.event.v1.Allocated
+	12, // 21: swell.event.v1.RenderSpec.overrides:type_name -> swell.event.v1.Override
+	14, // 22: swell.event.v1.RenderSpec.variables:type_name -> swell.event.v1.RenderSpec.VariablesEntry
+	3,  // 23: swell.event.v1.Override.policy:type_name -> swell.event.v1.Assumption
+	15, // 24: swell.event.v1.Prerequisite.ref:type_name -> swell.object.v1.Ref
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_decision_proto_init() }
@@ -1153,14 +1370,14 @@ func file_swell_event_v1_decision_proto_init() {
 		return
 	}
 	file_swell_event_v1_delivery_proto_init()
-	file_swell_event_v1_decision_proto_msgTypes[7].OneofWrappers = []any{}
+	file_swell_event_v1_decision_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_event_v1_decision_proto_rawDesc), len(file_swell_event_v1_decision_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -331,7 +331,9 @@ type Resync struct {
 	Error string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
 	// Set with TYPE_BEGIN and TYPE_UNREACHABLE. A courier that leaves it out is an older one, which itself
 	// runs the brake, times dependency waits and purges members. The core then does none of these for the member.
-	Brake         *BrakeSetup `protobuf:"bytes,5,opt,name=brake,proto3" json:"brake,omitempty"`
+	Brake *BrakeSetup `protobuf:"bytes,5,opt,name=brake,proto3" json:"brake,omitempty"`
+	// With TYPE_UNREACHABLE: when the Cluster's condition Ready turned false, in Unix seconds. Zero if that is not known.
+	Since         int64 `protobuf:"varint,6,opt,name=since,proto3" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +401,13 @@ func (x *Resync) GetBrake() *BrakeSetup {
 		return x.Brake
 	}
 	return nil
+}
+
+func (x *Resync) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
 }
 
 // BrakeSetup gives the core a member's removal limits, and what the brake has to know after the log was lost.
@@ -1028,7 +1037,12 @@ type ObservedCopy struct {
 	// Its persistentVolumeClaimRetentionPolicy, as on a StatefulSet, deletes its volume claims with it.
 	OwnsClaims bool `protobuf:"varint,13,opt,name=owns_claims,json=ownsClaims,proto3" json:"owns_claims,omitempty"`
 	// It has the annotation of a hook of Helm or Argo CD.
-	Hook          bool `protobuf:"varint,14,opt,name=hook,proto3" json:"hook,omitempty"`
+	Hook bool `protobuf:"varint,14,opt,name=hook,proto3" json:"hook,omitempty"`
+	// The digest of the template that it was made from, and how many override policies shaped it. An older mark has neither.
+	Source    string `protobuf:"bytes,15,opt,name=source,proto3" json:"source,omitempty"`
+	Overrides uint32 `protobuf:"varint,16,opt,name=overrides,proto3" json:"overrides,omitempty"`
+	// Set where the report's ref is an envelope: the object in the member.
+	Wrapped       *object.Ref `protobuf:"bytes,17,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1161,6 +1175,27 @@ func (x *ObservedCopy) GetHook() bool {
 	return false
 }
 
+func (x *ObservedCopy) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *ObservedCopy) GetOverrides() uint32 {
+	if x != nil {
+		return x.Overrides
+	}
+	return 0
+}
+
+func (x *ObservedCopy) GetWrapped() *object.Ref {
+	if x != nil {
+		return x.Wrapped
+	}
+	return nil
+}
+
 // WorkResult says what became of one work. The observed copy that the work made is logged before it.
 type WorkResult struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1252,13 +1287,14 @@ var File_swell_event_v1_delivery_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\n" +
-	"\x1dswell/event/v1/delivery.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\x83\x02\n" +
+	"\x1dswell/event/v1/delivery.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\x99\x02\n" +
 	"\x06Resync\x12/\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x1b.swell.event.v1.Resync.TypeR\x04type\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x14\n" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\x120\n" +
-	"\x05brake\x18\x05 \x01(\v2\x1a.swell.event.v1.BrakeSetupR\x05brake\"P\n" +
+	"\x05brake\x18\x05 \x01(\v2\x1a.swell.event.v1.BrakeSetupR\x05brake\x12\x14\n" +
+	"\x05since\x18\x06 \x01(\x03R\x05since\"P\n" +
 	"\x04Type\x12\x14\n" +
 	"\x10TYPE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1323,7 +1359,7 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x128\n" +
 	"\bobserved\x18\x04 \x01(\v2\x1c.swell.event.v1.ObservedCopyR\bobserved\x12;\n" +
 	"\vwork_result\x18\x05 \x01(\v2\x1a.swell.event.v1.WorkResultR\n" +
-	"workResult\"\x90\x03\n" +
+	"workResult\"\xf6\x03\n" +
 	"\fObservedCopy\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12\x1e\n" +
 	"\n" +
@@ -1342,7 +1378,10 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\acreated\x18\f \x01(\x03R\acreated\x12\x1f\n" +
 	"\vowns_claims\x18\r \x01(\bR\n" +
 	"ownsClaims\x12\x12\n" +
-	"\x04hook\x18\x0e \x01(\bR\x04hookB\v\n" +
+	"\x04hook\x18\x0e \x01(\bR\x04hook\x12\x16\n" +
+	"\x06source\x18\x0f \x01(\tR\x06source\x12\x1c\n" +
+	"\toverrides\x18\x10 \x01(\rR\toverrides\x12.\n" +
+	"\awrapped\x18\x11 \x01(\v2\x14.swell.object.v1.RefR\awrappedB\v\n" +
 	"\t_replicas\"\x8c\x04\n" +
 	"\n" +
 	"WorkResult\x129\n" +
@@ -1420,13 +1459,14 @@ var file_swell_event_v1_delivery_proto_depIdxs = []int32{
 	15, // 11: swell.event.v1.Report.ref:type_name -> swell.object.v1.Ref
 	13, // 12: swell.event.v1.Report.observed:type_name -> swell.event.v1.ObservedCopy
 	14, // 13: swell.event.v1.Report.work_result:type_name -> swell.event.v1.WorkResult
-	3,  // 14: swell.event.v1.WorkResult.result:type_name -> swell.event.v1.WorkResult.Result
-	4,  // 15: swell.event.v1.WorkResult.obstacle:type_name -> swell.event.v1.WorkResult.Obstacle
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	15, // 14: swell.event.v1.ObservedCopy.wrapped:type_name -> swell.object.v1.Ref
+	3,  // 15: swell.event.v1.WorkResult.result:type_name -> swell.event.v1.WorkResult.Result
+	4,  // 16: swell.event.v1.WorkResult.obstacle:type_name -> swell.event.v1.WorkResult.Obstacle
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_delivery_proto_init() }

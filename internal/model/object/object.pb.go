@@ -124,7 +124,9 @@ type Meta struct {
 	// Covers what the user wrote: no status, generation or marks.
 	Digest string `protobuf:"bytes,10,opt,name=digest,proto3" json:"digest,omitempty"`
 	// Covers everything but status, resourceVersion and managedFields. Never zero.
-	Fingerprint   uint64 `protobuf:"fixed64,11,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Fingerprint uint64 `protobuf:"fixed64,11,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// Of a Service: the gjson paths of those fields that the hub can allocate and that a user wrote instead.
+	Written       []string `protobuf:"bytes,12,rep,name=written,proto3" json:"written,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +238,13 @@ func (x *Meta) GetFingerprint() uint64 {
 	return 0
 }
 
+func (x *Meta) GetWritten() []string {
+	if x != nil {
+		return x.Written
+	}
+	return nil
+}
+
 var File_swell_object_v1_object_proto protoreflect.FileDescriptor
 
 const file_swell_object_v1_object_proto_rawDesc = "" +
@@ -247,7 +256,7 @@ const file_swell_object_v1_object_proto_rawDesc = "" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x1a\n" +
 	"\bresource\x18\x04 \x01(\tR\bresource\x12\x1c\n" +
 	"\tnamespace\x18\x05 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x06 \x01(\tR\x04name\"\x83\x04\n" +
+	"\x04name\x18\x06 \x01(\tR\x04name\"\x9d\x04\n" +
 	"\x04Meta\x12&\n" +
 	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12)\n" +
@@ -264,7 +273,8 @@ const file_swell_object_v1_object_proto_rawDesc = "" +
 	"\x05marks\x18\t \x03(\v2 .swell.object.v1.Meta.MarksEntryR\x05marks\x12\x16\n" +
 	"\x06digest\x18\n" +
 	" \x01(\tR\x06digest\x12 \n" +
-	"\vfingerprint\x18\v \x01(\x06R\vfingerprint\x1a9\n" +
+	"\vfingerprint\x18\v \x01(\x06R\vfingerprint\x12\x18\n" +
+	"\awritten\x18\f \x03(\tR\awritten\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
