@@ -15,6 +15,9 @@ const (
 	dnsLabel   = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
 	labelKey   = `^(` + dnsLabel + `([.]` + dnsLabel + `)*/)?` + labelName + `$`
 	labelValue = `^(` + labelName + `)?$`
+	// withVariables is an override's label value such as edge-${cluster.region}. A rule cannot see whether the
+	// policy has the annotation that turns variables on.
+	withVariables = `^([-A-Za-z0-9_.]*[$][{][^}]+[}])+[-A-Za-z0-9_.]*$`
 	// maxLabelKey is the longest prefix, a slash and the longest name.
 	maxLabelKey = 253 + 1 + 63
 )
@@ -31,7 +34,10 @@ func tighten(name string, s *schema) {
 	case "affinityName", "groupByLabelKey", "aliasLabelName":
 		isLabelKey(s)
 	case "labelsOverrider":
-		edit(s.Items.Schema, "value", labels)
+		edit(s.Items.Schema, "value", func(value *schema) {
+			labels(value)
+			value.AdditionalProperties.Schema.Pattern += "|" + withVariables
+		})
 	case "annotationsOverrider":
 		edit(s.Items.Schema, "value", annotations)
 	case "json", "yaml":
