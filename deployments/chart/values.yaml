@@ -93,6 +93,8 @@ rbac:
       resources: [poddisruptionbudgets]
     - apiGroups: [scheduling.k8s.io]
       resources: [priorityclasses]
+    - apiGroups: [swell.io]
+      resources: [envelopes, clusterenvelopes]
   # More of them, such as your custom resources.
   extraTemplates: []
   # Lets it claim roles and their bindings. That takes escalate and bind, which make it an administrator.

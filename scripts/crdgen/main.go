@@ -73,6 +73,11 @@ func finish(crd *manifest) {
 			walk("", root, tighten)
 		case api.Cluster.Group:
 			walk("", root, tightenCluster)
+		case api.Envelope.Group:
+			edit(root, "spec", func(spec *schema) {
+				namespaced := crd.Spec.Scope == apiextensionsv1.NamespaceScoped
+				edit(spec, "object", func(wrapped *schema) { tightenEnvelope(wrapped, namespaced) })
+			})
 		case api.ResourceBinding.Group:
 			// A binding's placement passed these rules in its policy, and bindings are written often.
 			walk("", root, func(_ string, s *schema) { s.XValidations = nil })

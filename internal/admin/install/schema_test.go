@@ -87,6 +87,8 @@ func TestPolicySchemas(t *testing.T) {
 			}
 		})
 	}
+	t.Run("Envelope", func(t *testing.T) { testEnvelopeSchema(t, client, api.Envelope) })
+	t.Run("ClusterEnvelope", func(t *testing.T) { testEnvelopeSchema(t, client, api.ClusterEnvelope) })
 	t.Run("the scheduler has a default and never changes", func(t *testing.T) {
 		o, hub := policy(client, api.PropagationPolicy.Kind, fields{"resourceSelectors": services()})
 		o, err := hub.Create(t.Context(), o, metav1.CreateOptions{})
