@@ -45,6 +45,96 @@ spec:
             description: OverrideSpec says how templates are changed on their way
               to some clusters.
             properties:
+              excludedResources:
+                description: ExcludedResources lists objects that the policy does
+                  not change, whatever its selectors say.
+                items:
+                  description: ExcludedResource matches the objects that meet all
+                    of its fields.
+                  minProperties: 1
+                  properties:
+                    apiVersion:
+                      description: APIVersion gives a group, as in apps/v1 or "apps/*".
+                        The version does not count.
+                      type: string
+                    kind:
+                      description: Kind is spelt as in the objects themselves, such
+                        as Deployment.
+                      type: string
+                    labelSelector:
+                      description: LabelSelector matches objects by their labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values, and Exists and DoesNotExist
+                                take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          maxProperties: 32
+                          type: object
+                          x-kubernetes-validations:
+                          - message: each key must be a valid label key
+                            rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    name:
+                      description: Name is a name, or a pattern such as "*-test".
+                      type: string
+                    namespace:
+                      description: Namespace is a name, or a pattern such as "team-*".
+                      type: string
+                  type: object
+                maxItems: 256
+                type: array
               overrideRules:
                 description: OverrideRules lists the changes, which are made in order.
                 items:
@@ -293,7 +383,7 @@ spec:
                                 type: string
                               value:
                                 additionalProperties:
-                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$|^([-A-Za-z0-9_.]*[$][{][^}]+[}])+[-A-Za-z0-9_.]*$
                                   type: string
                                 description: Value holds the entries.
                                 maxProperties: 32
@@ -692,7 +782,7 @@ spec:
                           type: string
                         value:
                           additionalProperties:
-                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$|^([-A-Za-z0-9_.]*[$][{][^}]+[}])+[-A-Za-z0-9_.]*$
                             type: string
                           description: Value holds the entries.
                           maxProperties: 32
@@ -735,15 +825,17 @@ spec:
                 description: ResourceSelectors lists the templates to change. Without
                   it, all in the policy's scope are.
                 items:
-                  description: 'ResourceSelector selects templates of one kind: by
-                    name, by labels, or all of them.'
+                  description: |-
+                    ResourceSelector selects templates: by name, by labels, or all of a kind.
+                    Wildcards and patterns work only where Swell delivers.
                   properties:
                     apiVersion:
                       description: APIVersion is a group and version, such as apps/v1.
+                        "apps/*" is any version, and "*" any group too.
                       type: string
                     kind:
                       description: Kind is spelt as in the objects themselves, such
-                        as Deployment.
+                        as Deployment. "*" is any kind.
                       type: string
                     labelSelector:
                       description: LabelSelector selects templates by their labels.
@@ -814,8 +906,9 @@ spec:
                       description: Name selects one template, and wins over labelSelector.
                       type: string
                     namespace:
-                      description: Namespace narrows a cluster-scoped policy. A namespaced
-                        policy reaches its own namespace only.
+                      description: |-
+                        Namespace narrows a cluster-scoped policy, and may be a pattern such as "team-*".
+                        A namespaced policy reaches its own namespace only.
                       type: string
                   required:
                   - apiVersion

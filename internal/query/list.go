@@ -192,7 +192,7 @@ func (c *call) selection(ctx context.Context, r ListRequest) (inspect.Selection,
 // selectionOf returns the list that has a kind's objects.
 func selectionOf(r *event.Resource) inspect.Selection {
 	switch kind := r.Kind(); {
-	case api.IsPolicy(kind):
+	case api.IsPolicy(kind), api.IsOverride(kind):
 		return inspect.Selection{Set: inspect.Policies}
 	case api.IsBinding(kind):
 		return inspect.Selection{Set: inspect.Bindings}
@@ -245,8 +245,9 @@ func (c *call) policyCandidates(ctx context.Context, r ListRequest) ([]object.Ke
 	if err != nil {
 		return nil, err
 	}
+	takesOverride := r.Set == inspect.Work || r.Set == inspect.Policies
 	resource, _ := kinds.find(qualifier) // A qualifier that is not a kind is a namespace.
-	if api.IsPolicy(resource.Kind()) || api.IsOverride(resource.Kind()) && r.Set == inspect.Work {
+	if api.IsPolicy(resource.Kind()) || takesOverride && api.IsOverride(resource.Kind()) {
 		key, err := kinds.Resolve(ObjectRef{Kind: qualifier, Name: name, Namespace: namespace})
 		return []object.Key{key}, err
 	}

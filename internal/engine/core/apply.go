@@ -237,6 +237,7 @@ func (a *applier) newCatalog(catalog *event.Catalog) {
 	a.adopt(catalog)
 	if a.Delivers() != before.GetSettings().GetDeliver() {
 		a.switchDelivery(a.Delivers())
+		a.switchWildcards()
 	}
 
 	everything := !proto.Equal(before.GetSettings(), catalog.GetSettings()) ||

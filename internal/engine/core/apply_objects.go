@@ -39,7 +39,7 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 		store()
 		a.policies.Remove(key)
 		if after != nil {
-			now = selector.CompilePolicy(after.GetMeta(), body)
+			now = a.compile(after.GetMeta(), body)
 			a.policies.Add(key, now)
 		}
 		a.policyChanged(key, old, now)
@@ -67,7 +67,9 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 	case key.Kind == api.Cluster:
 		old := a.readCluster(before)
 		store()
-		a.clusterChanged(key.Name, old, a.readCluster(after.GetMeta()))
+		now := a.readCluster(after.GetMeta())
+		a.clusterChanged(key.Name, old, now)
+		a.credentialsChanged(old.Cluster, now.Cluster)
 	case api.IsOverride(key.Kind):
 		if a.Delivers() {
 			a.aim(a.Override(key), false)
@@ -144,8 +146,9 @@ func (c *Core) terms(p *selector.Policy) []selector.Term {
 
 // beyond reports whether a term can select nothing in this partition.
 func (c *Core) beyond(t selector.Term) bool {
-	return !api.IsTemplate(t.Kind) || !c.Partition.Kinds.Has(t.Kind) ||
-		t.Namespace != "" && !c.Partition.Owns(object.Key{Kind: t.Kind, Namespace: t.Namespace})
+	p := c.Partition
+	return !t.SpansKinds() && (!api.IsTemplate(t.Kind) || !p.Kinds.Has(t.Kind)) ||
+		t.Namespace != "" && p.Layout.Shard(t.Namespace) != p.Shard
 }
 
 func references(p *selector.Policy) []object.Key {
@@ -165,11 +168,32 @@ func (a *applier) offer(p *selector.Policy) {
 		for _, r := range ranges {
 			a.Sweeps = append(a.Sweeps, index.Sweep{Range: r, Waiting: true})
 		}
-		named := object.Key{Kind: term.Kind, Namespace: term.Namespace, Name: term.Name}
-		if p.Preempts() && a.Index.Has(named) {
+		if p.Preempts() {
+			a.offerNamed(term)
+		}
+	}
+}
+
+// offerNamed marks the templates that a term names in full, claimed or not.
+func (a *applier) offerNamed(term selector.Term) {
+	for _, kind := range a.kindsOf(term) {
+		if named := (object.Key{Kind: kind, Namespace: term.Namespace, Name: term.Name}); a.Index.Has(named) {
 			a.dirty(named)
 		}
 	}
+}
+
+// kindsOf returns the kind that a term names, or the hub's kinds of templates that its wildcard covers.
+func (c *Core) kindsOf(term selector.Term) (kinds []object.Kind) {
+	if !term.SpansKinds() {
+		return []object.Kind{term.Kind}
+	}
+	for _, r := range c.catalog.GetResources() {
+		if term.Covers(r.Kind()) && api.IsTemplate(r.Kind()) {
+			kinds = append(kinds, r.Kind())
+		}
+	}
+	return kinds
 }
 
 // referenceChanged marks the templates of the policies that name an override policy or a priority class.

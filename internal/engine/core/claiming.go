@@ -30,6 +30,7 @@ type claimer struct {
 	core *Core
 	*subject
 	claimResult
+	found []*selector.Policy // Nil until candidates is called.
 }
 
 // decideClaim settles which policy holds the template, and the marks that say so.
@@ -40,12 +41,14 @@ func (c *Core) decideClaim(s *subject) *claimResult {
 }
 
 // claimOn returns the claim that a template bears, and the policy that it names; nil if there is no such policy.
+// The policy has only the selectors that may take the template.
 func (c *Core) claimOn(template *object.Meta) (api.Claim, *selector.Policy) {
 	seen := api.MarksOf(template).Claim()
 	if !seen.Exists() || !reaches(seen, template.Key().Namespace) {
 		return seen, nil
 	}
-	return seen, c.Policy(seen.Policy)
+	holder, _ := c.narrow(c.Policy(seen.Policy), template)
+	return seen, holder
 }
 
 // reaches reports whether a claim could be true. One that was copied from another namespace is not.
@@ -150,7 +153,7 @@ func (c *claimer) claimAfresh(lapse string) {
 	}
 	ranked := c.ranked()
 	if len(ranked) == 0 {
-		c.set(Waiting, "%sno policy selects it", preface)
+		c.explainUnselected(preface)
 		return
 	}
 	best := ranked[0]
@@ -163,13 +166,40 @@ func (c *claimer) claimAfresh(lapse string) {
 	c.mark(best.Policy, best.Lazy() && lapse == "" && !c.newerThan(best.Policy))
 }
 
+// explainUnselected sets the state of a template that no policy may claim, and names the first that leaves it out.
+func (c *claimer) explainUnselected(preface string) {
+	if c.core.BelongsToHub(c.meta) {
+		c.set(Skipped, "%s%s", preface, hubsOwn)
+		return
+	}
+	c.set(Waiting, "%sno policy selects it", preface)
+	for _, p := range c.candidates() {
+		if why := c.core.LeftOut(p, c.meta); why != "" {
+			c.Reason += "; in " + p.String() + ", " + why
+			return
+		}
+	}
+}
+
+// candidates returns, in order, every policy with a selector that matches the template, and maybe a few more.
+func (c *claimer) candidates() []*selector.Policy {
+	if c.found == nil {
+		c.found = []*selector.Policy{}
+		for _, key := range c.core.Index.Selectors(c.meta) {
+			if p := c.core.Policy(key); p != nil {
+				c.found = append(c.found, p)
+			}
+		}
+	}
+	return c.found
+}
+
 // ranked returns the policies that could claim the template, the best first.
 func (c *claimer) ranked() []claim.Contender {
 	var policies []*selector.Policy
-	for _, key := range c.core.Index.Selectors(c.meta) {
-		if p := c.core.Policy(key); p != nil {
-			policies = append(policies, p)
-		}
+	for _, p := range c.candidates() {
+		narrowed, _ := c.core.narrow(p, c.meta)
+		policies = append(policies, narrowed)
 	}
 	return claim.Rank(c.meta, c.resource.GetVersions(), policies)
 }

@@ -167,7 +167,7 @@ func (c *Core) Policy(key object.Key) *selector.Policy {
 	if record == nil {
 		return nil
 	}
-	p := selector.CompilePolicy(record.GetMeta(), c.Index.Body(key))
+	p := c.compile(record.GetMeta(), c.Index.Body(key))
 	c.policies.Add(key, p)
 	return p
 }
@@ -197,6 +197,9 @@ func (c *Core) skipReason(template *object.Meta) string {
 	}
 	return ""
 }
+
+// SkipsNamespace reports whether no policy may claim anything in a namespace.
+func (c *Core) SkipsNamespace(ns string) bool { return c.skipNamespace(ns) != "" }
 
 func (c *Core) skipNamespace(ns string) string {
 	switch {

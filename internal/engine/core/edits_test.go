@@ -13,7 +13,7 @@ import (
 
 // The world is small, so that things collide.
 var (
-	namespaces    = []string{"shop", "shop", "shop", "shop", "blog", "kube-system"}
+	namespaces    = []string{"shop", "shop", "shop", "shop", "shop-dev", "blog", "kube-system"}
 	names         = []string{"a", "a", "b"}
 	labelKeys     = []string{"app", "in"}
 	labelValues   = []string{"x", "y", ""}
@@ -63,7 +63,7 @@ func (e editor) some(edit func(object.Key), kinds ...object.Kind) {
 func (e editor) edit() {
 	policies := []object.Kind{api.PropagationPolicy, api.ClusterPropagationPolicy}
 	bindings := []object.Kind{api.ResourceBinding, api.ClusterResourceBinding}
-	switch pick(e.t, 0, 0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 6, 7, 8, 9) {
+	switch pick(e.t, 0, 0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 6, 7, 8, 9, 10, 10) {
 	case 0:
 		e.template(e.key(templateKinds...))
 	case 1:
@@ -86,6 +86,8 @@ func (e editor) edit() {
 		e.some(e.spoil, bindings...)
 	case 8, 9:
 		e.some(e.meddle, templateKinds...)
+	case 10:
+		e.disown()
 	}
 }
 
@@ -153,6 +155,9 @@ func (e editor) selector(named bool) api.ResourceSelector {
 	case how == 5:
 		s.APIVersion += "beta1"
 	}
+	if e.oneIn(3) {
+		e.widen(&s, target.Kind.Group)
+	}
 	return s
 }
 
@@ -169,8 +174,11 @@ func (e editor) policy() {
 	if e.Get(key) == nil && e.oneIn(2) {
 		metadata = fmt.Sprintf(`"finalizers":[%q],"labels":{%q:"id-%d"}`, scope.PolicyFinalizer, scope.PolicyIDLabel, e.Version)
 	}
-	e.patchf(key, `{"metadata":{%s},"spec":{"resourceSelectors":%s,"preemption":%q,"priority":%d,"propagateDeps":%t,%s,%s,%s}}`,
+	e.patchf(key, `{"metadata":{%s},"spec":{"schedulerName":"other","resourceSelectors":%s,"preemption":%q,"priority":%d,"propagateDeps":%t,%s,%s,%s}}`,
 		metadata, must(json.Marshal(selectors)), preemption, pick(e.t, 0, 0, 1, 2), !e.oneIn(4), e.placement(), e.laziness(), e.overrides())
+	if e.oneIn(3) {
+		e.exclude(key)
+	}
 }
 
 func (e editor) placement() string {
@@ -186,6 +194,10 @@ func (e editor) overrides() string {
 }
 
 func (e editor) tweak(policy object.Key) {
+	if e.oneIn(6) {
+		e.exclude(policy)
+		return
+	}
 	e.patchf(policy, `{"spec":{%s}}`, pick(e.t, `"priority":-1`, `"priority":-1`, `"priority":3`, e.placement(), e.placement(), e.laziness(), e.overrides(),
 		`"propagateDeps":false`, `"conflictResolution":"Overwrite"`, `"suspension":{"dispatching":true}`))
 }

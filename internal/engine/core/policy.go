@@ -37,12 +37,15 @@ func (c *Core) decidePolicy(v *Verdict) {
 // collections returns where a policy's claims can be.
 func (c *Core) collections(p *selector.Policy) []*object.Ref {
 	var refs []*object.Ref
-	for _, t := range p.Terms {
-		r, collection := c.Resource(t.Kind), object.Key{Kind: t.Kind, Namespace: t.Namespace}
-		listed := slices.ContainsFunc(refs, func(ref *object.Ref) bool { return ref.Key() == collection })
-		readable := c.Index.Progress(t.Kind).GetPhase() != index.Progress_PHASE_REFUSED
-		if r.Watched() && readable && api.IsTemplate(t.Kind) && !listed && (r.GetNamespaced() || t.Namespace == "") {
-			refs = append(refs, r.GetRef().At(t.Namespace, ""))
+	listed := map[object.Key]bool{}
+	// Wildcards count without delivery too, since they may have made claims while it was on.
+	for _, t := range selector.CompilePolicy(p.Meta, c.Index.Body(p.Key())).Terms {
+		for _, kind := range c.kindsOf(t) {
+			r, collection := c.Resource(kind), object.Key{Kind: kind, Namespace: t.Namespace}
+			readable := r.Watched() && c.Index.Progress(kind).GetPhase() != index.Progress_PHASE_REFUSED
+			if readable && api.IsTemplate(kind) && !listed[collection] && (r.GetNamespaced() || t.Namespace == "") {
+				refs, listed[collection] = append(refs, r.GetRef().At(t.Namespace, "")), true
+			}
 		}
 	}
 	return refs

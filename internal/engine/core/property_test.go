@@ -32,6 +32,8 @@ type world struct {
 	editor
 	engines []*engine
 	past    []*event.Decision
+	// switches says that edits may turn delivery on and off. No member joins, and the test places the bindings.
+	switches bool
 }
 
 func newWorld(t *rapid.T, engines ...*engine) *world {
@@ -46,6 +48,15 @@ func newWorld(t *rapid.T, engines ...*engine) *world {
 	for range 3 {
 		w.policy()
 	}
+	return w
+}
+
+// anyWorld mostly delivers, so that its wildcards select.
+func anyWorld(t *rapid.T, engines ...*engine) *world {
+	w := newWorld(t, engines...)
+	addKind(w.catalog, api.Cluster, false)
+	w.switches, w.catalog.Settings.Deliver = true, !w.oneIn(3)
+	w.relist()
 	return w
 }
 
@@ -82,6 +93,23 @@ func (w *world) carry(d *event.Decision, limit int) {
 func (w *world) edits() {
 	for range pick(w.t, 1, 1, 2, 4) {
 		w.edit()
+	}
+	if !w.switches {
+		return
+	}
+	// A decision assumes neither the settings nor the Clusters, so one from before these edits is not repeated.
+	switch pick(w.t, 0, 1, 2, 2, 2, 2, 2, 2) {
+	case 0:
+		w.past = nil
+		w.catalog.Settings.Deliver = !w.catalog.GetSettings().GetDeliver()
+		w.t.Logf("deliver: %t", w.catalog.GetSettings().GetDeliver())
+		for _, e := range w.engines {
+			e.log(w.catalog.Event())
+		}
+	case 1:
+		w.past = nil
+		secret := w.key(object.Secret)
+		w.patchf(clusterKey("far"), `{"spec":{"secretRef":{"namespace":%q,"name":%q}}}`, secret.Namespace, secret.Name)
 	}
 }
 
@@ -158,7 +186,7 @@ func (w *world) wantSameVerdicts(a, b *engine) {
 
 func TestPropertySettlesAsTheTwinSays(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := newWorld(t, anyEngine(t))
+		w := anyWorld(t, anyEngine(t))
 		for range 10 {
 			if w.edits(); w.oneIn(8) {
 				w.relist()
@@ -176,7 +204,7 @@ func TestPropertySettlesAsTheTwinSays(t *testing.T) {
 
 func TestPropertyLateDecisionsDoNoHarm(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := newWorld(t, anyEngine(t))
+		w := anyWorld(t, anyEngine(t))
 		for range 3 {
 			w.race()
 			w.settle()
@@ -205,7 +233,7 @@ func TestPropertyLayoutAndStoreChangeNoVerdict(t *testing.T) {
 			other = newEngine(1, nil, tempDir())
 		}
 		defer other.close()
-		w := newWorld(t, plain, other)
+		w := anyWorld(t, plain, other)
 		for range 4 {
 			w.edits()
 			if w.watch(); w.oneIn(2) {
@@ -221,7 +249,7 @@ func TestPropertyLayoutAndStoreChangeNoVerdict(t *testing.T) {
 func TestPropertyBaselineTellsAllThatAnOldIndexKnows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		old, young := newEngine(1, nil, ""), newEngine(1, nil, "")
-		w := newWorld(t, old)
+		w := anyWorld(t, old)
 		w.race()
 		w.edits()
 		young.position, w.engines = old.position, append(w.engines, young)

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
 	"github.com/swell-io/swell/internal/model/api"
@@ -113,6 +114,16 @@ func (s *stage) run(t *testing.T, d *datadriven.TestData) string {
 		must(on, protojson.Unmarshal(must(yaml.YAMLToJSON([]byte(d.Input))), on))
 		proto.Merge(s.catalog.GetSettings(), on)
 		s.engine.log(s.catalog.Event())
+	case "deliver": // Turns delivery on or off.
+		if !s.engine.parts[0].Resource(api.Cluster).Served() {
+			s.serve(api.Cluster, false)
+		}
+		s.catalog.Settings.Deliver = d.Input == "on"
+		s.engine.log(s.catalog.Event())
+	case "serve": // The hub begins to serve namespaced kinds, each written as KIND.GROUP.
+		for _, kind := range lines {
+			s.serve(schema.ParseGroupKind(kind), true)
+		}
 	case "refuse": // The hub will not list a kind.
 		s.engine.mark(s.resource(s.key(d.Input).Kind), &event.Marker{Type: event.Marker_TYPE_UNKNOWN, Error: "forbidden"})
 	case "remove-crd":

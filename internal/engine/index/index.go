@@ -67,12 +67,12 @@ func Open(kv KV) (*Index, error) {
 }
 
 // checkFormat accepts only this release's format, and records it in a new index.
-// Format 1 differs only in what it holds of members, so without any it is taken as it is.
+// Format 1 differs only in what delivery needs, members and wildcards, so without those it is taken as it is.
 // A newer index must be kept, so that error is neither ErrOlderFormat nor ErrDamaged.
 func checkFormat(kv KV) error {
 	key := tableMeta.path().add("format")
 	stored, ok := kv.Get(key)
-	if !ok || string(stored) == "1" && !knowsMembers(kv) {
+	if !ok || string(stored) == "1" && !knowsMembers(kv) && !delivers(kv) {
 		if _, readOnly := kv.(*View); !readOnly {
 			kv.Set(key, []byte(strconv.Itoa(Format)))
 		}
@@ -88,6 +88,8 @@ func checkFormat(kv KV) error {
 	}
 	return nil
 }
+
+func delivers(kv KV) bool { return (&Index{kv: kv}).Catalog().GetSettings().GetDeliver() }
 
 func knowsMembers(kv KV) bool {
 	for range kv.Scan(tableMember.path(), nil) {

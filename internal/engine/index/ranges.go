@@ -51,7 +51,15 @@ func (x *Index) Count(r Range, limit int) int { return x.count(path(r), limit) }
 // Candidates returns ranges that hold every object that t selects, or with waiting every waiting
 // one, and may hold others. They are those of the term's rarest positive requirement, or of its kind
 // and namespace if that is less, and finding them costs about as much as walking them.
-func (x *Index) Candidates(t selector.Term, waiting bool) []Range {
+// A wildcard is looked up in each kind that it covers.
+func (x *Index) Candidates(t selector.Term, waiting bool) (ranges []Range) {
+	for _, one := range x.perKind(t, waiting) {
+		ranges = append(ranges, x.candidatesOfKind(one, waiting)...)
+	}
+	return ranges
+}
+
+func (x *Index) candidatesOfKind(t selector.Term, waiting bool) []Range {
 	all := tableRecord
 	if waiting {
 		all = tableWaiting
@@ -65,13 +73,21 @@ func (x *Index) Candidates(t selector.Term, waiting bool) []Range {
 
 // Offered returns every waiting template that t selects, and may return others that are waiting.
 // Where they are few it gives their keys, and otherwise ranges as Candidates does.
-func (x *Index) Offered(t selector.Term) ([]object.Key, []Range) {
+func (x *Index) Offered(t selector.Term) (keys []object.Key, ranges []Range) {
+	for _, one := range x.perKind(t, true) {
+		moreKeys, moreRanges := x.offeredOfKind(one)
+		keys, ranges = append(keys, moreKeys...), append(ranges, moreRanges...)
+	}
+	return keys, ranges
+}
+
+func (x *Index) offeredOfKind(t selector.Term) ([]object.Key, []Range) {
 	for _, prefixes := range ways(t, tableWaiting) {
 		if keys, ok := x.fewWaiting(prefixes); ok {
 			return keys, nil
 		}
 	}
-	return nil, x.Candidates(t, true)
+	return nil, x.candidatesOfKind(t, true)
 }
 
 // fewWaiting returns the waiting templates under prefixes, unless they hold more than a few entries.
@@ -100,13 +116,13 @@ func ways(t selector.Term, all table) [][]path {
 	if t.Name != "" {
 		// Such an object is cluster-scoped, or else in the label index under its name.
 		choices = append(choices, []path{all.kind(t.Kind).add("", t.Name),
-			tableLabel.kind(t.Kind).add(selector.NameKey, t.Name)})
+			tableLabel.kind(t.Kind).add(selector.NameKey, t.Name).reachedBy(t)})
 	} else {
 		for _, a := range t.Anchors() {
 			choices = append(choices, labelled(t, a))
 		}
 	}
-	return append(choices, []path{all.kind(t.Kind).within(t.Namespace)})
+	return append(choices, []path{all.kind(t.Kind).reachedBy(t)})
 }
 
 func labelled(t selector.Term, a selector.Anchor) []path {
@@ -115,7 +131,7 @@ func labelled(t selector.Term, a selector.Anchor) []path {
 	}
 	prefixes := make([]path, len(a.Values))
 	for i, value := range a.Values {
-		prefixes[i] = tableLabel.kind(t.Kind).add(a.Key, value).within(t.Namespace)
+		prefixes[i] = tableLabel.kind(t.Kind).add(a.Key, value).reachedBy(t)
 	}
 	return prefixes
 }

@@ -12,8 +12,9 @@ import (
 // A Search asks for objects of one kind, across as many calls as it takes.
 type Search struct {
 	Kind object.Kind
-	// Namespace is empty for any.
+	// Namespace and Pattern are as in a term.
 	Namespace string
+	Pattern   string
 	Anchors   []selector.Anchor
 	// Waiting and Policy narrow it to templates without a claim, or with one policy's.
 	Waiting bool
@@ -52,8 +53,9 @@ func (x *Index) Find(s Search, from Bookmark) iter.Seq2[object.Key, Bookmark] {
 
 func (s Search) routes() [][]path {
 	var routes [][]path
+	term := selector.Term{Kind: s.Kind, Namespace: s.Namespace, Pattern: s.Pattern}
 	for _, a := range s.Anchors {
-		routes = append(routes, labelled(selector.Term{Kind: s.Kind, Namespace: s.Namespace}, a))
+		routes = append(routes, labelled(term, a))
 	}
 	all := tableRecord.kind(s.Kind)
 	switch {
@@ -62,5 +64,5 @@ func (s Search) routes() [][]path {
 	case s.Waiting:
 		all = tableWaiting.kind(s.Kind)
 	}
-	return append(routes, []path{all.within(s.Namespace)})
+	return append(routes, []path{all.reachedBy(term)})
 }

@@ -20,8 +20,8 @@ const (
 	modeEqual  = "="
 )
 
-func (t table) bucket(kind object.Kind, namespace, mode, label, value string) path {
-	return t.kind(kind).add(namespace, mode, label, value)
+func (t table) bucket(term selector.Term, mode, label, value string) path {
+	return t.home(term).add(mode, label, value)
 }
 
 // buckets returns, for each of a term's anchors, the buckets that it would be filed in.
@@ -30,15 +30,15 @@ func (t table) buckets(term selector.Term) [][]path {
 	for _, a := range term.Anchors() {
 		var choice []path
 		if a.Values == nil {
-			choice = append(choice, t.bucket(term.Kind, term.Namespace, modeExists, a.Key, ""))
+			choice = append(choice, t.bucket(term, modeExists, a.Key, ""))
 		}
 		for _, value := range a.Values {
-			choice = append(choice, t.bucket(term.Kind, term.Namespace, modeEqual, a.Key, value))
+			choice = append(choice, t.bucket(term, modeEqual, a.Key, value))
 		}
 		choices = append(choices, choice)
 	}
 	if choices == nil {
-		return [][]path{{t.bucket(term.Kind, term.Namespace, modeAny, "", "")}}
+		return [][]path{{t.bucket(term, modeAny, "", "")}}
 	}
 	return choices
 }
@@ -57,11 +57,10 @@ func (x *Index) unfile(t table, term selector.Term, owner object.Key, tag string
 	}
 }
 
-// filed yields the owner and value of each term in namespace that may select m, in no order.
-func (x *Index) filed(t table, namespace string, m *object.Meta) iter.Seq2[object.Key, []byte] {
+// filed yields the owner and value of each term under home that may select m, in no order.
+func (x *Index) filed(home path, m *object.Meta) iter.Seq2[object.Key, []byte] {
 	key := m.Key()
 	return func(yield func(object.Key, []byte) bool) {
-		home := t.kind(key.Kind).add(namespace)
 		if x.vacant(home) {
 			return
 		}
@@ -104,8 +103,8 @@ func (x *Index) Selectors(m *object.Meta) []object.Key { return x.owners(tableSe
 
 func (x *Index) owners(t table, m *object.Meta) []object.Key {
 	var policies []object.Key
-	for _, namespace := range slices.Compact([]string{m.Key().Namespace, ""}) {
-		for policy := range x.filed(t, namespace, m) {
+	for home := range x.homes(t, m.Key()) {
+		for policy := range x.filed(home, m) {
 			policies = append(policies, policy)
 		}
 	}
@@ -134,7 +133,7 @@ func (x *Index) Unrequire(binding object.Key, term selector.Term) {
 // Needs returns one need for each binding that requires m, in order of binding.
 func (x *Index) Needs(m *object.Meta) []*Need {
 	var needs []*Need
-	for _, value := range x.filed(tableNeed, m.Key().Namespace, m) {
+	for _, value := range x.filed(tableNeed.kind(m.Key().Kind).add(m.Key().Namespace), m) {
 		need := &Need{}
 		x.decode(value, need)
 		if selects(need.GetSelector(), m) {

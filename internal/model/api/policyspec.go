@@ -11,6 +11,9 @@ type PolicySpec struct {
 	// +kubebuilder:validation:MaxItems=5000
 	// +required
 	ResourceSelectors []ResourceSelector `json:"resourceSelectors"`
+	// ExcludedResources lists objects that the policy does not select, whatever its selectors say.
+	// +kubebuilder:validation:MaxItems=256
+	ExcludedResources []ExcludedResource `json:"excludedResources,omitempty"`
 	// Association has no effect. Use propagateDeps.
 	Association bool `json:"association,omitempty"`
 	// PropagateDeps sends what a template refers to, such as its ConfigMaps, wherever it goes.
@@ -47,21 +50,42 @@ type PolicySpec struct {
 	SchedulePriority *PriorityClassRef `json:"schedulePriority,omitempty"`
 }
 
-// ResourceSelector selects templates of one kind: by name, by labels, or all of them.
+// ResourceSelector selects templates: by name, by labels, or all of a kind.
+// Wildcards and patterns work only where Swell delivers.
 type ResourceSelector struct {
-	// APIVersion is a group and version, such as apps/v1.
+	// APIVersion is a group and version, such as apps/v1. "apps/*" is any version, and "*" any group too.
 	// +required
 	APIVersion string `json:"apiVersion"`
-	// Kind is spelt as in the objects themselves, such as Deployment.
+	// Kind is spelt as in the objects themselves, such as Deployment. "*" is any kind.
 	// +required
 	Kind string `json:"kind"`
-	// Namespace narrows a cluster-scoped policy. A namespaced policy reaches its own namespace only.
+	// Namespace narrows a cluster-scoped policy, and may be a pattern such as "team-*".
+	// A namespaced policy reaches its own namespace only.
 	Namespace string `json:"namespace,omitempty"`
 	// Name selects one template, and wins over labelSelector.
 	Name string `json:"name,omitempty"`
 	// LabelSelector selects templates by their labels.
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 }
+
+// ExcludedResource matches the objects that meet all of its fields.
+// +kubebuilder:validation:MinProperties=1
+type ExcludedResource struct {
+	// APIVersion gives a group, as in apps/v1 or "apps/*". The version does not count.
+	APIVersion string `json:"apiVersion,omitempty"`
+	// Kind is spelt as in the objects themselves, such as Deployment.
+	Kind string `json:"kind,omitempty"`
+	// Namespace is a name, or a pattern such as "team-*".
+	Namespace string `json:"namespace,omitempty"`
+	// Name is a name, or a pattern such as "*-test".
+	Name string `json:"name,omitempty"`
+	// LabelSelector matches objects by their labels.
+	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
+}
+
+// ExcludedAnnotation on a policy adds to its excludedResources, as a JSON list.
+// It is for hubs with Karmada's CRDs, which lack that field.
+const ExcludedAnnotation = "swell.io/excluded-resources"
 
 // PriorityClassRef names a priority class.
 type PriorityClassRef struct {

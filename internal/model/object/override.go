@@ -2,6 +2,7 @@ package object
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,7 +23,10 @@ func overridesSecrets(kind Kind, content members) bool {
 func MayTargetSecret(spec []byte) bool {
 	selectors := gjson.GetBytes(spec, "resourceSelectors").Array()
 	return len(selectors) == 0 || slices.ContainsFunc(selectors, func(s gjson.Result) bool {
-		return s.Get("kind").Str == Secret.Kind
+		// A wildcard may, unless it keeps to a named group. Exclusions do not count, since an edit can remove them.
+		kind, apiVersion := s.Get("kind").Str, s.Get("apiVersion").Str
+		group, _, grouped := strings.Cut(apiVersion, "/")
+		return kind == Secret.Kind || kind == "*" && (!grouped || group == "" || group == "*")
 	})
 }
 
@@ -33,6 +37,7 @@ func dropOverriders(content members) (err error) {
 	}
 	var spec struct {
 		ResourceSelectors []members      `json:"resourceSelectors,omitempty"`
+		ExcludedResources []members      `json:"excludedResources,omitempty"`
 		OverrideRules     []rule         `json:"overrideRules,omitempty"`
 		TargetCluster     jsontext.Value `json:"targetCluster,omitzero"`
 	}

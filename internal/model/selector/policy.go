@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,8 +15,7 @@ const MaxSelectors = 5000
 // A Policy is a policy with its selectors compiled.
 type Policy struct {
 	*api.Policy
-	// Terms are its valid selectors. Those of a namespaced policy all name its own namespace.
-	Terms []Term
+	Set
 	// Fault is why the policy is invalid. An invalid policy makes no new claim.
 	Fault error
 }
@@ -27,36 +27,28 @@ func CompilePolicy(meta *object.Meta, body []byte) *Policy {
 	if n := len(p.Spec.ResourceSelectors); n > MaxSelectors {
 		p.Fault = fmt.Errorf("it has %d resourceSelectors and the limit is %d: split it", n, MaxSelectors)
 	}
-	home := p.Key().Namespace
-	for i, s := range p.Spec.ResourceSelectors {
-		switch term, err := Compile(s); {
-		case err != nil && p.Fault == nil:
-			p.Fault = fmt.Errorf("resourceSelectors[%d] is invalid: %w", i, err)
-		case err == nil && (home == "" || home == term.Namespace):
-			p.Terms = append(p.Terms, term)
-		}
-	}
+	p.Set, err = CompileSet(meta, p.Spec.ResourceSelectors, p.Spec.ExcludedResources)
+	p.Fault = cmp.Or(p.Fault, err)
 	return p
+}
+
+// Without returns the policy less some of its terms. It does not change p.
+func (p *Policy) Without(drop func(Term) bool) *Policy {
+	if !slices.ContainsFunc(p.Terms, drop) {
+		return p
+	}
+	less := *p
+	less.Terms = slices.DeleteFunc(slices.Clone(p.Terms), drop)
+	return &less
 }
 
 // Active reports whether the policy may make new claims.
 func (p *Policy) Active() bool { return p.Fault == nil && !p.Meta.GetDeleting() }
 
-// Match says how closely the policy selects an object whose kind is served in these versions.
-func (p *Policy) Match(m *object.Meta, versions []string) Closeness {
-	best := Mismatch
-	for _, t := range p.Terms {
-		if slices.Contains(versions, t.Version) {
-			best = max(best, t.Match(m))
-		}
-	}
-	return best
-}
-
 // Keeps reports whether the policy still selects an object that it has claimed.
 // Versions do not count here, so that removing an API version moves no claim.
 func (p *Policy) Keeps(m *object.Meta) bool {
-	return slices.ContainsFunc(p.Terms, func(t Term) bool { return t.Match(m) != Mismatch })
+	return slices.ContainsFunc(p.Terms, func(t Term) bool { return t.Match(m) != Mismatch }) && p.ExcludedBy(m) == ""
 }
 
 // Names reports whether the policy names an object in full, as it must to preempt.

@@ -20,23 +20,34 @@ import (
 // Closeness says how exactly a term names an object: Karmada's implicit priority.
 type Closeness int
 
-// From no match to the closest.
+// From no match to the closest. Terms that name no kind come first, ordered among themselves as the others are.
+// Of two such terms that are otherwise alike, one that names a group is closer.
 const (
 	Mismatch Closeness = iota
+	ByWildcard
+	ByGroup
+	ByWildcardAndLabels
+	ByGroupAndLabels
+	ByWildcardAndName
+	ByGroupAndName
 	ByKind
 	ByLabels
 	ByName
 )
 
 func (c Closeness) String() string {
-	return [...]string{"not at all", "by kind", "by labels", "by name"}[c]
+	return [...]string{
+		"not at all", "by a wildcard", "by its API group", "by a wildcard and labels", "by its API group and labels",
+		"by a wildcard and its name", "by its API group and name", "by kind", "by labels", "by name",
+	}[c]
 }
 
-// A Term selects objects of one kind.
+// A Term selects objects of one kind or, with a wildcard, of many.
 type Term struct {
-	Kind      object.Kind
-	Version   string
+	Kind      object.Kind     // Its group and its kind may each be Any.
+	Version   string          // May be Any.
 	Namespace string          // Empty for any.
+	Pattern   string          // Of namespaces, for path.Match. Empty for any, and for cluster-scoped objects too.
 	Name      string          // Empty for any.
 	Labels    labels.Selector // Nil for any. Always nil if Name is set, which overrules labels.
 }
@@ -48,6 +59,12 @@ func Compile(s api.ResourceSelector) (Term, error) {
 		return Term{}, fmt.Errorf("apiVersion: %w", err)
 	}
 	t := Term{Kind: gv.WithKind(s.Kind).GroupKind(), Version: gv.Version, Namespace: s.Namespace, Name: s.Name}
+	if s.APIVersion == Any {
+		t.Kind.Group = Any
+	}
+	if isPattern(s.Namespace) {
+		t.Namespace, t.Pattern = "", s.Namespace
+	}
 	if s.Name != "" || s.LabelSelector == nil {
 		return t, nil
 	}
@@ -77,18 +94,29 @@ func firstFault(s *metav1.LabelSelector, fallback error) error {
 func (t Term) Match(m *object.Meta) Closeness {
 	key := m.Key()
 	switch {
-	case key.Kind != t.Kind, t.Namespace != "" && t.Namespace != key.Namespace:
+	case !t.Covers(key.Kind), !t.Reaches(key.Namespace):
 		return Mismatch
 	case t.Name == key.Name:
-		return ByName
+		return t.closeness(ByName, ByGroupAndName, ByWildcardAndName)
 	case t.Name != "":
 		return Mismatch
 	case t.Labels == nil:
-		return ByKind
+		return t.closeness(ByKind, ByGroup, ByWildcard)
 	case t.Labels.Matches(labels.Set(m.GetLabels())):
-		return ByLabels
+		return t.closeness(ByLabels, ByGroupAndLabels, ByWildcardAndLabels)
 	}
 	return Mismatch
+}
+
+// closeness chooses by what the term names.
+func (t Term) closeness(kind, onlyGroup, neither Closeness) Closeness {
+	switch {
+	case !t.AnyKind():
+		return kind
+	case t.Kind.Group != Any:
+		return onlyGroup
+	}
+	return neither
 }
 
 // NameKey is the label under which indexes keep an object's name. No real label has an empty key.

@@ -78,7 +78,7 @@ func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
 		e.Summary = clusterSummary(c, key)
 		return e, nil
 	case api.IsOverride(key.Kind) && c.Delivers():
-		e.Summary = overrideSummary(c, key)
+		e.Summary = overridePolicySummary(c, key)
 		return e, nil
 	case api.IsBinding(key.Kind):
 		b, err := c.Binding(key)
@@ -110,7 +110,7 @@ func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
 		e.addDependencies(c, v)
 		e.addInputs(c, v)
 	} else if p := c.Policy(key); p != nil {
-		e.Priority, e.Flaws = new(p.Spec.Priority), Flaws(c, p)
+		e.Priority, e.Flaws = new(p.Spec.Priority), Flaws(c, key)
 	}
 	return e, nil
 }

@@ -27,7 +27,8 @@ const (
 	// WaitingTemplates are the templates that have no claim, are not skipped, follow no workload and go to no member.
 	WaitingTemplates Set = "waiting"
 	Bindings         Set = "bindings"
-	// Policies includes the cluster policies in every partition, each with that partition's claims.
+	// Policies are propagation policies and override policies. The cluster-scoped ones are in every partition, each
+	// with that partition's claims.
 	Policies Set = "policies"
 	// PassedOver are the templates that Selection.Policy selects and does not hold.
 	PassedOver Set = "passed-over"
@@ -167,7 +168,7 @@ func (l *lister) kinds() ([]object.Kind, error) {
 	case Bindings:
 		in = api.IsBinding
 	case Policies:
-		in = api.IsPolicy
+		in = func(k object.Kind) bool { return api.IsPolicy(k) || api.IsOverride(k) }
 	case Clusters:
 		in = func(k object.Kind) bool { return k == api.Cluster }
 	default:
@@ -259,7 +260,7 @@ func (l *lister) sources(kind object.Kind) []source {
 			return nil
 		}
 	case Policies:
-		if kind == api.ClusterPropagationPolicy {
+		if isClusterPolicy(kind) {
 			s.Namespace = ""
 		}
 	case PassedOver:
@@ -274,14 +275,19 @@ func (l *lister) sources(kind object.Kind) []source {
 	return []source{l.finding(s)}
 }
 
+// isClusterPolicy reports whether objects of kind apply in every namespace, and so are listed with each.
+func isClusterPolicy(kind object.Kind) bool {
+	return kind == api.ClusterPropagationPolicy || kind == api.ClusterOverridePolicy
+}
+
 // selections returns one source for each of a policy's terms about a kind.
 func (l *lister) selections(kind object.Kind, terms []selector.Term) (sources []source) {
 	for _, t := range terms {
-		s := index.Search{Kind: kind, Namespace: t.Namespace, Anchors: t.Anchors()}
+		s := index.Search{Kind: kind, Namespace: t.Namespace, Pattern: t.Pattern, Anchors: t.Anchors()}
 		if t.Name != "" && !l.Resource(kind).GetNamespaced() {
 			s.Anchors = nil // Only namespaced objects are indexed by name.
 		}
-		if t.Kind == kind {
+		if t.Covers(kind) {
 			sources = append(sources, l.finding(s))
 		}
 	}
@@ -292,7 +298,7 @@ func (l *lister) selections(kind object.Kind, terms []selector.Term) (sources []
 func (l *lister) visit(key object.Key, after string) (last string) {
 	// Policies and bindings are in every partition that reads them.
 	// Only the partition of its template lists a binding.
-	elsewhere := l.Namespace != "" && key.Namespace != l.Namespace && key.Kind != api.ClusterPropagationPolicy
+	elsewhere := l.Namespace != "" && key.Namespace != l.Namespace && !isClusterPolicy(key.Kind)
 	if elsewhere || api.IsTemplate(key.Kind) && !l.Partition.Owns(key) {
 		return ""
 	}

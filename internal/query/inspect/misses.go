@@ -13,7 +13,6 @@ import (
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/model/api"
-	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/model/selector"
 )
@@ -109,10 +108,10 @@ func (q *missesQuery) missedBy(c *core.Core, policy object.Key) []Miss {
 	}
 	var near []Miss
 	for _, s := range selectors {
-		faults, distance := q.faults(c.Resource(q.Object.Key().Kind), policy.Namespace, s)
+		faults, distance := q.faults(c, policy.Namespace, s)
 		switch len(faults) {
 		case 0:
-			return inactive(c.Policy(policy))
+			return q.declinedBy(c, c.Policy(policy))
 		case 1:
 			near = append(near, Miss{NameOf(policy), faults[0], distance})
 		}
@@ -121,12 +120,18 @@ func (q *missesQuery) missedBy(c *core.Core, policy object.Key) []Miss {
 	return near[:min(len(near), 1)]
 }
 
-func inactive(p *selector.Policy) []Miss {
-	switch {
+// declinedBy says why a policy does not contend for the template, though one of its selectors matches.
+// Such a policy is in the template's own partition.
+func (q *missesQuery) declinedBy(c *core.Core, p *selector.Policy) []Miss {
+	switch template := c.Index.Record(q.Object.Key()).GetMeta(); {
 	case p.Fault != nil:
 		return []Miss{{Policy: NameOf(p.Key()), Why: "it claims nothing, as " + p.Fault.Error()}}
 	case p.Meta.GetDeleting():
 		return []Miss{{Policy: NameOf(p.Key()), Why: "it is being deleted"}}
+	case template != nil:
+		if why := c.LeftOut(p, template); why != "" {
+			return []Miss{{Policy: NameOf(p.Key()), Why: why}}
+		}
 	}
 	return nil
 }
@@ -135,20 +140,27 @@ func inactive(p *selector.Policy) []Miss {
 var farOff = []string{"", ""}
 
 // faults says in which ways a selector of a policy in namespace home fails to select the template.
-func (q *missesQuery) faults(r *event.Resource, home string, s api.ResourceSelector) (faults []string, distance int) {
-	key := q.Object.Key()
-	if !strings.EqualFold(s.Kind, key.Kind.Kind) && !strings.EqualFold(s.Kind, r.GetRef().GetResource()) {
+func (q *missesQuery) faults(c *core.Core, home string, s api.ResourceSelector) (faults []string, distance int) {
+	key, r := q.Object.Key(), c.Resource(q.Object.Key().Kind)
+	spellings := []string{key.Kind.Kind, r.GetRef().GetResource(), selector.Any}
+	if !slices.ContainsFunc(spellings, func(kind string) bool { return strings.EqualFold(s.Kind, kind) }) {
 		return farOff, 0
 	}
 	t, err := selector.Compile(s)
 	if err != nil {
 		return []string{"its selector is invalid: " + err.Error()}, 1
 	}
-	if t.Kind != key.Kind || !slices.Contains(r.GetVersions(), t.Version) {
+	if t.AnyKind() && !t.Covers(key.Kind) {
+		return farOff, 0
+	}
+	if t.HasWildcard() && !c.Delivers() {
+		faults = append(faults, needsDelivery)
+	}
+	if !t.Covers(key.Kind) || !t.Accepts(r.GetVersions()) {
 		faults = append(faults, fmt.Sprintf("it selects %s %s, and this is %s %s",
 			s.APIVersion, s.Kind, r.GetRef().APIVersion(), key.Kind.Kind))
 	}
-	if why := wrongNamespace(key.Namespace, home, t.Namespace); why != "" {
+	if why := wrongNamespace(key.Namespace, home, t); why != "" {
 		faults = append(faults, why)
 		// Many namespaces have a policy for a whole kind, and few of them are meant for this one.
 		distance = 1
@@ -171,14 +183,14 @@ func (q *missesQuery) faults(r *event.Resource, home string, s api.ResourceSelec
 	return faults, distance
 }
 
-func wrongNamespace(namespace, home, selected string) string {
+func wrongNamespace(namespace, home string, t selector.Term) string {
 	switch {
 	case home != "" && namespace == "":
 		return "a PropagationPolicy cannot select a cluster-scoped object"
 	case home != "" && home != namespace:
 		return fmt.Sprintf("it is in namespace %s, and a PropagationPolicy reaches only its own", home)
-	case selected != "" && selected != namespace:
-		return "it selects namespace " + selected
+	case !t.Reaches(namespace):
+		return "it selects namespace " + t.Namespace + t.Pattern
 	}
 	return ""
 }

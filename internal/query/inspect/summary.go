@@ -24,7 +24,8 @@ type Summary struct {
 	// Replicas and Clusters are a binding's.
 	Replicas int32    `json:"replicas,omitzero"`
 	Clusters []string `json:"clusters,omitempty"`
-	// Priority, Holds (the number of templates that it has claimed) and Flaws are a policy's.
+	// Priority, Holds (the number of templates that it has claimed) and Flaws are a policy's. An override policy
+	// has only Flaws.
 	Priority *int32   `json:"priority,omitzero"`
 	Holds    *int     `json:"holds,omitzero"`
 	Flaws    []string `json:"flaws,omitempty"`
@@ -41,10 +42,12 @@ func (l *lister) summary(meta *object.Meta) (Summary, bool) {
 		if !l.Selection.Policy.IsZero() && key != wanted {
 			return Summary{}, false
 		}
+		if api.IsOverride(key.Kind) {
+			return overridePolicySummary(l.Core, key), true
+		}
 		return l.policy(key), true
 	case PassedOver:
-		if holder == wanted ||
-			l.Core.Policy(wanted).Match(meta, l.Resource(key.Kind).GetVersions()) == selector.Mismatch {
+		if holder == wanted || !l.isOffered(meta) {
 			return Summary{}, false
 		}
 		return l.passedOver(key)
@@ -105,6 +108,16 @@ func summaryOf(c *core.Core, v *core.Verdict) Summary {
 	return s
 }
 
+// isOffered reports whether a selector of the wanted policy matches a template, even one that the policy leaves out.
+// That does not go for the hub's own objects, of which a wildcard would list hundreds.
+func (l *lister) isOffered(template *object.Meta) bool {
+	p := l.Core.Policy(l.Selection.Policy.Key())
+	if l.LeftOut(p, template) != "" {
+		return !l.BelongsToHub(template)
+	}
+	return p.Match(template, l.Resource(template.Key().Kind).GetVersions()) != selector.Mismatch
+}
+
 func (l *lister) passedOver(key object.Key) (Summary, bool) {
 	l.verdicts++
 	v, wanted := l.Explain(key), l.Selection.Policy.Key()
@@ -113,6 +126,9 @@ func (l *lister) passedOver(key object.Key) (Summary, bool) {
 		if rival.Policy == wanted && !s.Policy.IsZero() {
 			s.Reason = fmt.Sprintf("lost to %v: %s", s.Policy, rival.Lost)
 		}
+	}
+	if why := l.LeftOut(l.Core.Policy(wanted), l.Index.Record(key).GetMeta()); why != "" {
+		s.Reason = why
 	}
 	if v.Policy == wanted {
 		s.Reason = "its claim is decided and not yet written; " + s.Reason
@@ -141,7 +157,18 @@ func (l *lister) policy(key object.Key) Summary {
 	s, p := l.verdict(key), l.Core.Policy(key)
 	holds := l.Index.Count(index.Claims(key), math.MaxInt)
 	l.visits += holds / keysPerVisit
-	s.Priority, s.Holds, s.Flaws = new(p.Spec.Priority), &holds, Flaws(l.Core, p)
+	s.Priority, s.Holds, s.Flaws = new(p.Spec.Priority), &holds, Flaws(l.Core, key)
+	return s
+}
+
+func overridePolicySummary(c *core.Core, key object.Key) Summary {
+	s := Summary{State: Skipped, Reason: "Swell applies overrides only with --deliver"}
+	if c.Delivers() {
+		s = overrideSummary(c, key)
+	}
+	if c.Index.Has(key) {
+		s.Flaws = Flaws(c, key)
+	}
 	return s
 }
 

@@ -116,6 +116,7 @@ func (h *Hub) report(ctx context.Context) (*Plan, error) {
 			if p := h.reader(key).Override(key); p != nil && p.Fault != nil {
 				h.warn("%v fails the copies that it aims at, as %v", p, p.Fault)
 			}
+			h.warnOfFlaws(key)
 		case api.IsTemplate(key.Kind) && h.owner(key) != nil:
 			t, worth, err := h.outcome(ctx, key)
 			if err != nil {
@@ -143,8 +144,14 @@ func (h *Hub) warnOfPolicy(key object.Key) {
 	if p.Fault != nil {
 		h.warn("%v claims nothing, as %v", p, p.Fault)
 	}
-	for _, flaw := range inspect.Flaws(c, p) {
-		h.warn("%v: %s", p, flaw)
+	h.warnOfFlaws(key)
+}
+
+func (h *Hub) warnOfFlaws(policy object.Key) {
+	if c := h.reader(policy); c.Index.Has(policy) {
+		for _, flaw := range inspect.Flaws(c, policy) {
+			h.warn("%s: %s", api.Title(policy), flaw)
+		}
 	}
 }
 

@@ -47,20 +47,20 @@ func (r reference) match(t *Object) int {
 
 // selectors returns those of a policy that can reach t.
 func selectors(p, t *Object) []reference {
-	if p.GetNamespace() != "" && p.GetNamespace() != t.GetNamespace() {
+	if p.GetNamespace() != "" && p.GetNamespace() != t.GetNamespace() || excludes(p, t) {
 		return nil
 	}
 	return field[[]reference](p, "spec", "resourceSelectors")
 }
 
 // closeness says how well a policy selects t for a new claim.
-func closeness(p, t *Object) (best int) {
+func (h *hub) closeness(p, t *Object) (best int) {
 	for _, s := range selectors(p, t) {
 		if _, err := metav1.LabelSelectorAsSelector(s.LabelSelector); err != nil && s.Name == "" || deleting(p) {
 			return mismatch
 		}
-		if s.APIVersion == t.GetAPIVersion() {
-			best = max(best, s.match(t))
+		if s.spelled(t).APIVersion == t.GetAPIVersion() {
+			best = max(best, h.score(s, t))
 		}
 	}
 	return best
@@ -77,10 +77,10 @@ func strength(a, b *Object) int {
 // best returns the eligible policy that wins t, or nil.
 func (h *hub) best(t *Object, eligible func(p *Object) bool) (best *Object) {
 	for _, p := range h.policies {
-		if closeness(p, t) == mismatch || !eligible(p) {
+		if h.closeness(p, t) == mismatch || !eligible(p) {
 			continue
 		}
-		if best == nil || rank(p, best, t) > 0 {
+		if best == nil || h.rank(p, best, t) > 0 {
 			best = p
 		}
 	}
@@ -88,8 +88,8 @@ func (h *hub) best(t *Object, eligible func(p *Object) bool) (best *Object) {
 }
 
 // rank is positive if policy a beats b for t: by strength, then by closeness, then by the earlier name.
-func rank(a, b, t *Object) int {
-	return cmp.Or(strength(a, b), closeness(a, t)-closeness(b, t), strings.Compare(b.GetName(), a.GetName()))
+func (h *hub) rank(a, b, t *Object) int {
+	return cmp.Or(strength(a, b), h.closeness(a, t)-h.closeness(b, t), strings.Compare(b.GetName(), a.GetName()))
 }
 
 // holder returns the policy that should claim t. The present one keeps t while it selects it, unless it is preempted.
@@ -98,7 +98,7 @@ func (h *hub) holder(t *Object) *Object {
 	if h.skipped(t) {
 		return present
 	}
-	selects := func(s reference) bool { return s.match(t) != mismatch }
+	selects := func(s reference) bool { return h.score(s, t) != mismatch }
 	if present != nil && !slices.ContainsFunc(selectors(present, t), selects) {
 		present = nil
 	}
@@ -118,7 +118,8 @@ func (h *hub) preempts(p, holder, t *Object) bool {
 	return h.settings.GetPreemption() && field[string](p, "spec", "preemption") == "Always" &&
 		strength(p, holder) > 0 &&
 		slices.ContainsFunc(selectors(p, t), func(s reference) bool {
-			return s.match(t) == byName && cmp.Or(s.Namespace, p.GetNamespace()) == t.GetNamespace()
+			return s.Kind != "*" && s.Name != "" && h.score(s, t) != mismatch &&
+				cmp.Or(p.GetNamespace(), s.Namespace) == t.GetNamespace()
 		})
 }
 

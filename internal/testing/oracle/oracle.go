@@ -3,7 +3,7 @@
 // question, and shares no code with the core except the digest, which is a stored format.
 //
 // It knows nothing of discovery or interpreters. So give it only templates of kinds that are watched,
-// each in the version that selectors name, with every policy, override policy, rule and binding.
+// each in the version that selectors name, with every policy, override policy, rule, Cluster and binding.
 // It expects interpreters and priority classes not to fail.
 package oracle
 
@@ -38,8 +38,8 @@ func Expect(objects []*Object, settings *event.Settings) []Verdict {
 }
 
 type hub struct {
-	settings                                        *event.Settings
-	policies, overrides, bindings, rules, templates []*Object
+	settings                                                  *event.Settings
+	policies, overrides, bindings, rules, clusters, templates []*Object
 }
 
 func newHub(objects []*Object, settings *event.Settings) *hub {
@@ -55,6 +55,8 @@ func newHub(objects []*Object, settings *event.Settings) *hub {
 			h.bindings = append(h.bindings, o)
 		case group == "config.karmada.io":
 			h.rules = append(h.rules, o)
+		case group == "cluster.karmada.io":
+			h.clusters = append(h.clusters, o)
 		default:
 			h.templates = append(h.templates, o)
 		}

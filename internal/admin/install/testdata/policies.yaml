@@ -32,6 +32,12 @@ propagation:
         spreadConstraints: [{spreadByField: region, minGroups: 2}, {maxGroups: 3}, {spreadByLabel: rack}, {spreadByLabel: row}]
         replicaScheduling: {weightPreference: {dynamicWeight: AvailableReplicas}}
         workloadAffinity: {affinity: {groupByLabelKey: a}, antiAffinity: {groupByLabelKey: b}}
+  wildcards and exclusions:
+    spec:
+      resourceSelectors: [{apiVersion: "*", kind: "*", namespace: "team-*"}, {apiVersion: apps/*, kind: "*"}]
+      excludedResources: [{kind: Secret}, {name: "*-test", labelSelector: {matchLabels: {a: b}}}]
+  empty exclusion: {spec: {excludedResources: [{}]}, refused: at least 1 properties}
+  bad label in an exclusion: {spec: {excludedResources: [{labelSelector: {matchLabels: {"a b": c}}}]}, refused: valid label key}
   preemption by name: {spec: {preemption: Always, resourceSelectors: [{apiVersion: v1, kind: Service, name: web}]}}
   failover of an import, which implies propagateDeps:
     spec:
@@ -141,6 +147,7 @@ override:
           annotationsOverrider: [{operator: add, value: {Example.io/note: any text at all}}]
           fieldOverrider: [{fieldPath: /data/a, yaml: [{subPath: /b, operator: add, value: {c: [1]}}, {subPath: /d, operator: remove}]}]
 
+  wildcards and exclusions: {spec: {resourceSelectors: [{apiVersion: "*", kind: "*"}], excludedResources: [{kind: Secret}]}}
   rules and a target: {spec: {targetCluster: {}, overrideRules: [{overriders: {}}]}, refused: overrideRules or targetCluster}
   rules and overriders: {spec: {overriders: *patch, overrideRules: [{overriders: {}}]}, refused: overrideRules or overriders}
   bad selector:

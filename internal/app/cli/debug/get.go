@@ -34,7 +34,9 @@ func get(env Env) *cobra.Command {
 		Long: `List objects from the matchers' indexes, with the state of each.
 
 Waiting are the templates that have no claim, are not skipped, follow no workload and go to no member.
-Policies come with the number of templates that each holds, and with any selector that can never match.
+What the hub made for itself counts as skipped.
+Policies include override policies. Each comes with the number of templates that it holds, and with its problems:
+selectors that can never match, skipped namespaces and unknown cluster names.
 Work is each template in each member that should hold it or does; -o yaml gives it as rendered for that member.
 An answer that lacks a partition says so, and the exit status is 1.`,
 		Example: `  swell get waiting -A

@@ -154,6 +154,7 @@ func needLine(n inspect.Need) string {
 
 func printClaims(s sheet, a *query.WhyResult) {
 	if a.Holds == nil {
+		s.fact("Problems", a.Flaws...) // Of an override policy.
 		return
 	}
 	s.fact("Priority", number(a.Priority))
