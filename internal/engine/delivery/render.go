@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -90,6 +91,7 @@ func (r *renderer) render(c *Copy, cluster *api.Member) error {
 		}
 		policies, inLog = append(policies, p), inLog && !p.MayTargetSecret
 		inputs = fmt.Appendf(inputs, "o%q%q%d%v", p.Meta.GetUid(), p.Meta.GetDigest(), p.Meta.GetGeneration(), rules)
+		inputs = appendAnnotations(inputs, spec, p, rules, cluster)
 	}
 	id := Digest(inputs)
 	if !inLog {
@@ -104,10 +106,52 @@ func (r *renderer) render(c *Copy, cluster *api.Member) error {
 		cached = cachedRender{Digest(rendered), err}
 		r.in.Cache.renders.Add(id, cached)
 	}
+	if c.Observed.Live() && c.Observed.GetDigest() != cached.digest && r.keepsReformatted(c, id, policies) {
+		return nil
+	}
 	if cached.err == nil {
 		c.Digest, c.render = cached.digest, renderBody
 	}
 	return cached.err
+}
+
+// appendAnnotations adds what a policy's annotations bring to a copy's inputs, and gives the spec its variables.
+// It adds nothing for a policy that makes no use of them, so that its copies keep their digests.
+func appendAnnotations(inputs []byte, spec *event.RenderSpec, p *render.Policy, rules []uint32, m *api.Member) []byte {
+	if p.AllContainers {
+		inputs = append(inputs, 'a')
+	}
+	values, uses := p.Variables(rules, m)
+	if !uses {
+		return inputs
+	}
+	if spec.Variables == nil {
+		spec.Variables = map[string]string{}
+	}
+	maps.Copy(spec.Variables, values)
+	return fmt.Appendf(inputs, "v%q", values) // A map is printed in the order of its keys.
+}
+
+// keepsReformatted leaves a member the copy that the first release's fieldOverrider made from the same inputs,
+// if it may stay. The next change of any input replaces it.
+func (r *renderer) keepsReformatted(c *Copy, id string, policies []*render.Policy) bool {
+	spec, key := c.RenderSpec, "reformatted "+id
+	if len(policies) == 0 {
+		return false
+	}
+	renderBody := func() ([]byte, error) { return render.Reformatted(r.in.Template.Body, spec, policies), nil }
+	cached, ok := r.in.Cache.renders.Get(key)
+	if !ok {
+		if body, _ := renderBody(); body != nil {
+			cached.digest = Digest(body)
+		}
+		r.in.Cache.renders.Add(key, cached)
+	}
+	if cached.digest == "" || cached.digest != c.Observed.GetDigest() {
+		return false
+	}
+	c.Digest, c.render = cached.digest, renderBody
+	return true
 }
 
 func (r *renderer) body(id string, spec *event.RenderSpec, policies []*render.Policy) ([]byte, error) {

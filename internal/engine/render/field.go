@@ -1,91 +1,74 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
-	"sigs.k8s.io/yaml"
+	"strings"
 
 	"github.com/swell-io/swell/internal/model/api"
-	"github.com/swell-io/swell/internal/model/yamlsize"
+	"github.com/swell-io/swell/internal/model/docpatch"
 )
 
-// overrideField patches the JSON or YAML document in a string. Parsers' errors are dropped: they quote it.
-func (d *draft) overrideField(o api.FieldOverride) (err error) {
+// overrideField patches the JSON or YAML document in a string, and leaves the rest of its text as it was written.
+func (d *draft) overrideField(o api.FieldOverride) error {
 	text, err := d.text(o.FieldPath)
 	if err != nil {
 		return err
 	}
-	doc, patches, isYAML := []byte(text), o.JSON, len(o.YAML) > 0
-	if isYAML {
-		doc, err = d.fromYAML(o.FieldPath, doc)
-		if err != nil {
-			return err
-		}
-		patches = o.YAML
-	} else if !jsontext.Value(doc).IsValid(lenient) {
-		return fmt.Errorf("%q does not hold JSON", o.FieldPath)
+	if d.reformatting != nil {
+		text, err = d.reformatField(o, text)
+	} else {
+		text, err = d.patchField(o, text)
 	}
-	if root := gjson.ParseBytes(doc); !root.IsObject() && !root.IsArray() {
-		return fmt.Errorf("%q holds neither a map nor a list", o.FieldPath)
+	if err != nil {
+		return err
 	}
-	for _, p := range patches {
-		doc, err = d.patched(doc, p.Operator, p.SubPath, p.Value.Raw)
-		if err != nil {
-			return fmt.Errorf("in %q: %w", o.FieldPath, err)
-		}
-	}
-	if isYAML {
-		doc, err = d.toYAML(o.FieldPath, doc)
-		if err != nil {
-			return err
-		}
-	}
-	return set(d, o.FieldPath, string(doc))
+	return set(d, o.FieldPath, text)
 }
 
-// fromYAML converts a field's text to JSON, once it has measured what the aliases expand to.
-func (d *draft) fromYAML(field string, text []byte) ([]byte, error) {
-	size, err := yamlsize.Measure(text)
-	// Only the first document is converted, so a fault after it does no harm.
-	if errors.Is(err, yamlsize.ErrSyntax) {
-		if size.Expanded == 0 {
-			return nil, fmt.Errorf("%q does not hold YAML", field)
-		}
-		err = nil
+func (d *draft) patchField(o api.FieldOverride, text string) (string, error) {
+	format, parse, patches := "JSON", docpatch.ParseJSON, o.JSON
+	if len(o.YAML) > 0 {
+		format, parse, patches = "YAML", docpatch.ParseYAML, o.YAML
 	}
-	if err == nil && size.Expanded > yamlsize.Limit {
-		err = yamlsize.ErrTooLarge
-	}
+	doc, err := parse(text)
 	if err == nil {
-		err = d.spend(yamlWork * int64(len(text)+size.Expanded))
+		text, err = d.patchDocument(doc, text, patches)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("in %q: %w", field, err)
-	}
-	if size.Documents > 1 {
-		return nil, fmt.Errorf("%q holds several YAML documents, and all but the first would be lost", field)
-	}
-	doc, err := yaml.YAMLToJSON(text)
-	if err != nil {
-		return nil, fmt.Errorf("%q does not hold YAML", field)
-	}
-	return doc, nil
-}
-
-func (d *draft) toYAML(field string, doc []byte) ([]byte, error) {
-	size, err := yamlsize.Written(doc)
-	if err == nil {
-		err = d.spend(yamlWork * int64(size))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("in %q: %w", field, err)
-	}
-	text, err := yaml.JSONToYAML(doc)
-	if err != nil {
-		return nil, fmt.Errorf("%q cannot be written as YAML", field)
+	switch {
+	case errors.Is(err, docpatch.ErrSyntax):
+		return "", fmt.Errorf("%q does not hold %s", o.FieldPath, format)
+	case errors.Is(err, docpatch.ErrScalar):
+		return "", fmt.Errorf("%q holds neither a map nor a list", o.FieldPath)
+	case errors.Is(err, docpatch.ErrTooLarge):
+		return "", errTooLarge
+	case err != nil:
+		return "", fmt.Errorf("in %q: %w", o.FieldPath, err)
 	}
 	return text, nil
+}
+
+// patchDocument pays for parsing YAML only afterwards, when its size is known. The limits of that size bound the debt.
+func (d *draft) patchDocument(doc *docpatch.Document, text string, patches []api.DocumentPatch) (string, error) {
+	if err := d.spend(yamlWork * int64(doc.Size())); err != nil {
+		return "", err
+	}
+	raw := []byte(text)
+	for _, p := range patches {
+		// An operation walks YAML, which is parsed already, at most once. It parses JSON anew at each level.
+		err := d.spend(int64(doc.Size()))
+		if doc.Size() == 0 {
+			err = d.spendOn(raw, 1+strings.Count(p.SubPath, "/"))
+		}
+		err = cmp.Or(err, d.spendOn(p.Value.Raw, 1), checkOperation(p.Operator, p.SubPath))
+		if err != nil {
+			return "", err
+		}
+		if err := doc.Apply(docpatch.Operator(p.Operator), p.SubPath, p.Value.Raw); err != nil {
+			return "", fmt.Errorf("cannot %s %q: %w", p.Operator, p.SubPath, err)
+		}
+	}
+	text, err := doc.Text(MaxSize)
+	return text, cmp.Or(err, d.spend(yamlWork*int64(doc.Size())))
 }

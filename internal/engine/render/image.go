@@ -24,6 +24,9 @@ func (d *draft) overrideImages(o api.ImageOverride) error {
 		return d.overrideImage(o.Predicate.Path, o)
 	}
 	for _, c := range d.containers() {
+		if !c.usual && !c.hasImage {
+			continue // A webhook or an operator may fill it in.
+		}
 		if err := d.overrideImage(c.pointer+"/image", o); err != nil {
 			return err
 		}

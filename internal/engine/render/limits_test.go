@@ -75,7 +75,21 @@ func TestARenderingStopsAtItsLimits(t *testing.T) {
 		"deep YAML":    {configMapWith(nested(5000, "1")), editYAML, 1, depth},
 		"deep aliases": {configMapWith("a: &a " + nested(150, "1") + "\nb: " + nested(150, " *a")), editYAML, 1, depth},
 		"a deep value": {configMapWith("a: 1"), strings.Replace(editYAML, ":1", ":"+nested(5000, "1"), 1), 1, depth},
-		"indentation":  {configMapWith(nested(190, quoted(strings.Repeat("a ", 400_000)))), editYAML, 1, expanded},
+		"indentation": {
+			configMapWith(strings.Repeat(" ", 500_000) + "a: 1"),
+			strings.Replace(editYAML, ":1", ":["+repeated("1", 20_000)+"]", 1), 1, size,
+		},
+		"aliases that are written out": {
+			configMapWith("new: &a " + long + "\nb: [" + repeated("*a", 30) + "]"), editYAML, 1, size,
+		},
+		"many YAML operations": {
+			configMapWith("a: &a [" + repeated("1", 1000) + "]\nb: [" + repeated("*a", 200) + "]"),
+			`{"fieldOverrider":[{"fieldPath":"/data/key","yaml":[` +
+				repeated(`{"subPath":"/new","operator":"add","value":1}`, 1000) + `]}]}`, 1, work,
+		},
+		"deep parents": {
+			podWith(1), `{"plaintext":[{"operator":"add","value":1,"path":"` + strings.Repeat("/a", 5000) + `"}]}`, 1, depth,
+		},
 		"a deep path": {
 			configMapWith(nested(5000, quoted(long))),
 			`{"fieldOverrider":[{"fieldPath":"/data/key","json":[{"operator":"remove","subPath":"` +
@@ -123,8 +137,8 @@ func TestLargeObjectsWithinTheLimitsAreRendered(t *testing.T) {
 		fmt.Fprintf(&settings, "service%d:\n  host: a.example.com\n", i)
 	}
 	for name, c := range map[string]struct{ text, overriders, want string }{
-		"YAML":    {settings.String(), editYAML, `"key":"new: 1\nservice0:\n  host: a.example.com\n`},
-		"aliases": {"a: &a {b: c}\nd: {<<: *a}", editYAML, `"key":"a:\n  b: c\nd:\n  b: c\nnew: 1\n"`},
+		"YAML":    {settings.String(), editYAML, `  host: a.example.com\nnew: 1\n"`},
+		"aliases": {"a: &a {b: c}\nd: {<<: *a}", editYAML, `"key":"a: &a {b: c}\nd: {<<: *a}\nnew: 1"`},
 		"HTML": {
 			strings.Repeat("<", 1<<20), `{"labelsOverrider":[{"operator":"add","value":{"a":"b"}}]}`, `"key":"<<<`,
 		},

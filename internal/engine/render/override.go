@@ -11,6 +11,21 @@ import (
 	"github.com/swell-io/swell/internal/model/api"
 )
 
+func (d *draft) applyRule(p *Policy, n uint32) (err error) {
+	overriders := p.rules[n].Overriders
+	if p.HasVariables {
+		overriders, err = mapValues(overriders, d.substitute)
+		if err != nil {
+			return err
+		}
+	}
+	d.reachesAll = p.AllContainers
+	if err := d.override(&overriders); err != nil {
+		return err
+	}
+	return d.checkAndPrune()
+}
+
 // override applies one rule's overriders, in Karmada's order.
 func (d *draft) override(o *api.Overriders) error {
 	for _, step := range []func() error{
@@ -53,27 +68,6 @@ func each[T any](d *draft, name string, overrides []T, apply func(T) error) func
 		}
 		return nil
 	}
-}
-
-type container struct{ pointer, name string }
-
-// containers returns those that an overrider without a path applies to. As in Karmada, a kind's name counts and its
-// group does not, and neither a CronJob's containers nor init containers are among them.
-func (d *draft) containers() []container {
-	var list string
-	switch d.kind.Kind {
-	case "Pod":
-		list = "/spec/containers"
-	case "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job":
-		list = "/spec/template/spec/containers"
-	default:
-		return nil
-	}
-	var all []container
-	for i, c := range d.get(list).Array() {
-		all = append(all, container{pointer: fmt.Sprintf("%s/%d", list, i), name: c.Get("name").Str})
-	}
-	return all
 }
 
 func (d *draft) overrideWords(field string, o api.WordsOverride) error {

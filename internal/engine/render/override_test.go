@@ -42,9 +42,31 @@ func TestOverriders(t *testing.T) {
 
 		"JSON field": {
 			settings, `fieldOverrider: [{fieldPath: /data/app.json, json: [{operator: add, subPath: /a/-, value: {z: 1, b: 2}}, {operator: remove, subPath: /a/0}]}]`,
-			`data.app\.json`, `'{"z":1,"a":[2,{"b":2,"z":1}]}'`,
+			`data.app\.json`, `'{"z": 1, "a": [2, {"b": 2, "z": 1}]}'`,
 		},
-		"YAML field": {settings, `fieldOverrider: [{fieldPath: /data/app.yaml, yaml: [{operator: replace, subPath: /db/host, value: east}]}]`, `data.app\.yaml`, `"db:\n  host: east\n"`},
+		"YAML field": {settings, `fieldOverrider: [{fieldPath: /data/app.yaml, yaml: [{operator: replace, subPath: /db/host, value: east}]}]`, `data.app\.yaml`, `"db:\n  host: east\n---\n"`},
+		"YAML field of two documents": {
+			settings, `fieldOverrider: [{fieldPath: /data/two.yaml, yaml: [{operator: add, subPath: /c/d, value: "NO"}]}]`,
+			`data.two\.yaml`, `"a: 1\nc:\n  d: \"NO\"\n---\nb: 2\n"`,
+		},
+
+		"a missing map": {
+			web, `plaintext: [{operator: add, path: /spec/template/metadata/annotations/zone, value: west}]`,
+			"spec.template.metadata", `{annotations: {zone: west}}`,
+		},
+		"a missing list": {
+			web, `plaintext: [{operator: add, path: /spec/template/spec/containers/-1/env/-, value: {name: A}},
+				{operator: add, path: /spec/template/spec/containers/0/env/0, value: {name: B}}]`,
+			containers + ".#.env", `[[{name: B}], [{name: A}]]`,
+		},
+		"a null parent": {
+			service, `plaintext: [{operator: add, path: /spec/selector, value: null}, {operator: add, path: /spec/selector/a, value: b}]`,
+			"spec.selector", `{a: b}`,
+		},
+		"numbers as keys": {
+			settings, `plaintext: [{operator: remove, path: /data}, {operator: add, path: /data/9000, value: a}, {operator: add, path: /binaryData/0, value: b}]`,
+			"[data,binaryData]", `[{"9000": a}, {"0": b}]`,
+		},
 
 		"patches in turn": {
 			service, `plaintext: [{operator: add, path: /spec/ports/0, value: {port: 1}}, {operator: replace, path: /spec/ports/1/port, value: 2}]`,
@@ -81,7 +103,9 @@ func TestFailingOverridesSayWhy(t *testing.T) {
 	for want, overriders := range map[string]string{
 		`plaintext[1]: cannot replace "/data/none": it does not exist`: `plaintext: [{operator: remove, path: /data/word}, {operator: replace, path: /data/none, value: a}]`,
 		`cannot remove "/spec": it does not exist`:                     `plaintext: [{operator: remove, path: /spec}]`,
-		`cannot add "/spec/a": its parent does not exist`:              `plaintext: [{operator: add, path: /spec/a, value: a}]`,
+		`cannot replace "/spec/a": it does not exist`:                  `plaintext: [{operator: replace, path: /spec/a, value: a}]`,
+		`cannot add "/data/word/a/b": the path does not fit`:           `plaintext: [{operator: add, path: /data/word/a/b, value: a}]`,
+		`cannot add "/l/1/a": the list has no such index`:              `plaintext: [{operator: add, path: /l/-, value: {}}, {operator: add, path: /l/1/a, value: a}]`,
 		`the path "data" does not start with a slash`:                  `plaintext: [{operator: remove, path: data}]`,
 		`the operator "copy" is not`:                                   `plaintext: [{operator: copy, path: /data}]`,
 		`changes the apiVersion, kind, namespace or name`:              `plaintext: [{operator: replace, path: /metadata/namespace, value: kube-system}]`,
@@ -90,7 +114,7 @@ func TestFailingOverridesSayWhy(t *testing.T) {
 		`"/data" is not a string`:                                      `fieldOverrider: [{fieldPath: /data, json: [{operator: remove, subPath: /a}]}]`,
 		`"/data/word" does not hold JSON`:                              `fieldOverrider: [{fieldPath: /data/word, json: [{operator: remove, subPath: /a}]}]`,
 		`"/data/word" holds neither a map nor a list`:                  `fieldOverrider: [{fieldPath: /data/word, yaml: [{operator: remove, subPath: /a}]}]`,
-		`holds several YAML documents`:                                 `fieldOverrider: [{fieldPath: /data/two.yaml, yaml: [{operator: remove, subPath: /a}]}]`,
+		`in "/data/two.yaml": cannot remove "/b": it does not exist`:   `fieldOverrider: [{fieldPath: /data/two.yaml, yaml: [{operator: remove, subPath: /b}]}]`,
 		`in "/data/app.json": cannot add "/a/7": the list has no such`: `fieldOverrider: [{fieldPath: /data/app.json, json: [{operator: add, subPath: /a/7, value: 1}]}]`,
 		`"/data/image" does not exist`:                                 `imageOverrider: [{predicate: {path: /data/image}, component: Tag, operator: remove}]`,
 		`"/data/app.json" does not hold an image reference`:            `imageOverrider: [{predicate: {path: /data/app.json}, component: Tag, operator: remove}]`,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"github.com/swell-io/swell/internal/model/docpatch"
 )
 
 // The operators of every overrider.
@@ -59,7 +62,7 @@ func (d *draft) delete(pointer string) {
 	}
 }
 
-// set writes a field whose parent exists.
+// set writes a field.
 func set[T any](d *draft, pointer string, value T) error {
 	raw, err := json.Marshal(value, json.Deterministic(true), lenient)
 	if err != nil {
@@ -83,11 +86,65 @@ func (d *draft) patch(operator, pointer string, value []byte) error {
 			operator = add
 		}
 	}
-	doc, err := d.patched(d.doc, operator, pointer, value)
+	patched := d.patched
+	if parent := string(jsontext.Pointer(pointer).Parent()); operator == add && parent != "" &&
+		d.get(parent).Type == gjson.Null {
+		patched = d.patchedWithParents
+	}
+	doc, err := patched(d.doc, operator, pointer, value)
 	if err == nil {
 		d.doc = doc
 	}
 	return err
+}
+
+// stringMaps are the fields of built-in kinds in which "0" is a key, and not the first index of a list.
+var stringMaps = []string{"annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "stringData"}
+
+// patchedWithParents adds a value whose parent is missing or null, and makes the maps and lists on its path.
+func (d *draft) patchedWithParents(doc []byte, operator, pointer string, value []byte) ([]byte, error) {
+	if err := d.admit(doc, operator, pointer, value); err != nil {
+		return nil, err
+	}
+	path := jsontext.Pointer(pointer)
+	if slices.Contains(stringMaps, path.Parent().LastToken()) && path.LastToken() == "0" {
+		path, value = path.Parent(), slices.Concat([]byte(`{"0":`), orNull(value), []byte("}"))
+	}
+	var text string
+	parsed, err := docpatch.ParseJSON(string(doc))
+	if err == nil {
+		err = parsed.Apply(docpatch.Add, string(path), value)
+	}
+	if err == nil {
+		text, err = parsed.Text(math.MaxInt)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot add %q: %w", pointer, err)
+	}
+	doc = []byte(text)
+	return doc, checkSize(doc)
+}
+
+func orNull(value []byte) []byte {
+	if len(value) == 0 {
+		return []byte("null")
+	}
+	return value
+}
+
+func checkOperation(operator, pointer string) error {
+	if operator != add && operator != remove && operator != replace {
+		return fmt.Errorf("the operator %q is not add, remove or replace", operator)
+	}
+	if pointer != "" && pointer[0] != '/' {
+		return fmt.Errorf("the path %q does not start with a slash", pointer)
+	}
+	return nil
+}
+
+// admit checks an operation and accounts for it. The document is decoded and copied anew at each level of the path.
+func (d *draft) admit(doc []byte, operator, pointer string, value []byte) error {
+	return cmp.Or(checkOperation(operator, pointer), d.spendOn(doc, 1+strings.Count(pointer, "/")), d.spendOn(value, 1))
 }
 
 // patched writes its own error messages, since the library's quote the document.
@@ -97,14 +154,7 @@ func (d *draft) patched(doc []byte, operator, pointer string, value []byte) ([]b
 		Path  string         `json:"path"`
 		Value jsontext.Value `json:"value"`
 	}
-	if operator != add && operator != remove && operator != replace {
-		return nil, fmt.Errorf("the operator %q is not add, remove or replace", operator)
-	}
-	if pointer != "" && pointer[0] != '/' {
-		return nil, fmt.Errorf("the path %q does not start with a slash", pointer)
-	}
-	// The library decodes and copies the document anew at each level of the path.
-	if err := cmp.Or(d.spendOn(doc, 1+strings.Count(pointer, "/")), d.spendOn(value, 1)); err != nil {
+	if err := d.admit(doc, operator, pointer, value); err != nil {
 		return nil, err
 	}
 	var patch jsonpatch.Patch
@@ -120,9 +170,7 @@ func (d *draft) patched(doc []byte, operator, pointer string, value []byte) ([]b
 		return doc, checkSize(doc)
 	case errors.Is(err, jsonpatch.ErrInvalidIndex):
 		return nil, fmt.Errorf("cannot %s %q: the list has no such index", operator, pointer)
-	case errors.Is(err, jsonpatch.ErrMissing) && operator == add:
-		return nil, fmt.Errorf("cannot add %q: its parent does not exist", pointer)
-	case errors.Is(err, jsonpatch.ErrMissing):
+	case errors.Is(err, jsonpatch.ErrMissing) && operator != add:
 		return nil, fmt.Errorf("cannot %s %q: it does not exist", operator, pointer)
 	}
 	return nil, fmt.Errorf("cannot %s %q: the path does not fit the document", operator, pointer)

@@ -14,6 +14,14 @@ import (
 	"github.com/swell-io/swell/internal/model/selector"
 )
 
+// The annotations of an override policy. Each is "true" or "false".
+const (
+	// AllContainersAnnotation has its overriders reach init containers, and those of every kind with a pod template.
+	AllContainersAnnotation = "swell.io/all-containers"
+	// VariablesAnnotation has variables such as ${cluster.name} replaced in its values.
+	VariablesAnnotation = "swell.io/variables"
+)
+
 // A Policy is an OverridePolicy or a ClusterOverridePolicy. It is shared between decisions and must not be changed.
 type Policy struct {
 	Meta *object.Meta
@@ -24,10 +32,14 @@ type Policy struct {
 	// MayTargetSecret is set if it may reach a Secret. The log then lacks its overriders, and only a courier can
 	// apply it.
 	MayTargetSecret bool
+	// AllContainers and HasVariables are set by the two annotations, which are not part of the policy's digest.
+	AllContainers, HasVariables bool
 	// Fault is why it is invalid. Rendering then fails for every copy that it selects.
 	Fault error
 
 	rules []api.OverrideRule
+	// placeholders has, for each rule, the variables that its values name. It is nil without HasVariables.
+	placeholders []map[string]bool
 	// redacted is set if the policy was read from the log without its overriders.
 	redacted bool
 }
@@ -54,6 +66,7 @@ func ParsePolicy(meta *object.Meta, body []byte) *Policy {
 	unlogged := gjson.GetManyBytes(body,
 		"metadata.resourceVersion", "spec.overriders", "spec.overrideRules.0.overriders")
 	p.redacted = p.MayTargetSecret && !slices.ContainsFunc(unlogged, gjson.Result.Exists)
+	p.readAnnotations(body)
 
 	home := meta.Key().Namespace
 	for i, s := range spec.ResourceSelectors {
@@ -66,6 +79,23 @@ func ParsePolicy(meta *object.Meta, body []byte) *Policy {
 		}
 	}
 	return p
+}
+
+func (p *Policy) readAnnotations(body []byte) {
+	annotations := gjson.GetBytes(body, "metadata.annotations")
+	isSet := func(name string) bool {
+		value := annotations.Get(gjson.Escape(name))
+		if value.Exists() && value.Str != "true" && value.Str != "false" && p.Fault == nil {
+			p.Fault = fmt.Errorf(`its annotation %s is neither "true" nor "false"`, name)
+		}
+		return value.Str == "true"
+	}
+	p.AllContainers, p.HasVariables = isSet(AllContainersAnnotation), isSet(VariablesAnnotation)
+	if p.HasVariables {
+		for _, rule := range p.rules {
+			p.placeholders = append(p.placeholders, placeholdersOf(rule.Overriders))
+		}
+	}
 }
 
 // String gives the policy as "OverridePolicy shop/images".

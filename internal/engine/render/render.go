@@ -23,12 +23,22 @@ type draft struct {
 	pruned []string
 	// work is what the overrides have spent of maxWork.
 	work int64
+	// variables are the member's, by name.
+	variables map[string]string
+	// reachesAll is set while a policy with AllContainersAnnotation is applied.
+	reachesAll bool
+	// reformatting is nil unless this repeats the first release's rendering.
+	reformatting *reformatting
 }
 
 // Object returns the copy as canonical JSON. The template is a logged body or a whole object from the hub, and both
 // give the same bytes unless it is a Secret. There is one policy for each of the spec's overrides. One with
 // MayTargetSecret must come from the hub, since the log lacks its overriders.
 func Object(template []byte, spec *event.RenderSpec, policies []*Policy) ([]byte, error) {
+	return renderObject(template, spec, policies, nil)
+}
+
+func renderObject(template []byte, spec *event.RenderSpec, policies []*Policy, r *reformatting) ([]byte, error) {
 	if len(policies) != len(spec.GetOverrides()) {
 		return nil, fmt.Errorf("the render spec has %d overrides, and %d policies came with it",
 			len(spec.GetOverrides()), len(policies))
@@ -37,6 +47,7 @@ func Object(template []byte, spec *event.RenderSpec, policies []*Policy) ([]byte
 	if err != nil {
 		return nil, err
 	}
+	d.variables, d.reformatting = spec.GetVariables(), r
 	if err := d.revise(spec); err != nil {
 		return nil, err
 	}
@@ -49,11 +60,7 @@ func Object(template []byte, spec *event.RenderSpec, policies []*Policy) ([]byte
 			if int(n) >= len(p.rules) {
 				return nil, fmt.Errorf("%s has no rule %d", p, n+1)
 			}
-			err = d.override(&p.rules[n].Overriders)
-			if err == nil {
-				err = d.checkAndPrune()
-			}
-			if err != nil {
+			if err := d.applyRule(p, n); err != nil {
 				return nil, fmt.Errorf("%s, rule %d: %w", p, n+1, err)
 			}
 		}

@@ -2,6 +2,8 @@ package inspect
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,12 +17,16 @@ type RenderSpec struct {
 	Completions *int32 `json:"completions,omitzero"`
 	// Overrides are in the order in which they are applied.
 	Overrides []Override `json:"overrides,omitempty"`
+	// Variables are the member's values for those that the overrides name, or may name.
+	Variables map[string]string `json:"variables,omitempty"`
 }
 
 // An Override is the rules of one override policy that aim at a copy, counted from 1 as in errors.
 type Override struct {
 	Policy Name     `json:"policy"`
 	Rules  []uint32 `json:"rules"`
+	// Left is nil unless an image rule of the policy leaves some containers. Only an Explanation has it.
+	Left *LeftContainers `json:"leftContainers,omitzero"`
 }
 
 // RenderSpecOf takes nil for a copy that is like its template.
@@ -28,7 +34,7 @@ func RenderSpecOf(r *event.RenderSpec) RenderSpec {
 	if r == nil {
 		return RenderSpec{}
 	}
-	spec := RenderSpec{Replicas: r.Replicas, Completions: r.Completions}
+	spec := RenderSpec{Replicas: r.Replicas, Completions: r.Completions, Variables: r.GetVariables()}
 	for _, o := range r.GetOverrides() {
 		override := Override{Policy: NameOf(o.GetPolicy().GetRef().Key())}
 		for _, n := range o.GetRules() {
@@ -59,4 +65,13 @@ func (o Override) String() string {
 		rules[i] = strconv.Itoa(int(n))
 	}
 	return fmt.Sprintf("%v, rule %s", o.Policy, strings.Join(rules, " and "))
+}
+
+// VariableList gives the variables as "cluster.name=east, cluster.region=eu".
+func (r RenderSpec) VariableList() string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(r.Variables)) {
+		pairs = append(pairs, name+"="+r.Variables[name])
+	}
+	return strings.Join(pairs, ", ")
 }

@@ -87,7 +87,8 @@ func (h *Hub) merge(d *document) (edited bool, err error) {
 			return false, err
 		}
 	}
-	edited = !within(gjson.ParseBytes(d.body), gjson.ParseBytes(oldBody))
+	edited = !within(gjson.ParseBytes(d.body), gjson.ParseBytes(oldBody)) ||
+		api.IsOverride(key.Kind) && dropsAnnotation(d.body, oldBody)
 	if !edited {
 		if key.Kind == object.Secret && !planned(old) {
 			h.warn("a Secret's content is not in the log, so the plan takes it for unchanged")

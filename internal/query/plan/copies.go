@@ -39,6 +39,8 @@ type Copy struct {
 	inspect.RenderSpec
 	// Changes is empty where the log lacks the content, as for a Secret.
 	Changes []fielddiff.Change `json:"changes,omitempty"`
+	// Overridden is how the overrides change the template. It is given for a copy with variables and without Changes.
+	Overridden []fielddiff.Change `json:"overridden,omitempty"`
 }
 
 // compareCopies says what the plan has done to a template in each member.
@@ -58,9 +60,12 @@ func (h *Hub) compareCopies(key object.Key, after *delivery.Result) (copies []Co
 		c := h.compareCopy(cluster, was, p.sent[cluster], now)
 		if c.Verb == Update {
 			c.Changes, err = compareBodies(was.Body(), now.Body(), p.defaulted)
-			if err != nil {
-				return nil, err
-			}
+		}
+		if err == nil && len(c.Variables) > 0 && len(c.Changes) == 0 {
+			err = h.showOverridden(key, &c, now)
+		}
+		if err != nil {
+			return nil, err
 		}
 		if c.Verb != "" {
 			copies = append(copies, c)

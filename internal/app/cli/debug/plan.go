@@ -236,7 +236,13 @@ func (c *planCommand) printCopies(copies []plan.Copy) {
 			text += " (" + spec + ")"
 		}
 		c.printf("    %s\n", strings.TrimSuffix(text+": "+first.Reason, ": "))
-		for _, line := range changeLines(first.Changes) {
+		lines := changeLines(slices.Concat(first.Changes, first.Overridden))
+		if first.Overridden != nil {
+			c.printf("      its overrides change the template:\n")
+		} else if lines == nil && len(first.Variables) > 0 {
+			lines = []string{"with " + first.VariableList()}
+		}
+		for _, line := range lines {
 			c.printf("      %s\n", line)
 		}
 	}
