@@ -1,8 +1,10 @@
 package inspect
 
 import (
+	"slices"
 	"testing"
 
+	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/testing/logtest"
@@ -17,11 +19,13 @@ func TestLeftContainersAreNamed(t *testing.T) {
 		overriders: {imageOverrider: [{component: Registry, operator: replace, value: mirror.example}]}}}`)
 	h.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: a, name: web}, spec: {replicas: 1, template: {spec: {
 		initContainers: [{name: setup, image: setup}], containers: [{name: app, image: app}]}}}}`)
+	web := logtest.Deployment("a", "web")
+	c := h.Cores[slices.IndexFunc(h.Cores, func(c *core.Core) bool { return c.Partition.Owns(web) })]
 	left := func() string {
 		h.Settle()
-		v := h.Cores[0].Decide(logtest.Deployment("a", "web"))
-		d := deliveryOf(h.Cores[0], v, nil)
-		d.addLeftContainers(h.Cores[0], v)
+		v := c.Decide(web)
+		d := deliveryOf(c, v, nil)
+		d.addLeftContainers(c, v)
 		return d.Copies[0].Overrides[0].Left.String()
 	}
 	if got := left(); got != "init container setup: its image rule needs the annotation swell.io/all-containers=true" {
