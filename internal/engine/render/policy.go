@@ -25,8 +25,7 @@ const (
 // A Policy is an OverridePolicy or a ClusterOverridePolicy. It is shared between decisions and must not be changed.
 type Policy struct {
 	Meta *object.Meta
-	// Terms are its valid selectors. Those of a namespaced policy all name its own namespace.
-	Terms []selector.Term
+	selector.Set
 	// All is set if it has no selectors, and so selects everything in its scope.
 	All bool
 	// MayTargetSecret is set if it may reach a Secret. The log then lacks its overriders, and only a courier can
@@ -68,16 +67,8 @@ func ParsePolicy(meta *object.Meta, body []byte) *Policy {
 	p.redacted = p.MayTargetSecret && !slices.ContainsFunc(unlogged, gjson.Result.Exists)
 	p.readAnnotations(body)
 
-	home := meta.Key().Namespace
-	for i, s := range spec.ResourceSelectors {
-		s.Namespace = cmp.Or(s.Namespace, home)
-		switch term, err := selector.Compile(s); {
-		case err != nil && p.Fault == nil:
-			p.Fault = fmt.Errorf("resourceSelectors[%d] is invalid: %w", i, err)
-		case err == nil && (home == "" || home == term.Namespace):
-			p.Terms = append(p.Terms, term)
-		}
-	}
+	p.Set, err = selector.CompileSet(meta, spec.ResourceSelectors, spec.ExcludedResources)
+	p.Fault = cmp.Or(p.Fault, err)
 	return p
 }
 
@@ -142,14 +133,8 @@ func (p *Policy) match(template *object.Meta, served []string) selector.Closenes
 	if home := p.Meta.Key().Namespace; home != "" && home != template.Key().Namespace {
 		return selector.Mismatch
 	}
-	if p.All {
+	if p.All && p.ExcludedBy(template) == "" {
 		return selector.ByKind
 	}
-	best := selector.Mismatch
-	for _, t := range p.Terms {
-		if t.Version == template.GetRef().GetVersion() || slices.Contains(served, t.Version) {
-			best = max(best, t.Match(template))
-		}
-	}
-	return best
+	return p.Match(template, append(slices.Clip(served), template.GetRef().GetVersion()))
 }

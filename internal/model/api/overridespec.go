@@ -9,6 +9,9 @@ type OverrideSpec struct {
 	// ResourceSelectors lists the templates to change. Without it, all in the policy's scope are.
 	// +kubebuilder:validation:MaxItems=5000
 	ResourceSelectors []ResourceSelector `json:"resourceSelectors,omitempty"`
+	// ExcludedResources lists objects that the policy does not change, whatever its selectors say.
+	// +kubebuilder:validation:MaxItems=256
+	ExcludedResources []ExcludedResource `json:"excludedResources,omitempty"`
 	// OverrideRules lists the changes, which are made in order.
 	// +kubebuilder:validation:MaxItems=256
 	OverrideRules []OverrideRule `json:"overrideRules,omitempty"`
