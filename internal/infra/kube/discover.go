@@ -23,6 +23,8 @@ type Kind struct {
 	Versions   []string
 	Namespaced bool
 	ShortNames []string
+	// HasStatus says that it has the status subresource.
+	HasStatus bool
 }
 
 // Served is what discovery found.
@@ -78,6 +80,9 @@ func kindsOf(group *metav1.APIGroup, resources map[string][]metav1.APIResource) 
 						Group: group.Name, Version: version.Version, Kind: r.Kind, Resource: r.Name,
 					},
 					Namespaced: r.Namespaced, ShortNames: r.ShortNames,
+					HasStatus: slices.ContainsFunc(resources[version.GroupVersion], func(sub metav1.APIResource) bool {
+						return sub.Name == r.Name+"/status"
+					}),
 				})
 			}
 			if !slices.Contains(kinds[i].Versions, version.Version) {
