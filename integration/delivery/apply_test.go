@@ -97,6 +97,8 @@ func TestApply(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t).up("--removal-brake-share=1")
 	testFields(f)
+	testWriting(f)
+	testEnvelopes(f)
 	testOrder(f)
 	testOwnership(f)
 	testRemoval(f)
@@ -143,6 +145,7 @@ func testFields(f *fleet) {
 		f.hub.Create(policy("ap-hub", "p", on("east"), "v1 Service", "batch/v1 Job", "v1 "+claims),
 			service("ap-hub", "web", taken), service("ap-hub", "headless", "None"), job("ap-hub", "once"),
 			`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: ap-hub, name: data, finalizers: [example.com/hub],
+				annotations: {pv.kubernetes.io/bound-by-controller: "yes"},
 				ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: at-the-hub}]},
 				spec: {volumeName: hubs, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
 		for _, binding := range []string{"web-service", "headless-service", "once-job", "data-persistentvolumeclaim"} {

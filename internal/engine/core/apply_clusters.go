@@ -45,6 +45,9 @@ func (a *applier) memberChanged(name string, before, after *api.Member) {
 	if !same || len(before.Status.APIEnablements) == 0 {
 		a.sweepMember(name)
 	}
+	if same && slices.ContainsFunc(kinds, func(kind object.Kind) bool { return len(a.Resource(kind).GetVersions()) > 1 }) {
+		a.sweep(index.PlacedOn(name)) // Its copies may be due in another version, also where a workload needs them.
+	}
 	for _, group := range a.Index.Placements() {
 		switch p := a.placement(a.sharedBinding(group.Sample)); {
 		case after == nil:
@@ -61,13 +64,13 @@ func (a *applier) memberChanged(name string, before, after *api.Member) {
 	}
 }
 
-// servedDifferently returns the hub's kinds that a member has begun or ceased to serve.
+// servedDifferently returns the hub's kinds that a member has begun or ceased to serve, or gets in another version.
 func (c *Core) servedDifferently(before, after *api.Member) (kinds []object.Kind) {
 	if before == nil || after == nil {
 		return nil
 	}
 	for _, r := range c.catalog.GetResources() {
-		if gvk := r.GetRef().GVK(); before.Serves(gvk) != after.Serves(gvk) {
+		if delivery.VersionFor(before, r) != delivery.VersionFor(after, r) {
 			kinds = append(kinds, r.Kind())
 		}
 	}

@@ -213,14 +213,17 @@ func (d *drafter) followClaim(draft *api.Binding) bool {
 
 // place chooses the draft's clusters. Refreshed says that the draft is being made from the template as it is.
 // One that lags behind its template stays where it is, since a new cluster could not be given what the others run.
+// So does one whose policy was deleted.
 func (d *drafter) place(draft *api.Binding, refreshed bool) {
 	template, placement := d.template.meta, d.core.placement(draft)
-	if placement == nil || !bind.Placeable(draft) || !refreshed && !bind.Stamped(draft, template) {
+	if placement == nil || !bind.Placeable(draft) || !refreshed && !bind.Stamped(draft, template) ||
+		delivery.LostPolicy(draft) {
 		return
 	}
 	d.copies = d.core.copies(d.template.key)
 	d.placement = delivery.Place(delivery.PlaceInput{
 		Template: template, Draft: draft, Placement: placement, Workload: d.core.isWorkload(template),
+		Body: func() []byte { return d.core.Index.Body(d.template.key) }, Versions: d.template.resource.GetVersions(),
 		Clusters: d.core.Members(), Copies: d.copies, Explain: d.template.explain,
 	})
 	if err := bind.Place(draft, d.placement.Targets); err != nil {

@@ -93,6 +93,9 @@ func (c *Core) presentTemplate(v *Verdict, s *subject, claimed *claimResult) del
 		Presence: delivery.Present, Subject: v.subject, Meta: s.meta, Body: c.Index.Body(s.key),
 		Everywhere: c.goesEverywhere(s.meta), Abandoned: s.meta.GetDeleting() || unwanted,
 	}
+	if claimed.policy != nil {
+		t.Policy = claimed.policy.Meta
+	}
 	t.ShowsStatus = t.Abandoned && c.Index.Answer(s.key, event.TemplateStatus) != nil
 	return t
 }
@@ -100,7 +103,8 @@ func (c *Core) presentTemplate(v *Verdict, s *subject, claimed *claimResult) del
 // goesEverywhere reports whether a template is a Namespace that all members get without a policy.
 func (c *Core) goesEverywhere(template *object.Meta) bool {
 	key := template.Key()
-	return key.Kind == api.Namespace && !template.GetDeleting() && key.Name != "default" &&
+	inEveryCluster := slices.Contains([]string{"default", "kube-system", "kube-public", "kube-node-lease"}, key.Name)
+	return key.Kind == api.Namespace && !template.GetDeleting() && !inEveryCluster &&
 		c.skipNamespace(key.Name) == "" && template.GetLabels()[api.SkipNamespaceLabel] != "true"
 }
 

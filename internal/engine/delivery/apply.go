@@ -18,15 +18,23 @@ func (p *planner) apply(c *Copy, m Member) {
 		p.renderer = newRenderer(&p.Input)
 	}
 	err := p.renderer.render(c, m.Cluster)
+	failure := event.ReasonOverrideFailed
+	if err == nil {
+		err, failure = p.addOptions(c, m.Cluster), event.ReasonSyncFailed
+	}
 	c.jobStatus = finishedJob(p.Template.Meta, p.Bindings.Current, c.Cluster, c.Observed)
 	switch desired := p.Bindings.Desired; {
 	case c.jobStatus != nil:
 		c.set(Finished, "the Job has finished, and does not run again")
+	case LostPolicy(desired) && (err != nil || !c.Observed.Live() || c.Observed.GetDigest() != c.Digest):
+		c.set(Kept, "no policy claims it any more, so the member keeps what it has")
 	case err != nil:
 		c.set(Failed, err.Error())
-		c.Failure = event.ReasonOverrideFailed
+		c.Failure = failure
 	case c.Observed.Live() && c.Observed.GetDeleting():
 		c.set(Waiting, "it is being deleted in the member, and will then be applied again")
+	case p.matches(c) && c.Observed.GetDigest() != c.Digest:
+		c.set(Applied, "it is create-only, so it stays as it was created")
 	case p.matches(c):
 		c.set(Applied, "it is as it should be")
 	case desired != nil && desired.Suspended(c.Cluster):
@@ -40,6 +48,27 @@ func (p *planner) apply(c *Copy, m Member) {
 			c.Reason = "it was changed in the member, and is being repaired"
 		}
 		c.work = p.applyWork(c, p.Bindings.Current)
+		p.guardLostOverride(c)
+	}
+}
+
+// LostPolicy reports whether a binding, which may be nil, was placed by a policy that no longer claims its template,
+// and follows no workload either. Its copies stay as they were delivered.
+func LostPolicy(b *api.Binding) bool {
+	return b != nil && b.Spec.Placement != nil && !b.Metadata.Claim().Exists() && !isDependency(b)
+}
+
+// guardLostOverride is for a copy that is about to lose an override. One command may be deleting that and the
+// propagation policy, in either order. So the work waits a moment, and is done only if the hub still has the policy.
+func (p *planner) guardLostOverride(c *Copy) {
+	o := c.Observed
+	uncounted := o.Live() && o.GetSource() == "" && o.GetDigest() != c.Digest // An older mark does not say.
+	if p.Template.Policy == nil || !uncounted && int(o.GetOverrides()) <= len(c.RenderSpec.GetOverrides()) {
+		return
+	}
+	c.Causes = []*event.Assumption{event.Assume(p.Template.Policy)}
+	if !uncounted {
+		c.Delay = recreateDelay
 	}
 }
 
@@ -48,6 +77,7 @@ func (p *planner) applyWork(c *Copy, declaring *api.Binding) *event.Work {
 	return &event.Work{
 		Verb: event.Work_VERB_APPLY, Digest: c.Digest, RenderSpec: c.RenderSpec, Retention: p.Rules.Retention,
 		Preserve: p.Bindings.Desired.Preserves(), Overwrite: p.overwrites(), Needs: p.needs(c, declaring),
+		Options: p.options,
 	}
 }
 
@@ -63,7 +93,9 @@ func (p *planner) detached() bool {
 // matches reports whether the member has the copy as it should be.
 func (p *planner) matches(c *Copy) bool {
 	o := c.Observed
-	return o.Live() && !o.GetDrifted() && o.GetDigest() == c.Digest &&
+	// Its dependents wait until its mark names the template's last edit, even if that changed nothing else in the copy.
+	awaited := p.options.GetNeeded() && o.GetSource() != "" && o.GetSource() != p.options.GetSource()
+	return o.Live() && !o.GetDrifted() && !awaited && (o.GetDigest() == c.Digest || p.createdOnce(c)) &&
 		o.GetTemplateUid() == p.Template.Meta.GetUid() && o.GetPreserve() == p.Bindings.Desired.Preserves()
 }
 

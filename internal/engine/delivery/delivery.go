@@ -4,7 +4,7 @@
 //
 //	health     how much is known of the member and its copy          delivery.go
 //	placement  whether the copy belongs there, stays or has to go    delivery.go, place.go, remove.go
-//	rendering  what the copy looks like in that member               render.go, apply.go, replace.go
+//	rendering  what the copy looks like in that member               render.go, options.go, apply.go, replace.go
 //	ordering   what has to arrive before it, or leave before it      order.go
 //	guard      whether a deletion goes ahead, waits or is held       guard.go, evidence.go, brake.go
 //
@@ -55,6 +55,7 @@ type planner struct {
 	upToDate bool
 
 	renderer     *renderer // Nil until needed.
+	options      *event.WriteOptions // Nil until needed.
 	dependencies []*event.Prerequisite
 	declaring    *api.Binding // The binding that has those dependencies.
 	nextLook     time.Time
@@ -122,6 +123,7 @@ func (p *planner) address(c *Copy) {
 	c.work.Cluster, c.work.Epoch = c.Cluster, c.Member.GetEpoch()
 	if c.Observed.Live() {
 		c.work.SeenUid, c.work.SeenDigest = c.Observed.GetUid(), c.Observed.GetDigest()
+		c.work.SeenWrapped = c.Observed.GetWrapped()
 	}
 	if last := c.record.GetWorkResult(); last != nil && last.GetDigest() == c.work.GetDigest() {
 		p.showResult(c, last)

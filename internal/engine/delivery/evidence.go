@@ -130,12 +130,20 @@ var volumeClaim = object.Kind{Kind: "PersistentVolumeClaim"}
 
 // holdsData reports whether a copy's deletion would delete data: its own, or volume claims that go with it.
 func (p *planner) holdsData(m *fleet.Member, o *event.ObservedCopy) bool {
-	return m.GetBrake().Protects(p.Key.Kind) || o.GetOwnsClaims() && m.GetBrake().Protects(volumeClaim)
+	return m.GetBrake().Protects(p.kindOf(o)) || o.GetOwnsClaims() && m.GetBrake().Protects(volumeClaim)
+}
+
+// kindOf returns the kind that a copy has in its member.
+func (p *planner) kindOf(o *event.ObservedCopy) object.Kind {
+	if wrapped := o.GetWrapped(); wrapped != nil {
+		return wrapped.GroupKind()
+	}
+	return p.Key.Kind
 }
 
 // request tells the brake what only this partition knows of a removal.
 func (p *planner) request(c *Copy) *event.RemovalRequest {
-	kind, t, current := p.Key.Kind, p.Template, p.Bindings.Current
+	kind, t, current := p.kindOf(c.Observed), p.Template, p.Bindings.Current
 	gone, finished := t.Presence == Deleted || t.Meta.GetDeleting(), status.Finished(kind, c.Observed.GetStatus())
 	r := &event.RemovalRequest{
 		Protected: p.holdsData(c.Member, c.Observed) && !c.work.GetOrphan(), Deleted: p.deletedItself(c),
@@ -152,9 +160,10 @@ func (p *planner) request(c *Copy) *event.RemovalRequest {
 	switch rerun := finished && c.replaced; {
 	case t.Presence == Unserved, c.newerThanPurge, !p.explained(c) && !rerun:
 		r.Hold = event.Hold_HOLD_UNEXPLAINED
-	case r.GetProtected() && !r.GetDeleted():
+	case r.GetProtected() && (!r.GetDeleted() || c.Observed.GetWrapped() != nil):
+		// An envelope may have been deleted only to give way to the plain object.
 		r.Hold = event.Hold_HOLD_PROTECTED
-	case kind == event.CRDs.GroupKind() && p.Lookup.HasHeldObjects(c.Cluster):
+	case p.Key.Kind == event.CRDs.GroupKind() && p.Lookup.HasHeldObjects(c.Cluster):
 		r.Hold = event.Hold_HOLD_CRD_IN_USE
 	}
 	return r

@@ -26,7 +26,7 @@ func (p *planner) guard(c *Copy) {
 	}
 	request := p.request(c)
 	needsApproval := request.GetHold() != event.Hold_HOLD_UNSPECIFIED
-	hasData := (request.GetProtected() || p.Key.Kind == statefulSet) && p.Template.Presence == Deleted
+	hasData := (request.GetProtected() || p.kindOf(c.Observed) == statefulSet) && p.Template.Presence == Deleted
 	unlimited := brake.GetShare() >= 1 && !brake.On()
 	switch {
 	case answer != nil && answer.GetUid() != c.Observed.GetUid():

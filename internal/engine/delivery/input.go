@@ -63,6 +63,8 @@ type Template struct {
 	// These are for a template that is present. Body is empty if it is too large for the log.
 	Meta *object.Meta
 	Body []byte
+	// Policy is the one that claims it; nil for none.
+	Policy *object.Meta
 	// Everywhere is set for a Namespace that goes to all members without a policy.
 	Everywhere bool
 	// Abandoned says that if it has no binding, it will get none.

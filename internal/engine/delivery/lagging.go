@@ -25,6 +25,7 @@ func (p *planner) prepare(c *Copy) {
 	c.prepared.Cluster, c.prepared.Epoch = c.Cluster, c.Member.GetEpoch()
 	if c.Observed.Live() {
 		c.prepared.SeenUid, c.prepared.SeenDigest = c.Observed.GetUid(), c.Observed.GetDigest()
+		c.prepared.SeenWrapped = c.Observed.GetWrapped()
 	}
 }
 

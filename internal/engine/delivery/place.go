@@ -3,6 +3,8 @@ package delivery
 import (
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/swell-io/swell/internal/engine/place"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/fleet"
@@ -12,6 +14,10 @@ import (
 // PlaceInput is all that Place reads.
 type PlaceInput struct {
 	Template *object.Meta
+	// Body returns the template; empty if it is too large for the log.
+	Body func() []byte
+	// Versions are those in which the hub serves its kind.
+	Versions []string
 	// Draft is the binding to place, and Placement what its policy asks for.
 	Draft     *api.Binding
 	Placement *api.Placement
@@ -42,11 +48,17 @@ func Place(in PlaceInput) *place.Result {
 	if draft.Meta == nil {
 		current = running(in)
 	}
+	job := template.Key().Kind == api.Job
 	return new(place.Place(place.Request{
 		UID: template.GetUid(), GVK: template.GetRef().GVK(), Placement: in.Placement, Current: current,
 		Workload: in.Workload, Replicas: draft.Spec.Replicas, Components: draft.Spec.Components != nil,
-		Failover: len(draft.Spec.Failover) > len("{}"), Rigid: template.Key().Kind == api.Job,
+		Failover: len(draft.Spec.Failover) > len("{}"), Rigid: job, OtherVersions: in.Versions,
+		Indivisible: job && mayBeIndexed(in.Body()), Envelope: api.IsEnvelope(template.Key().Kind),
 	}, in.Clusters, in.Explain))
+}
+
+func mayBeIndexed(job []byte) bool {
+	return len(job) == 0 || gjson.GetBytes(job, "spec.completionMode").Str == "Indexed"
 }
 
 // running returns where the template has copies, so that a binding that was deleted by hand comes back as it was,

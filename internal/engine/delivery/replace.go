@@ -15,13 +15,14 @@ func (p *planner) replaceIfNeeded(c *Copy) {
 	if c.work.GetVerb() != event.Work_VERB_APPLY || !p.fromEarlierTemplate(c) {
 		return
 	}
+	kind := p.kindOf(c.Observed)
 	const why = "it was made from an earlier template of that name"
 	switch refused := c.record.GetImmutable() == c.Digest; {
-	case p.Key.Kind == api.Job && (refused || !bind.Inherited(p.Bindings.Current, p.Template.Meta)):
+	case kind == api.Job && (refused || !bind.Inherited(p.Bindings.Current, p.Template.Meta)):
 		p.remove(c, why, p.Template.Subject)
 	case !refused:
 		return
-	case c.Member.GetBrake().Protects(p.Key.Kind) || hasContents(p.Key.Kind):
+	case c.Member.GetBrake().Protects(kind) || hasContents(kind):
 		c.irreplaceable = "it holds data"
 		return
 	case c.Observed.GetAdopted() || p.preserved(c.Observed):
@@ -32,7 +33,7 @@ func (p *planner) replaceIfNeeded(c *Copy) {
 	}
 	c.replaced = true
 	if c.work.GetVerb() == event.Work_VERB_REMOVE {
-		c.work.Orphan = p.Key.Kind == statefulSet // Its successor adopts the pods.
+		c.work.Orphan = kind == statefulSet // Its successor adopts the pods.
 	}
 }
 

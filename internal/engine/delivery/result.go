@@ -89,9 +89,9 @@ type Copy struct {
 	// WorkResult says why the pending work has not been done, if it has been tried.
 	WorkResult *event.WorkResult
 
-	// Delay is how long a removal waits before it is first sent, since the copy may be wanted again in a moment.
+	// Delay is how long the work waits before it is first sent, since the next change may undo its cause.
 	Delay time.Duration
-	// Causes must hold at the hub for a removal to be made.
+	// Causes must hold at the hub for a removal to be made, or for a copy to lose an override.
 	Causes []*event.Assumption
 
 	record    *fleet.Copy
@@ -124,7 +124,7 @@ const maxWorkBody = 256 << 10
 // Work is PendingWork with the object to apply, where the log may hold that.
 func (c *Copy) Work() *event.Work {
 	work := proto.CloneOf(c.PendingWork())
-	if work.GetVerb() == event.Work_VERB_APPLY {
+	if work.GetVerb() == event.Work_VERB_APPLY && work.GetRenderSpec().GetVersion() == "" {
 		if body := c.Body(); len(body) <= maxWorkBody {
 			work.Body = body
 		}

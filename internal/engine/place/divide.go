@@ -102,6 +102,9 @@ func (r *round) divide(chosen []candidate, why notes) []api.TargetCluster {
 		}
 		queue, total = append(queue, s), total+float64(s.weight)
 	}
+	if r.Indivisible {
+		return r.keepWhole(queue, why)
+	}
 	somewhere := slices.ContainsFunc(queue, func(s *share) bool { return s.isTarget() })
 	apportion(slices.Clone(queue), total, r.Replicas)
 
@@ -116,6 +119,17 @@ func (r *round) divide(chosen []candidate, why notes) []api.TargetCluster {
 		}
 	}
 	return targets
+}
+
+// keepWhole gives all replicas to the current cluster, or else to the one with the greatest weight.
+func (r *round) keepWhole(shares []*share, why notes) []api.TargetCluster {
+	chosen := slices.MinFunc(shares, func(a, b *share) int {
+		return cmp.Or(trueFirst(a.isTarget(), b.isTarget()), compareQuotients(a, b))
+	})
+	for _, s := range shares {
+		why.set(s.candidate, "an Indexed Job is not divided, and runs in "+chosen.Name)
+	}
+	return []api.TargetCluster{{Name: chosen.Name, Replicas: max(r.Replicas, 0)}}
 }
 
 // apportion shares replicas by Webster's method: each goes to the greatest weight/(2*replicas+1).

@@ -73,7 +73,7 @@ func (r *round) explainTaints(targets []api.TargetCluster, why notes) {
 					" is tolerated for good, as tolerationSeconds is not counted"
 			}
 		}
-		if !c.Serves(r.GVK) {
+		if !r.servedBy(c) {
 			why[c.Name] += "; it no longer serves the kind, but keeps what it has"
 		}
 	}

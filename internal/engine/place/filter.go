@@ -13,7 +13,11 @@ import (
 
 // obstacles counts why clusters that the affinity selects do not fit. The others are not counted,
 // so that their coming and going changes no message.
-type obstacles struct{ tainted, unserved, unlocated int }
+type obstacles struct {
+	tainted, unlocated int
+	// unserved names those that serve no version of the kind.
+	unserved []string
+}
 
 func (o obstacles) String() string {
 	var parts []string
@@ -23,7 +27,7 @@ func (o obstacles) String() string {
 		}
 	}
 	add(o.tainted, "with a taint that is not tolerated")
-	add(o.unserved, "not serving the kind")
+	add(len(o.unserved), "not serving the kind")
 	add(o.unlocated, "without the field to spread by")
 	if parts == nil {
 		return "none is selected"
@@ -49,8 +53,8 @@ func (r *round) filter(affinity *api.ClusterAffinity, why notes) (fit []candidat
 		case taint != nil:
 			o.tainted++
 			why.set(c, "its taint "+taint.ToString()+" is not tolerated")
-		case !c.isTarget() && !c.Serves(r.GVK):
-			o.unserved++
+		case !c.isTarget() && !r.servedBy(c):
+			o.unserved = append(o.unserved, c.Name)
 			why.set(c, "it does not serve "+r.GVK.GroupVersion().String()+" "+r.GVK.Kind)
 		case field != "":
 			o.unlocated++
@@ -60,6 +64,23 @@ func (r *round) filter(affinity *api.ClusterAffinity, why notes) (fit []candidat
 		}
 	}
 	return fit, o
+}
+
+func (r *round) servedBy(c candidate) bool {
+	return r.Envelope || c.Serves(r.GVK) || c.ServedVersion(r.GVK.GroupKind(), r.OtherVersions) != ""
+}
+
+// leftOut says which of the selected clusters go without the template, since nothing in the policy shows that.
+func (r *round) leftOut(o obstacles) string {
+	const most = 5
+	if len(o.unserved) == 0 {
+		return ""
+	}
+	names := strings.Join(o.unserved[:min(len(o.unserved), most)], ", ")
+	if more := len(o.unserved) - most; more > 0 {
+		names += fmt.Sprintf(" and %d more", more)
+	}
+	return "; left out for not serving " + r.GVK.GroupKind().String() + " in a version that the hub has: " + names
 }
 
 // untolerated returns a member's first taint of that effect that the placement does not tolerate.

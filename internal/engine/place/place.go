@@ -32,6 +32,14 @@ type Request struct {
 	Components bool // the workload has several pod templates
 	Current    []api.TargetCluster
 	Rigid      bool // keep the current division while possible, as a Job's completions cannot change
+
+	// OtherVersions are those in which the hub can also give the template, for a member that lacks GVK's.
+	OtherVersions []string
+	// Envelope says that members get the object in the template, so they need not serve its own kind.
+	Envelope bool
+	// Indivisible puts all replicas in one cluster where they would be divided, as each part of an Indexed Job would
+	// count from zero.
+	Indivisible bool
 }
 
 // A Result is where a template belongs.
@@ -160,6 +168,7 @@ func (r *round) placeWithin(affinity *api.ClusterAffinity) Result {
 			return r.keep(ReasonSpread, err.Error(), why)
 		}
 	}
+	message += r.leftOut(obstacles)
 	targets := r.assign(fit, why)
 	r.explainTaints(targets, why)
 	return Result{Targets: targets, Scheduled: true, Reason: ReasonSuccess, Message: message, Why: why}

@@ -98,7 +98,10 @@ var pruners = map[object.Kind]func(*draft){
 		}
 	},
 	{Kind: "PersistentVolumeClaim"}: func(d *draft) {
-		d.drop("/spec/volumeName")
+		// A volume that the user named travels, since the claim could bind another without it.
+		if d.get(below(annotationsField, boundByController)).Exists() {
+			d.drop("/spec/volumeName")
+		}
 		d.dropKeys(annotationsField, boundByController, "pv.kubernetes.io/bind-completed",
 			"volume.kubernetes.io/selected-node", "volume.kubernetes.io/storage-provisioner",
 			"volume.beta.kubernetes.io/storage-provisioner")

@@ -49,9 +49,10 @@ func TestAnAPIServerTakesTheCopies(t *testing.T) {
 		{"apps/v1 StatefulSet", "", `spec: {volumeClaimTemplates: [{metadata: {name: a}, spec: {` + storage + `resources: {requests: {storage: 1Gi}}}}], ` + selector + always + `}`, "spec.replicas", "1"},
 		{"v1 Pod", "", `spec: {containers: [{name: a, image: a}]}`, "[spec.priority,spec.preemptionPolicy]", "[]"},
 		{
-			"v1 PersistentVolumeClaim", `annotations: {pv.kubernetes.io/bind-completed: "yes", volume.kubernetes.io/selected-node: a}`,
+			"v1 PersistentVolumeClaim", `annotations: {pv.kubernetes.io/bound-by-controller: "yes", pv.kubernetes.io/bind-completed: "yes", volume.kubernetes.io/selected-node: a}`,
 			`spec: {volumeName: v, ` + storage + `resources: {requests: {storage: 1Gi}}}`, "[spec.volumeName,metadata.annotations]", "[]",
 		},
+		{"v1 PersistentVolumeClaim", "", `spec: {volumeName: v, ` + storage + `resources: {requests: {storage: 1Gi}}}`, "spec.volumeName", "v"},
 		{
 			"v1 PersistentVolume", "", `spec: {claimRef: {namespace: a, name: b, uid: u, resourceVersion: "1"}, ` + storage + `capacity: {storage: 1Gi}, hostPath: {path: /a}}`,
 			"spec.claimRef", "{namespace: a, name: b}",

@@ -48,6 +48,15 @@ func (c *Client) GetAssumed(ctx context.Context, assumed *event.Assumption) ([]b
 	return raw, nil
 }
 
+// Meta returns an object's metadata as the log would have it, or ErrAbsent.
+func (c *Client) Meta(ctx context.Context, ref *object.Ref) (*object.Meta, error) {
+	raw, err := c.Get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return c.meta(ctx, ref, raw)
+}
+
 // meta computes the object's digest, which tells a change of status from an edit. Secrets have no status and rarely
 // get here, so the digest key is fetched each time and not cached.
 func (c *Client) meta(ctx context.Context, ref *object.Ref, raw []byte) (meta *object.Meta, err error) {

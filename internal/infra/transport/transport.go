@@ -23,8 +23,12 @@ type Transport interface {
 
 	// Complete fetches what a work leaves out. Lacking are those of its needs that the member may not have.
 	Complete(ctx context.Context, d *event.Decision, lacking []*event.Prerequisite) (Completion, error)
+	// Sources returns the digests that the hub's objects among some needs have now.
+	Sources(ctx context.Context, needs []*event.Prerequisite) ([]Source, error)
+	// Schema returns the OpenAPI schema that the hub's CRD gives a kind in one version; nil for a built-in kind.
+	Schema(ctx context.Context, collection *object.Ref) ([]byte, error)
 	// Confirm is called right before each write to the member, and returns an error if it must not be made:
-	// writing is paused, or the causes of a removal no longer hold.
+	// writing is paused, or the causes of the work no longer hold.
 	Confirm(ctx context.Context, d *event.Decision) error
 }
 
@@ -34,6 +38,12 @@ type Completion struct {
 	Body []byte
 	// Needs are the objects that exist at the hub among the lacking needs, in order. Only those can arrive.
 	Needs []*object.Ref
+}
+
+// A Source is a template as it is at the hub.
+type Source struct {
+	Key    object.Key
+	Digest string
 }
 
 // A Message has one of Resync, Report and Status. The courier fills in the cluster's name and the epoch.

@@ -37,6 +37,16 @@ func (m *Member) Serves(gvk schema.GroupVersionKind) bool {
 	})
 }
 
+// ServedVersion returns the first of a kind's versions that the member serves; "" if it serves none.
+func (m *Member) ServedVersion(kind schema.GroupKind, versions []string) string {
+	for _, version := range versions {
+		if m.Serves(kind.WithVersion(version)) {
+			return version
+		}
+	}
+	return ""
+}
+
 // Zones returns the member's zones, in either spelling.
 func (m *Member) Zones() []string {
 	if len(m.Spec.Zones) == 0 && m.Spec.Zone != "" {

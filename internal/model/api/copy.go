@@ -19,6 +19,17 @@ const (
 	RetainReplicasLabel = "resourcetemplate.karmada.io/retain-replicas"
 )
 
+// The annotations by which a template says how its copies are written.
+const (
+	// LeaveAloneAnnotation lists, with commas or line breaks, the fields that are the member's once the copy exists.
+	LeaveAloneAnnotation = "swell.io/leave-alone"
+	// CreateOnlyAnnotation, set to "true", has a copy created where it is missing, and never changed.
+	CreateOnlyAnnotation = "swell.io/create-only"
+)
+
+// ReleasedManager gets the fields of a released copy, so that Swell can take them back if it adopts the object.
+const ReleasedManager = "swell-released"
+
 // FieldManager is the name under which Swell writes, at the hub and in members.
 const FieldManager = "swell"
 
@@ -71,6 +82,23 @@ type CopyMark struct {
 	Adopted  bool   `json:"adopted,omitempty"`
 	// TakenFrom is the hub that had created an adopted copy. If this hub inherits from that one, it is adopted no more.
 	TakenFrom string `json:"takenFrom,omitempty"`
+
+	// An older mark has none of the following.
+
+	// Values is a hash of Swell's fields and their values, less those that are left alone. It replaces Fields.
+	Values string `json:"values,omitempty"`
+	// Whole says that Swell created or updated the whole object, and did not apply it.
+	Whole bool `json:"whole,omitempty"`
+	// LeaveAlone and CreateOnly repeat the template's annotations.
+	LeaveAlone []string `json:"leaveAlone,omitempty"`
+	CreateOnly bool     `json:"createOnly,omitempty"`
+	// Source and SourceVersion are the template's digest and resourceVersion.
+	Source        string `json:"source,omitempty"`
+	SourceVersion string `json:"sourceVersion,omitempty"`
+	// Overrides counts the override policies that shaped the copy.
+	Overrides uint32 `json:"overrides,omitempty"`
+	// Envelope is the template's name, if that is an envelope. It has the copy's namespace.
+	Envelope string `json:"envelope,omitempty"`
 }
 
 // String returns the value of CopyAnnotation.

@@ -25,7 +25,8 @@ func (h *ObservedCopy) SameState(other *ObservedCopy) bool {
 	return h.GetUid() == other.GetUid() && h.GetTemplateUid() == other.GetTemplateUid() &&
 		h.GetDigest() == other.GetDigest() && h.GetPreserve() == other.GetPreserve() &&
 		h.GetAdopted() == other.GetAdopted() && h.GetDrifted() == other.GetDrifted() &&
-		h.GetDeleting() == other.GetDeleting() && h.GetGone() == other.GetGone()
+		h.GetDeleting() == other.GetDeleting() && h.GetGone() == other.GetGone() &&
+		h.GetSource() == other.GetSource()
 }
 
 // ForBrake reports whether a work is for the courier alone, and leaves the member as it is.

@@ -1041,8 +1041,9 @@ type ObservedCopy struct {
 	// The digest of the template that it was made from, and how many override policies shaped it. An older mark has neither.
 	Source    string `protobuf:"bytes,15,opt,name=source,proto3" json:"source,omitempty"`
 	Overrides uint32 `protobuf:"varint,16,opt,name=overrides,proto3" json:"overrides,omitempty"`
-	// Set where the report's ref is an envelope: the object in the member.
+	// Set where the template is an envelope: the object in the member, and the envelope's name.
 	Wrapped       *object.Ref `protobuf:"bytes,17,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
+	Envelope      string      `protobuf:"bytes,18,opt,name=envelope,proto3" json:"envelope,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1194,6 +1195,13 @@ func (x *ObservedCopy) GetWrapped() *object.Ref {
 		return x.Wrapped
 	}
 	return nil
+}
+
+func (x *ObservedCopy) GetEnvelope() string {
+	if x != nil {
+		return x.Envelope
+	}
+	return ""
 }
 
 // WorkResult says what became of one work. The observed copy that the work made is logged before it.
@@ -1359,7 +1367,7 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x128\n" +
 	"\bobserved\x18\x04 \x01(\v2\x1c.swell.event.v1.ObservedCopyR\bobserved\x12;\n" +
 	"\vwork_result\x18\x05 \x01(\v2\x1a.swell.event.v1.WorkResultR\n" +
-	"workResult\"\xf6\x03\n" +
+	"workResult\"\x92\x04\n" +
 	"\fObservedCopy\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12\x1e\n" +
 	"\n" +
@@ -1381,7 +1389,8 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\x04hook\x18\x0e \x01(\bR\x04hook\x12\x16\n" +
 	"\x06source\x18\x0f \x01(\tR\x06source\x12\x1c\n" +
 	"\toverrides\x18\x10 \x01(\rR\toverrides\x12.\n" +
-	"\awrapped\x18\x11 \x01(\v2\x14.swell.object.v1.RefR\awrappedB\v\n" +
+	"\awrapped\x18\x11 \x01(\v2\x14.swell.object.v1.RefR\awrapped\x12\x1a\n" +
+	"\benvelope\x18\x12 \x01(\tR\benvelopeB\v\n" +
 	"\t_replicas\"\x8c\x04\n" +
 	"\n" +
 	"WorkResult\x129\n" +

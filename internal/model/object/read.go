@@ -95,6 +95,9 @@ func Read(collection *Ref, raw, key []byte) (*Meta, []byte, error) {
 		Finalizers: m.Finalizers, Labels: m.Labels, Marks: filter(m.Annotations, true),
 	}
 	m.ResourceVersion = ""
+	if collection.GroupKind() == Service {
+		meta.Written = writtenFields(raw)
+	}
 	if overridesSecrets(collection.GroupKind(), doc.Content) {
 		m.Annotations = meta.Marks
 		if err := dropOverriders(doc.Content); err != nil {

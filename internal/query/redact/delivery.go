@@ -20,6 +20,7 @@ func (r *Redactor) Pair(plain, redacted string) {
 func (r *Redactor) report(report *event.Report) {
 	if h := report.GetObserved(); h != nil {
 		h.Digest, h.Status = r.id(h.GetDigest()), r.within(h.GetStatus(), status)
+		h.Source = r.id(h.GetSource())
 	}
 	if result := report.GetWorkResult(); result != nil {
 		result.Digest, result.Message = r.id(result.GetDigest()), Gist(result.GetMessage())
@@ -30,6 +31,9 @@ func (r *Redactor) report(report *event.Report) {
 // It returns the work's assumptions.
 func (r *Redactor) work(w *event.Work) (assumptions []*event.Assumption) {
 	w.Body, w.Digest, w.SeenDigest = nil, r.id(w.GetDigest()), r.id(w.GetSeenDigest())
+	if options := w.GetOptions(); options != nil {
+		options.Source, options.Allocated = r.id(options.GetSource()), nil
+	}
 	for _, o := range w.GetRenderSpec().GetOverrides() {
 		assumptions = append(assumptions, o.GetPolicy())
 	}
@@ -57,6 +61,9 @@ func Outline(d *event.Decision) {
 	d.Reason = Gist(d.GetReason())
 	if d.GetWork() != nil {
 		d.Work.Body = nil
+	}
+	if options := d.GetWork().GetOptions(); options != nil {
+		options.Allocated = nil
 	}
 	// The core's own sentences in a status are redacted in the record, and not in a replay.
 	for _, w := range d.GetWrites() {

@@ -49,6 +49,8 @@ type record struct {
 	statuses statuses
 	// checksWorks marks a check of Karmada's Works. It follows an edit, which a trimmed log may have lost.
 	checksWorks bool
+	// older is set for an apply from a release whose applies had neither options nor causes.
+	older bool
 }
 
 // statuses says which statuses a decision writes.
@@ -139,6 +141,7 @@ func (l *Log) records(
 				sequence: o.Sequence, position: o.GetPosition(), key: key, summary: l.summarize(o.Decision),
 				cluster: o.GetWork().GetCluster(), statuses: statusesOf(o.Decision),
 				checksWorks: o.WorksCheck() != nil,
+				older: o.GetWork().GetVerb() == event.Work_VERB_APPLY && o.GetWork().GetOptions() == nil,
 			})
 		}
 		return nil
@@ -215,7 +218,11 @@ func (v *verifier) check(c record) check {
 // repeat makes, from a verdict, the kind of decision that was recorded.
 func (v *verifier) repeat(c record, verdict *core.Verdict) Result {
 	if c.cluster != "" {
-		return workResult(v.Core, verdict, c.cluster)
+		r := workResult(v.Core, verdict, c.cluster)
+		if c.older && r.Decision != nil {
+			r.Decision.Work.Options, r.Decision.Causes = nil, nil
+		}
+		return r
 	}
 	if c.statuses == (statuses{}) {
 		return resultOf(v.Core, verdict)

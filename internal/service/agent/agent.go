@@ -85,7 +85,7 @@ func newSession(c Config, client *kube.Client, hub transport.Transport, end cont
 	}
 	s.member = &member{
 		Client: client, hubID: c.HubID, formerHubs: c.FormerHubs,
-		autoscaled: s.autoscalers.aimAt, suspect: wake.New(), end: end,
+		autoscaling: s.autoscalers.of, suspect: wake.New(), end: end,
 	}
 	s.discovery = &discovery{member: s.member, outdated: wake.New(), refreshed: s.discovered.Raise}
 	s.cache = newCopyCache(s.reportCopy, s.reportStatusLater)
@@ -149,7 +149,7 @@ func (s *session) sendStatus() {
 }
 
 func (s *session) reportCopy(ref *object.Ref, observed *event.ObservedCopy, count transport.CopyCount) {
-	s.hub.Send(transport.Message{Report: &event.Report{Ref: ref, Observed: observed}, Copies: count})
+	s.hub.Send(transport.Message{Report: reportOf(ref, observed), Copies: count})
 }
 
 // reportStatusLater has a status worker wait until its report is stored,

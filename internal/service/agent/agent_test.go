@@ -25,7 +25,9 @@ const (
 
 // TestAgent has no hub, log or matcher: only an agent, a real member and a transport.
 func TestAgent(t *testing.T) {
-	server := testhub.Start(t)
+	// The member has both IP families and prefers IPv6, unlike the hubs that its Services come from.
+	server := testhub.Start(t,
+		testhub.WithFlag("service-cluster-ip-range", "fd00:96::/112,10.96.0.0/16"), testhub.WithFlag("advertise-address", "fd00::1"))
 	for namespace, test := range map[string]func(*harness){
 		"life-cycle":    appliesUpdatesAndDeletes,
 		"resync":        findsItsCopiesAgainAndWritesNothing,
@@ -38,6 +40,14 @@ func TestAgent(t *testing.T) {
 		"contents":      deletesOnlyAnEmptyNamespace,
 		"errors":        tellsErrorsApart,
 		"unreadable":    namesAKindThatItMayNotList,
+		"whole": writesWhatAnApplyCannotExpress,
+		"invalid-merge": repairsDriftThatMakesTheMergeInvalid,
+		"string-data": seesAChangeThatMovesNoOwnership,
+		"taken-over": takesTheDeployersFieldsOver,
+		"allocated": isNotBoundByWhatTheHubAllocated,
+		"defaults": doesNotFightOverDefaults,
+		"admission": livesWithTheMembersAdmission,
+		"left-alone": leavesNamedFieldsAlone,
 		"outage":        endsWhenTheMemberIsGone,
 	} {
 		t.Run(namespace, func(t *testing.T) { test(newHarness(t, server, namespace)) })

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,12 +15,21 @@ import (
 	"github.com/swell-io/swell/internal/infra/transport"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/service/agent/copies"
 )
 
-// apply makes one write. A dry run comes first, since only the member can tell which fields Swell will own.
+// apply writes the copy, and reports it.
 func (t *task) apply(ctx context.Context, reread bool) error {
-	if err := t.locate(ctx); err != nil {
+	target := t.decision.GetSubject().GetRef()
+	if t.envelope() != "" {
+		wrapped, err := t.unwrap(ctx)
+		if err != nil {
+			return err
+		}
+		target = wrapped
+	}
+	if err := t.locate(ctx, target); err != nil {
 		return err
 	}
 	// Where no copy is expected, the dry run takes the place of a read: it conflicts with anything that is there.
@@ -35,31 +45,36 @@ func (t *task) apply(ctx context.Context, reread bool) error {
 	if err != nil {
 		return err
 	}
-	options := kube.ApplyOptions{DryRun: true}
-	if have != nil {
-		options.UID, options.ResourceVersion = have.UID, have.ResourceVersion
+	if have != nil && t.work.GetOptions().GetCreateOnly() {
+		return t.mark(ctx, have, draft)
 	}
-	answer, err := t.send(ctx, draft, options)
-	if err != nil {
+	w := &write{task: t, have: have, draft: draft}
+	if err := w.run(ctx); err != nil {
 		return t.explainRefusal(ctx, have, err)
 	}
-	draft.Learn(answer)
-	options.DryRun = false
-	answer, err = t.send(ctx, draft, options)
-	if err != nil {
-		return err
-	}
-	made := t.member.read(t.ref, answer)
-	if !made.Listed() {
-		return errors.New("the member accepted it and did not keep Swell's marks: an admission webhook takes them off")
-	}
-	t.cache.note(made.Ref, made.ResourceVersion, t.member.observe(made), handled)
+	t.cache.note(w.have.Ref, w.have.ResourceVersion, t.member.observe(w.have), handled)
 	return nil
 }
 
-// locate finds the subject's kind in the member, and has it watched before anything is written.
-func (t *task) locate(ctx context.Context) error {
-	subject := t.decision.GetSubject().GetRef()
+// mark writes only the marks of a create-only copy that exists.
+func (t *task) mark(ctx context.Context, have *copies.Object, draft *copies.Draft) error {
+	if err := t.hub.Confirm(ctx, t.decision); err != nil {
+		return err
+	}
+	if _, err := t.member.Patch(ctx, t.ref, have.ResourceVersion, draft.MarksPatch()); err != nil {
+		return fmt.Errorf("cannot mark it in the member: %w", err)
+	}
+	marked, err := t.member.get(ctx, t.ref)
+	if marked.Listed() {
+		t.cache.note(marked.Ref, marked.ResourceVersion, t.member.observe(marked), handled)
+	}
+	return err
+}
+
+// locate finds the copy's kind in the member, and has it watched before anything is written.
+func (t *task) locate(ctx context.Context, subject *object.Ref) error {
+	subject = subject.At(subject.GetNamespace(), subject.GetName())
+	subject.Version = cmp.Or(t.work.GetRenderSpec().GetVersion(), subject.GetVersion())
 	kind, _ := t.discovery.served().Find(subject.GroupKind())
 	if kind.In(subject.GetVersion()) == nil {
 		if err := t.discovery.refresh(ctx); err != nil {
@@ -69,7 +84,11 @@ func (t *task) locate(ctx context.Context) error {
 	}
 	collection := kind.In(subject.GetVersion())
 	if collection == nil {
-		return t.waitingForKind()
+		return waitingForKind(subject)
+	}
+	if kind.Namespaced != (subject.GetNamespace() != "") && t.envelope() != "" {
+		return errors.New("an Envelope holds a namespaced object, and a ClusterEnvelope a cluster-scoped one: " +
+			"this is the wrong one for the kind " + subject.GetKind())
 	}
 	if kind.Namespaced != (subject.GetNamespace() != "") {
 		return fmt.Errorf("the kind %s has another scope in the member than at the hub", subject.GetKind())
@@ -78,8 +97,7 @@ func (t *task) locate(ctx context.Context) error {
 	return t.watch(ctx, collection)
 }
 
-func (t *task) waitingForKind() error {
-	subject := t.decision.GetSubject().GetRef()
+func waitingForKind(subject *object.Ref) error {
 	return waitingFor("the member to serve " + subject.GetKind() + " in " + subject.APIVersion())
 }
 
@@ -99,9 +117,15 @@ func otherHubsCopy(hub string) error {
 
 // draft returns what to apply over have, which may be nil.
 func (t *task) draft(ctx context.Context, have *copies.Object) (*copies.Draft, error) {
+	subject, options := t.decision.GetSubject(), t.work.GetOptions()
 	mark := api.CopyMark{
 		Hub: t.member.hubID, Of: t.ref.Key().String(),
-		Template: t.decision.GetSubject().GetUid(), Digest: t.work.GetDigest(), Preserve: t.work.GetPreserve(),
+		Template: subject.GetUid(), Digest: t.work.GetDigest(), Preserve: t.work.GetPreserve(), Envelope: t.envelope(),
+		LeaveAlone: options.GetLeaveAlone(), CreateOnly: options.GetCreateOnly(),
+		Overrides: uint32(len(t.work.GetRenderSpec().GetOverrides())),
+	}
+	if options.GetSource() != "" {
+		mark.Source, mark.SourceVersion = options.GetSource(), subject.GetResourceVersion()
 	}
 	switch {
 	case have == nil:
@@ -116,45 +140,45 @@ func (t *task) draft(ctx context.Context, have *copies.Object) (*copies.Draft, e
 	default:
 		return nil, errNameTaken
 	}
+	if err := t.awaitEnvelope(ctx, have); err != nil {
+		return nil, err
+	}
+	if err := t.awaitEdits(ctx, have); err != nil {
+		return nil, err
+	}
 	if t.body == nil {
 		if err := t.complete(ctx); err != nil {
 			return nil, err
 		}
 	}
-	draft := copies.NewDraft(t.body, mark)
+	draft := copies.NewDraft(t.ref.GroupKind(), t.body, mark)
+	draft.Unbind(options.GetAllocated(), have)
 	if have == nil {
 		return draft, nil
 	}
 	rule := interpret.Compile(api.Retain, t.work.GetRetention())
-	return draft, draft.Retain(have, t.member.autoscaled(t.ref.Key()), rule)
+	return draft, draft.Retain(have, t.member.autoscaling(t.ref.Key()), rule)
 }
 
-func (t *task) send(ctx context.Context, draft *copies.Draft, options kube.ApplyOptions) ([]byte, error) {
-	body, err := draft.Body()
-	if err != nil {
-		return nil, err
-	}
-	if err := t.hub.Confirm(ctx, t.decision); err != nil {
-		return nil, err
-	}
-	answer, err := t.member.Apply(ctx, t.ref, body, options)
+// explain turns the member's answer to a write, which may be nil, into what the work waits for or why it failed.
+func (t *task) explain(err error) error {
 	namespace := api.Namespaces.At("", t.ref.GetNamespace())
 	switch {
 	case err == nil:
-		return answer, nil
+		return nil
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return nil, waitingFor(api.Title(namespace.Key()) + ", which is being deleted in the member")
+		return waitingFor(api.Title(namespace.Key()) + ", which is being deleted in the member")
 	case strings.Contains(err.Error(), "custom resource definition is terminating"):
 		// That answer has no code or cause of its own.
-		return nil, t.waitingForKind()
+		return waitingForKind(t.ref)
 	case apierrors.IsNotFound(err) && !aboutNamespace(err):
 		t.discovery.outdated.Raise()
-		return nil, t.waitingForKind()
+		return waitingForKind(t.ref)
 	case t.ref.GetNamespace() != "" && (aboutNamespace(err) || errors.Is(err, kube.ErrAbsent)):
 		// An apply misses no object, so ErrAbsent is about a namespace of the same name.
-		return nil, waitingFor(api.Title(namespace.Key()))
+		return waitingFor(api.Title(namespace.Key()))
 	}
-	return nil, fmt.Errorf("cannot apply it in the member: %w", err)
+	return fmt.Errorf("cannot apply it in the member: %w", err)
 }
 
 func aboutNamespace(err error) bool {

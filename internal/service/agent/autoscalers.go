@@ -12,6 +12,7 @@ import (
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/infra/wake"
 	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/service/agent/copies"
 )
 
 var hpas = &object.Ref{
@@ -20,63 +21,88 @@ var hpas = &object.Ref{
 
 // autoscalers knows what the member's HorizontalPodAutoscalers aim at, whoever made them.
 type autoscalers struct {
-	mu      sync.Mutex
-	targets map[object.Key]object.Key // By autoscaler.
-	aimed   map[object.Key]int        // By target.
+	mu   sync.Mutex
+	aims map[object.Key]aim // By autoscaler.
+	// aimed has the same by target, and then by autoscaler.
+	aimed map[object.Key]map[object.Key]copies.Autoscaling
+}
+
+// An aim is what one autoscaler does. The zero aim is that of one which does not exist.
+type aim struct {
+	target  object.Key
+	scaling copies.Autoscaling
 }
 
 func newAutoscalers() *autoscalers {
-	return &autoscalers{targets: map[object.Key]object.Key{}, aimed: map[object.Key]int{}}
+	return &autoscalers{aims: map[object.Key]aim{}, aimed: map[object.Key]map[object.Key]copies.Autoscaling{}}
 }
 
-func (a *autoscalers) aimAt(key object.Key) bool {
+func (a *autoscalers) of(target object.Key) (strongest copies.Autoscaling) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.aimed[key] > 0
-}
-
-// set gives an autoscaler a target, the zero Key for none, and returns the one that it had.
-func (a *autoscalers) set(scaler, target object.Key) object.Key {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	old, had := a.targets[scaler]
-	if had {
-		delete(a.targets, scaler)
-		a.aimed[old]--
-		if a.aimed[old] == 0 {
-			delete(a.aimed, old)
-		}
+	for _, scaling := range a.aimed[target] {
+		strongest = max(strongest, scaling)
 	}
-	if target != (object.Key{}) {
-		a.targets[scaler] = target
-		a.aimed[target]++
+	return strongest
+}
+
+// set gives an autoscaler an aim, and returns the one that it had.
+func (a *autoscalers) set(scaler object.Key, next aim) aim {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	old := a.aims[scaler]
+	delete(a.aims, scaler)
+	delete(a.aimed[old.target], scaler)
+	if len(a.aimed[old.target]) == 0 {
+		delete(a.aimed, old.target)
+	}
+	if next != (aim{}) {
+		if a.aimed[next.target] == nil {
+			a.aimed[next.target] = map[object.Key]copies.Autoscaling{}
+		}
+		a.aims[scaler], a.aimed[next.target][scaler] = next, next.scaling
 	}
 	return old
 }
 
-// follow starts a watch, which calls changed for each object that gains or loses an autoscaler.
+func aimOf(namespace string, raw []byte) aim {
+	hpa := gjson.ParseBytes(raw)
+	ref := hpa.Get("spec.scaleTargetRef")
+	kind := schema.FromAPIVersionAndKind(ref.Get("apiVersion").Str, ref.Get("kind").Str).GroupKind()
+	a := aim{object.Key{Kind: kind, Namespace: namespace, Name: ref.Get("name").Str}, copies.Autoscaled}
+	// Version v1, which every member serves, has the conditions in an annotation.
+	conditions := gjson.Parse(hpa.Get(`metadata.annotations.autoscaling\.alpha\.kubernetes\.io/conditions`).Str)
+	switch {
+	case hpa.Get("spec.minReplicas").Raw == "0", hpa.Get("metadata.ownerReferences.#(controller==true)").Exists():
+		a.scaling = copies.AutoscaledFromZero
+	case conditions.Get(`#(type=="ScalingActive").status`).Str == "False":
+		a.scaling = copies.AutoscalerStalled
+	}
+	return a
+}
+
+// follow starts a watch, which calls changed for each object whose autoscaling changes.
 // It returns once they are listed, or cannot be.
 func (a *autoscalers) follow(ctx context.Context, m *member, start func(func()), changed func(object.Key)) {
-	aim := func(scaler, target object.Key) {
-		if old := a.set(scaler, target); old != target {
-			changed(old)
-			changed(target)
+	set := func(scaler object.Key, next aim) {
+		if old := a.set(scaler, next); old != next {
+			changed(old.target)
+			changed(next.target)
 		}
 	}
 	f := &kube.Follower{
 		Query: kube.Query{Collection: hpas},
 		Visit: func(key object.Key, raw []byte, deleted bool) {
-			var target object.Key
-			if ref := gjson.GetBytes(raw, "spec.scaleTargetRef"); !deleted {
-				kind := schema.FromAPIVersionAndKind(ref.Get("apiVersion").Str, ref.Get("kind").Str).GroupKind()
-				target = object.Key{Kind: kind, Namespace: key.Namespace, Name: ref.Get("name").Str}
+			if deleted {
+				set(key, aim{})
+			} else {
+				set(key, aimOf(key.Namespace, raw))
 			}
-			aim(key, target)
 		},
 		Listed: func(seen map[object.Key]bool, _ string) {
-			for scaler := range a.targets { // Only this goroutine writes them.
+			for scaler := range a.aims { // Only this goroutine writes them.
 				if !seen[scaler] {
-					aim(scaler, object.Key{})
+					set(scaler, aim{})
 				}
 			}
 		},

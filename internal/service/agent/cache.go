@@ -55,13 +55,13 @@ type entry struct {
 
 // state is the part of an observed copy whose changes are reported at once.
 type state struct {
-	uid, template, digest                      string
+	uid, template, digest, source, envelope string
 	preserve, adopted, drifted, deleting, gone bool
 }
 
 func stateOf(o *event.ObservedCopy) state {
 	return state{
-		o.GetUid(), o.GetTemplateUid(), o.GetDigest(),
+		o.GetUid(), o.GetTemplateUid(), o.GetDigest(), o.GetSource(), o.GetEnvelope(),
 		o.GetPreserve(), o.GetAdopted(), o.GetDrifted(), o.GetDeleting(), o.GetGone(),
 	}
 }
@@ -69,6 +69,7 @@ func stateOf(o *event.ObservedCopy) state {
 func (s state) observed() *event.ObservedCopy {
 	return &event.ObservedCopy{
 		Uid: s.uid, TemplateUid: s.template, Digest: s.digest, Preserve: s.preserve, Adopted: s.adopted,
+		Source: s.source, Envelope: s.envelope,
 	}
 }
 
@@ -165,6 +166,9 @@ func (c *copyCache) send(ref *object.Ref, e *entry, o *event.ObservedCopy) {
 	if o.GetGone() {
 		c.departed.Add(ref.Key(), o)
 	}
+	if !e.state.gone && e.state.envelope != o.GetEnvelope() {
+		c.report(ref, gone(e.state.observed()), c.count) // Its last template has lost it to another.
+	}
 	if e.state.gone && !o.GetGone() && ref.GroupKind() != api.Namespace {
 		c.count.Appeared++
 	}
@@ -230,15 +234,15 @@ func gone(last *event.ObservedCopy) *event.ObservedCopy {
 
 // reportAbsent reports that a copy which a work assumed does not exist. If the cache still has it,
 // that is left to the watch, which knows its last state.
-func (c *copyCache) reportAbsent(ref *object.Ref, uid, digest string) {
+func (c *copyCache) reportAbsent(ref *object.Ref, assumed state) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e := c.kind(ref).entries[ref.Key()]; e != nil && !e.state.gone {
+	if e := c.kind(ref).entries[ref.Key()]; e != nil && !e.state.gone && e.state.envelope == assumed.envelope {
 		return
 	}
 	last, _ := c.departed.Get(ref.Key())
-	if last.GetUid() != uid {
-		last = &event.ObservedCopy{Uid: uid, Digest: digest, Gone: true}
+	if last.GetUid() != assumed.uid || last.GetEnvelope() != assumed.envelope {
+		last = gone(assumed.observed())
 	}
 	c.report(ref, last, c.count)
 }

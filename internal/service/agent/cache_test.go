@@ -129,11 +129,11 @@ func TestCacheSweepsWhatAListMissed(t *testing.T) {
 func TestCacheDeniesWithTheLastState(t *testing.T) {
 	b, job := newRecorder(), jobs.At("shop", "a")
 	b.note(job, "1", observedAs("u", "d", "running"), watched)
-	b.reportAbsent(job, "u", "d")
+	b.reportAbsent(job, state{uid: "u", digest: "d"})
 	b.expect(t, "u d running")
 	b.note(job, "3", gone(observedAs("u", "d", "complete")), watched)
-	b.reportAbsent(job, "u", "d")
-	b.reportAbsent(job, "older", "d0")
+	b.reportAbsent(job, state{uid: "u", digest: "d"})
+	b.reportAbsent(job, state{uid: "older", digest: "d0"})
 	b.expect(t, "u d complete gone; u d complete gone; older d0 gone")
 }
 

@@ -13,7 +13,11 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
@@ -40,6 +44,8 @@ type harness struct {
 	namespace string
 	// admin reaches the member directly, and the agent through proxy.
 	admin  *kube.Client
+	// user writes as other field managers than Swell.
+	user dynamic.Interface
 	proxy  string
 	filter atomic.Pointer[filter]
 	writes atomic.Int64
@@ -65,6 +71,10 @@ func newHarness(t *testing.T, server *testhub.Hub, namespace string) *harness {
 	h := &harness{t: t, namespace: namespace, atHub: map[object.Key]bool{}, results: make(chan *event.WorkResult, 1)}
 	var err error
 	h.admin, err = kube.New(server.Config, kube.Limits{})
+	h.must(err)
+	quiet := rest.CopyConfig(server.Config)
+	quiet.WarningHandler = rest.NoWarnings{}
+	h.user, err = dynamic.NewForConfig(quiet)
 	h.must(err)
 	target, err := url.Parse(server.Config.Host)
 	h.must(err)
@@ -141,6 +151,10 @@ func (h *harness) Complete(_ context.Context, d *event.Decision, lacking []*even
 	return c, nil
 }
 
+func (*harness) Sources(context.Context, []*event.Prerequisite) ([]transport.Source, error) { return nil, nil }
+
+func (*harness) Schema(context.Context, *object.Ref) ([]byte, error) { return nil, nil }
+
 func (h *harness) Confirm(context.Context, *event.Decision) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -183,14 +197,35 @@ func (h *harness) manifest(ref *object.Ref, fields string) []byte {
 // create makes an object as someone in the member would.
 func (h *harness) create(ref *object.Ref, fields string) {
 	h.t.Helper()
-	_, err := h.admin.Create(h.t.Context(), ref, h.manifest(ref, fields))
+	_, err := h.resource(ref).Create(h.t.Context(), h.parse(h.manifest(ref, fields)), metav1.CreateOptions{FieldManager: "kubectl-create"})
 	h.must(err)
+}
+
+func (h *harness) resource(ref *object.Ref) dynamic.ResourceInterface {
+	return h.user.Resource(ref.GVK().GroupVersion().WithResource(ref.GetResource())).Namespace(ref.GetNamespace())
+}
+
+func (h *harness) parse(manifest []byte) *unstructured.Unstructured {
+	o := &unstructured.Unstructured{}
+	h.must(o.UnmarshalJSON(manifest))
+	return o
+}
+
+// edit sends a patch, which may be YAML, as someone in the member would.
+func (h *harness) edit(ref *object.Ref, how types.PatchType, patch []byte) error {
+	body, err := yaml.YAMLToJSON(patch)
+	h.must(err)
+	options := metav1.PatchOptions{FieldManager: "kubectl-edit"}
+	if how == types.ApplyPatchType {
+		options = metav1.PatchOptions{FieldManager: "kubectl", Force: new(true)}
+	}
+	_, err = h.resource(ref).Patch(h.t.Context(), ref.GetName(), how, body, options)
+	return err
 }
 
 func (h *harness) patch(ref *object.Ref, patch string) {
 	h.t.Helper()
-	_, err := h.admin.Patch(h.t.Context(), ref, h.field(ref, "metadata.resourceVersion"), []byte(patch))
-	h.must(err)
+	h.must(h.edit(ref, types.MergePatchType, []byte(patch)))
 }
 
 // field returns "absent" for an object that cannot be read.

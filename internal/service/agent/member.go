@@ -23,8 +23,8 @@ type member struct {
 	*kube.Client
 	hubID      string
 	formerHubs []string
-	// autoscaled reports whether an autoscaler in the member aims at an object.
-	autoscaled func(object.Key) bool
+	// autoscaling says what the member's autoscalers do to an object.
+	autoscaling func(object.Key) copies.Autoscaling
 	// suspect has the server pinged at once, and end ends the session.
 	suspect wake.Signal
 	end     context.CancelCauseFunc
@@ -46,7 +46,7 @@ func (m *member) get(ctx context.Context, ref *object.Ref) (*copies.Object, erro
 }
 
 func (m *member) observe(o *copies.Object) *event.ObservedCopy {
-	return o.Observe(m.autoscaled(o.Ref.Key()))
+	return o.Observe(m.autoscaling(o.Ref.Key()))
 }
 
 func (m *member) ping(ctx context.Context) error { return transport.Ping(ctx, m.Client) }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ func (t *task) remove(ctx context.Context) error {
 	}
 	t.ref = t.refOfCopy()
 	have, err := t.readCopy(ctx)
-	if err != nil || !have.Listed() {
+	if err != nil || !t.owns(have) {
 		return err
 	}
 	if t.work.GetVerb() == event.Work_VERB_RELEASE {
@@ -38,7 +39,7 @@ func (t *task) remove(ctx context.Context) error {
 
 // refOfCopy does not rely on the subject's, since the hub may no longer serve the kind.
 func (t *task) refOfCopy() *object.Ref {
-	subject := t.decision.GetSubject().GetRef()
+	subject := cmp.Or(t.work.GetSeenWrapped(), t.decision.GetSubject().GetRef())
 	if ref := t.cache.refOf(subject.Key()); ref != nil {
 		return ref
 	}

@@ -189,17 +189,11 @@ func (l *watchLoop) aim(collection *object.Ref) {
 	l.follower = kube.Follower{
 		Query: kube.Query{
 			Collection: collection, Labels: copies.Selector(ws.member.hubID, ws.member.formerHubs...),
-			MetadataOnly: statusless(collection.GroupKind()),
+			MetadataOnly: copies.MetadataOnly(collection.GroupKind()),
 		},
 		Visit:  func(_ object.Key, raw []byte, deleted bool) { l.visit(ws.member.read(collection, raw), deleted) },
 		Listed: func(seen map[object.Key]bool, version string) { ws.cache.endList(collection, seen, version) },
 	}
-}
-
-// statusless reports whether a kind's metadata is all that a report needs. It is also all that should be read of a
-// Secret.
-func statusless(kind object.Kind) bool {
-	return kind == object.Secret || kind == object.Kind{Kind: "ConfigMap"}
 }
 
 // visit counts a copy that has lost its mark as gone.

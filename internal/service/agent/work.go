@@ -86,14 +86,17 @@ func (t *task) readCopy(ctx context.Context) (*copies.Object, error) {
 		return nil, err
 	case o != nil && o.Fault != nil:
 		return nil, o.Fault
-	case o.Listed() && (o.UID != uid || o.Mark.Digest != digest):
+	case t.owns(o) && (o.UID != uid || o.Mark.Digest != digest):
 		return nil, t.dispute(o)
-	case !o.Listed() && uid != "":
-		t.cache.reportAbsent(t.ref, uid, digest)
+	case !t.owns(o) && uid != "":
+		t.cache.reportAbsent(t.ref, state{uid: uid, digest: digest, envelope: t.envelope()})
 		return nil, errChanged
 	}
 	return o, nil
 }
+
+// owns reports whether an object, which may be nil, is a copy of the subject and not of another template.
+func (t *task) owns(o *copies.Object) bool { return o.Listed() && o.Mark.Envelope == t.envelope() }
 
 // dispute reports a copy that the work has wrong, and returns the error that ends the work.
 func (t *task) dispute(o *copies.Object) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -24,10 +25,11 @@ type hubReader struct {
 
 // Confirm implements transport.Transport.
 func (h hubReader) Confirm(ctx context.Context, d *event.Decision) error {
-	if d.GetWork().GetVerb() != event.Work_VERB_APPLY {
-		if err := h.checkCauses(ctx, d); err != nil {
-			return fmt.Errorf("cannot confirm the removal at the hub: %w", err)
+	if err := h.checkCauses(ctx, d); err != nil {
+		if d.GetWork().GetVerb() == event.Work_VERB_APPLY {
+			return fmt.Errorf("cannot confirm its policy at the hub: %w", err)
 		}
+		return fmt.Errorf("cannot confirm the removal at the hub: %w", err)
 	}
 	if !h.log.Writable() {
 		return transport.ErrPaused
@@ -35,7 +37,7 @@ func (h hubReader) Confirm(ctx context.Context, d *event.Decision) error {
 	return nil
 }
 
-// checkCauses looks at all that a removal rests on at once, since a busy hub answers slowly.
+// checkCauses looks at all that a work rests on at once, since a busy hub answers slowly.
 func (h hubReader) checkCauses(ctx context.Context, d *event.Decision) error {
 	var checks errgroup.Group
 	check := func(assumed *event.Assumption) {
@@ -59,7 +61,7 @@ func (h hubReader) Complete(
 ) (c transport.Completion, err error) {
 	for _, need := range lacking {
 		refs, err := h.find(ctx, need)
-		if err != nil && !errors.Is(err, kube.ErrAbsent) && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		if err != nil && !unavailable(err) {
 			return c, fmt.Errorf("cannot read its dependencies at the hub: %w", err)
 		}
 		c.Needs = append(c.Needs, refs...)
@@ -69,6 +71,46 @@ func (h hubReader) Complete(
 		c.Body, err = h.render(ctx, d)
 	}
 	return c, err
+}
+
+// unavailable reports whether the hub has no such object for Swell, so that nothing should wait for it.
+func unavailable(err error) bool {
+	return errors.Is(err, kube.ErrAbsent) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
+}
+
+// Sources implements transport.Transport.
+func (h hubReader) Sources(ctx context.Context, needs []*event.Prerequisite) (sources []transport.Source, err error) {
+	for _, need := range needs {
+		refs := []*object.Ref{need.GetRef()}
+		if need.GetRef().GetName() == "" {
+			if refs, err = h.find(ctx, need); err != nil && !unavailable(err) {
+				return nil, fmt.Errorf("cannot read its dependencies at the hub: %w", err)
+			}
+		}
+		for _, ref := range refs {
+			switch meta, err := h.hub.Meta(ctx, ref); {
+			case err != nil && !unavailable(err):
+				return nil, fmt.Errorf("cannot read its dependencies at the hub: %w", err)
+			case err == nil && !meta.GetDeleting():
+				sources = append(sources, transport.Source{Key: ref.Key(), Digest: meta.GetDigest()})
+			}
+		}
+	}
+	return sources, nil
+}
+
+// Schema implements transport.Transport.
+func (h hubReader) Schema(ctx context.Context, collection *object.Ref) ([]byte, error) {
+	crd, err := h.hub.Get(ctx, (&event.Resource{Ref: collection}).CRD())
+	if err != nil && !errors.Is(err, kube.ErrAbsent) {
+		return nil, fmt.Errorf("cannot read its CRD at the hub: %w", err)
+	}
+	for _, version := range gjson.GetBytes(crd, "spec.versions").Array() {
+		if version.Get("name").Str == collection.GetVersion() {
+			return []byte(version.Get("schema.openAPIV3Schema").Raw), nil
+		}
+	}
+	return nil, nil
 }
 
 // find returns the objects at the hub that a prerequisite names or selects.
@@ -93,10 +135,13 @@ func (h hubReader) find(ctx context.Context, need *event.Prerequisite) (refs []*
 // It reads the versions that the work was decided on, so that the digest on the copy is true of its content.
 func (h hubReader) render(ctx context.Context, d *event.Decision) ([]byte, error) {
 	template, err := h.hub.GetVersion(ctx, d.GetSubject())
+	spec := d.GetWork().GetRenderSpec()
+	if err == nil && spec.GetVersion() != "" {
+		template, err = h.convert(ctx, d.GetSubject().GetRef(), template, spec.GetVersion())
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read it at the hub: %w", err)
 	}
-	spec := d.GetWork().GetRenderSpec()
 	var policies []*render.Policy
 	for _, override := range spec.GetOverrides() {
 		assumed := override.GetPolicy()
@@ -107,4 +152,16 @@ func (h hubReader) render(ctx context.Context, d *event.Decision) ([]byte, error
 		policies = append(policies, render.ParsePolicy(&object.Meta{Ref: assumed.GetRef(), Uid: assumed.GetUid()}, raw))
 	}
 	return render.Object(template, spec, policies)
+}
+
+// convert returns a template in another API version. Only the hub can convert it, and only as it is now.
+func (h hubReader) convert(ctx context.Context, ref *object.Ref, template []byte, version string) ([]byte, error) {
+	const revision = "metadata.resourceVersion"
+	other := ref.At(ref.GetNamespace(), ref.GetName())
+	other.Version = version
+	converted, err := h.hub.Get(ctx, other)
+	if err == nil && gjson.GetBytes(converted, revision).Str != gjson.GetBytes(template, revision).Str {
+		return nil, fmt.Errorf("it has %w", kube.ErrStale)
+	}
+	return converted, err
 }

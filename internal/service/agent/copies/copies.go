@@ -1,14 +1,14 @@
 // Package copies reads and writes Swell's marks on the objects in a member, and does no I/O.
 //
 // All that Swell knows of a copy is on the copy, so that losing its own state rewrites nothing.
-// That goes for drift too. The API server takes a field from its manager when someone else changes
-// or removes it, so a copy has drifted if Swell's set of fields no longer hashes as its mark says.
+// That goes for drift too (drift.go).
+//
+// A Draft takes a rendered object to what is sent: without the hub's defaults and allocations (defaults.go, service.go),
+// and with what is the member's to decide (retain.go). Where an apply cannot write it, a Merge makes the whole object.
 package copies
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"maps"
 	"math"
@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
@@ -80,6 +81,15 @@ func Read(collection *object.Ref, raw []byte, hub string, former ...string) *Obj
 	return o
 }
 
+// Patched returns the object after a merge patch of its managedFields.
+func (o *Object) Patched(patch []byte, resourceVersion string) (*Object, error) {
+	const path = "metadata.managedFields"
+	next := *o
+	raw, err := sjson.SetRawBytes(o.Raw, path, []byte(gjson.GetBytes(patch, path).Raw))
+	next.Raw, next.ResourceVersion = raw, resourceVersion
+	return &next, err
+}
+
 // Listed reports whether o is a copy that a resync would find. A nil Object is none.
 func (o *Object) Listed() bool { return o != nil && o.Mark != nil && o.Labelled }
 
@@ -94,14 +104,15 @@ func (o *Object) Creator() string {
 // Kept reports whether a copy is never to be deleted.
 func (o *Object) Kept() bool { return o.Mark.Adopted || o.Mark.Preserve }
 
-// Observe describes a copy. While an autoscaler aims at it, its number of replicas is no drift.
-func (o *Object) Observe(autoscaled bool) *event.ObservedCopy {
+// Observe describes a copy. While an autoscaler acts on it, its number of replicas is no drift.
+func (o *Object) Observe(scaling Autoscaling) *event.ObservedCopy {
 	m, have := o.Mark, replicas(o.Raw)
-	rescaled := m.Replicas != nil && !autoscaled && (have == nil || *have != *m.Replicas)
+	rescaled := m.Replicas != nil && !scaling.actsOn(o) && (have == nil || *have != *m.Replicas)
 	return &event.ObservedCopy{
 		Uid: o.UID, Generation: gjson.GetBytes(o.Raw, "metadata.generation").Int(),
 		TemplateUid: m.Template, Digest: m.Digest, Preserve: m.Preserve, Adopted: m.Adopted,
-		Drifted: rescaled || fieldsHash(o.Raw) != m.Fields, Deleting: o.Deleting,
+		Drifted: !m.CreateOnly && (rescaled || o.drifted()), Deleting: o.Deleting,
+		Source: m.Source, Overrides: m.Overrides, Envelope: m.Envelope,
 		Status: status(o.Raw), Replicas: have,
 		Created:    gjson.GetBytes(o.Raw, "metadata.creationTimestamp").Time().Unix(),
 		OwnsClaims: gjson.GetBytes(o.Raw, "spec.persistentVolumeClaimRetentionPolicy.whenDeleted").Str == "Delete",
@@ -114,41 +125,10 @@ func isHook(raw []byte) bool {
 	return annotations.Get(`helm\.sh/hook`).Exists() || annotations.Get(`argocd\.argoproj\.io/hook`).Exists()
 }
 
-// AppliedVersion returns the API version in which Swell last applied an object; "" if it did not.
+// AppliedVersion returns the API version in which Swell last wrote an object; "" if it did not.
 func AppliedVersion(raw []byte) string {
-	apiVersion := applied(raw).Get("apiVersion").Str
+	apiVersion := managersOf(raw).version()
 	return apiVersion[strings.LastIndexByte(apiVersion, '/')+1:]
-}
-
-func applied(raw []byte) gjson.Result {
-	for _, entry := range gjson.GetBytes(raw, "metadata.managedFields").Array() {
-		if entry.Get("manager").Str == api.FieldManager && entry.Get("operation").Str == "Apply" &&
-			entry.Get("subresource").Str == "" {
-			return entry
-		}
-	}
-	return gjson.Result{}
-}
-
-type fieldSet map[string]fieldSet
-
-// fieldsHash leaves out spec.replicas, whose owner may rightly change. It is a stored format.
-func fieldsHash(raw []byte) string {
-	var fields fieldSet
-	if json.Unmarshal([]byte(applied(raw).Get("fieldsV1").Raw), &fields) != nil {
-		return "none"
-	}
-	spec := fields["f:spec"]
-	if replicas(raw) != nil {
-		delete(spec, "f:replicas")
-	}
-	// The server writes a set that has lost its last child in another way.
-	if delete(spec, "."); len(spec) == 0 {
-		delete(fields, "f:spec")
-	}
-	text, _ := object.Canonical(fields) // It has just been read from JSON.
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8])
 }
 
 func replicas(raw []byte) *int32 {

@@ -36,7 +36,7 @@ func body(t *testing.T, d *Draft) []byte {
 }
 
 func draftOf(rendered string) *Draft {
-	return NewDraft([]byte(rendered), api.CopyMark{Hub: hub, Of: deployments.At("shop", "web").Key().String(), Template: "t", Digest: "d"})
+	return NewDraft(deployments.GroupKind(), []byte(rendered), api.CopyMark{Hub: hub, Of: deployments.At("shop", "web").Key().String(), Template: "t", Digest: "d"})
 }
 
 const (
@@ -92,9 +92,18 @@ func TestWhatIsACopy(t *testing.T) {
 
 // Copies in members bear this mark. If it changes for the same object, all of them are rewritten.
 func TestTheMarkIsAStoredFormat(t *testing.T) {
-	const want = `1:{"hub":"hub-1","of":"Deployment.apps shop/web","template":"t","digest":"d","fields":"29d0464d7a097d3e","replicas":2}`
-	if got := gjson.GetBytes(store(t, draftOf(web)), markPath).Str; got != want {
+	const want = `1:{"hub":"hub-1","of":"Deployment.apps shop/web","template":"t","digest":"d","fields":"29d0464d7a097d3e","replicas":2,"values":"c8f2830298641267"}`
+	copied := store(t, draftOf(web))
+	if got := gjson.GetBytes(copied, markPath).Str; got != want {
 		t.Errorf("got %s\nwant %s", got, want)
+	}
+	const released = `1:{"hub":"hub-1","of":"Deployment.apps shop/web","template":"t","digest":"d","fields":"29d0464d7a097d3e","replicas":2}`
+	older := set(t, copied, markPath, fmt.Sprintf("%q", released))
+	if Read(deployments, older, hub).Observe(NotAutoscaled).GetDrifted() {
+		t.Error("a copy with the released mark has drifted")
+	}
+	if !Read(deployments, set(t, older, owned, `{}`), hub).Observe(NotAutoscaled).GetDrifted() {
+		t.Error("a copy with the released mark has lost its fields, and has not drifted")
 	}
 }
 
@@ -103,7 +112,8 @@ func TestDrift(t *testing.T) {
 	for name, c := range map[string]struct {
 		rendered            string
 		edits               []string
-		autoscaled, drifted bool
+		scaling Autoscaling
+		drifted bool
 	}{
 		"untouched":                  {rendered: web},
 		"another's field and status": {rendered: web, edits: []string{"spec.extra", "1", "status", `{"replicas":1}`}},
@@ -111,15 +121,18 @@ func TestDrift(t *testing.T) {
 		"a field taken":              {rendered: web, edits: []string{owned, `{"f:spec":{"f:replicas":{}}}`}, drifted: true},
 		"all owners cleared":         {rendered: web, edits: []string{"metadata.managedFields", "[]"}, drifted: true},
 		"scaled by hand":             {rendered: web, edits: scaled, drifted: true},
-		"scaled by an autoscaler":    {rendered: web, edits: scaled, autoscaled: true},
+		"scaled by an autoscaler":    {rendered: web, edits: scaled, scaling: Autoscaled},
 		"scaled, and retained":       {rendered: retained, edits: scaled},
-		"autoscaled, a field taken":  {rendered: web, edits: []string{owned, `{}`}, autoscaled: true, drifted: true},
+		"autoscaled, a field taken":  {rendered: web, edits: []string{owned, `{}`}, scaling: Autoscaled, drifted: true},
+		"autoscaled, and at zero": {rendered: web, edits: []string{"spec.replicas", "0"}, scaling: Autoscaled, drifted: true},
+		"scaled to zero by KEDA": {rendered: web, edits: []string{"spec.replicas", "0"}, scaling: AutoscaledFromZero},
+		"a value changed by admission": {rendered: web, edits: []string{"spec.paused", "false"}, drifted: true},
 	} {
 		raw := store(t, draftOf(c.rendered))
 		for i := 0; i < len(c.edits); i += 2 {
 			raw = set(t, raw, c.edits[i], c.edits[i+1])
 		}
-		if got := Read(deployments, raw, hub).Observe(c.autoscaled).GetDrifted(); got != c.drifted {
+		if got := Read(deployments, raw, hub).Observe(c.scaling).GetDrifted(); got != c.drifted {
 			t.Errorf("%s: drifted is %v", name, got)
 		}
 	}
@@ -127,12 +140,12 @@ func TestDrift(t *testing.T) {
 
 func TestAnAutoscalersNumberStandsWhileItDoes(t *testing.T) {
 	d := draftOf(web)
-	if err := d.Retain(Read(deployments, []byte(`{"spec":{"replicas":7}}`), hub), true, nil); err != nil {
+	if err := d.Retain(Read(deployments, []byte(`{"spec":{"replicas":7}}`), hub), Autoscaled, nil); err != nil {
 		t.Fatal(err)
 	}
 	o := Read(deployments, store(t, d), hub)
-	if h := o.Observe(true); h.GetReplicas() != 7 || h.GetDrifted() || !o.Observe(false).GetDrifted() {
-		t.Errorf("with the autoscaler: %v\nwithout: %v", h, o.Observe(false))
+	if h := o.Observe(Autoscaled); h.GetReplicas() != 7 || h.GetDrifted() || !o.Observe(NotAutoscaled).GetDrifted() {
+		t.Errorf("with the autoscaler: %v\nwithout: %v", h, o.Observe(NotAutoscaled))
 	}
 }
 
@@ -145,6 +158,8 @@ func TestRetain(t *testing.T) {
 		{"", "PersistentVolume", `{"spec":{"claimRef":{"name":"a"}}}`, `{"spec":{"claimRef":{"name":"a","uid":"u"}}}`, "spec.claimRef.uid", "u"},
 		{"", "ServiceAccount", `{"imagePullSecrets":[{"name":"a"}]}`, `{"imagePullSecrets":[{"name":"b"},{"name":"a"}]}`, "imagePullSecrets.#.name", `["a","b"]`},
 		{"", "ServiceAccount", `{"kind":"ServiceAccount"}`, `{"imagePullSecrets":[{"name":"b"}]}`, "imagePullSecrets", ""},
+		{"", "Pod", `{"spec":{"tolerations":[{"key":"a"}]}}`, `{"spec":{"tolerations":[{"key":"a"},{"key":"b"}]}}`, "spec.tolerations.#.key", `["a","b"]`},
+		{"", "PersistentVolumeClaim", `{"spec":{"volumeName":"a"}}`, `{"spec":{"volumeName":"b"}}`, "spec.volumeName", "a"},
 		{"", "Pod", `{"spec":{"nodeName":"a"}}`, `{"spec":{"nodeName":"b"}}`, "spec.nodeName", "b"},
 		{"", "Secret", `{"type":"Opaque","data":{"a":""}}`, `{"data":{"b":""}}`, "data", `{"a":""}`},
 		{"", "Secret", `{"type":"kubernetes.io/service-account-token","data":{"a":""}}`, `{"data":{"b":""}}`, "data", `{"b":""}`},
@@ -152,7 +167,8 @@ func TestRetain(t *testing.T) {
 		{clusterRole.Group, "ClusterRole", `{"aggregationRule":{},"rules":[]}`, `{"rules":[{}]}`, "rules", `[{}]`},
 	} {
 		d := draftOf(c.rendered)
-		err := d.Retain(Read(&object.Ref{Group: c.group, Kind: c.kind}, []byte(c.theirs), hub), false, nil)
+		d.kind = object.Kind{Group: c.group, Kind: c.kind}
+		err := d.Retain(Read(&object.Ref{Group: c.group, Kind: c.kind}, []byte(c.theirs), hub), NotAutoscaled, nil)
 		if got := gjson.GetBytes(body(t, d), c.path).String(); err != nil || got != c.want {
 			t.Errorf("%+v: got %s, %v", c, got, err)
 		}
@@ -162,31 +178,55 @@ func TestRetain(t *testing.T) {
 func TestAFailingRuleQuotesNoSecret(t *testing.T) {
 	failing := func(args ...[]byte) ([]byte, error) { return nil, fmt.Errorf("cannot use %s", args[1]) }
 	for kind, quoted := range map[string]bool{"Secret": false, "ConfigMap": true} {
-		err := draftOf(web).Retain(Read(&object.Ref{Kind: kind}, []byte(`{"data":"hunter2"}`), hub), false, failing)
+		err := NewDraft(object.Kind{Kind: kind}, []byte(web), api.CopyMark{}).Retain(Read(&object.Ref{Kind: kind}, []byte(`{"data":"hunter2"}`), hub), NotAutoscaled, failing)
 		if err == nil || strings.Contains(err.Error(), "hunter2") != quoted {
 			t.Errorf("%s: %v", kind, err)
 		}
 	}
 	empty := func(...[]byte) ([]byte, error) { return []byte("null"), nil }
-	if err := draftOf(web).Retain(Read(deployments, []byte(web), hub), false, empty); err == nil {
+	if err := draftOf(web).Retain(Read(deployments, []byte(web), hub), NotAutoscaled, empty); err == nil {
 		t.Error("a rule may return nothing")
 	}
 }
 
 func TestALargeStatusLosesItsLargestFields(t *testing.T) {
 	raw := set(t, store(t, draftOf(web)), "status", fmt.Sprintf(`{"ready":1,"log":%q,"conditions":[]}`, strings.Repeat("x", MaxStatus)))
-	if got := string(Read(deployments, raw, hub).Observe(false).GetStatus()); got != `{"conditions":[],"ready":1}` {
+	if got := string(Read(deployments, raw, hub).Observe(NotAutoscaled).GetStatus()); got != `{"conditions":[],"ready":1}` {
 		t.Errorf("got %.100s", got)
 	}
 }
 
 func TestReleaseKeepsOtherManagers(t *testing.T) {
-	raw := store(t, draftOf(web))
-	if got := gjson.GetBytes(Read(deployments, raw, hub).Release(), "metadata.managedFields.#.manager").Raw; got != `["kubelet"]` {
+	raw := set(t, store(t, draftOf(web)), "metadata.managedFields.0.apiVersion", `"apps/v1"`)
+	got := gjson.GetBytes(Read(deployments, raw, hub).Release(), "metadata.managedFields.#.[manager,operation,fieldsV1.@keys]").Raw
+	if want := `[["kubelet","Update",["f:status"]],["swell-released","Update",["f:other","f:spec"]]]`; got != want {
 		t.Errorf("the managers left: %s", got)
 	}
-	alone := set(t, raw, "metadata.managedFields", `[{"manager":"swell"}]`)
-	if got := gjson.GetBytes(Read(deployments, alone, hub).Release(), "metadata.managedFields").Raw; got != `[{}]` {
-		t.Errorf("with no other manager: %s", got)
+}
+
+func TestAnEditOfReplicasUnderAnAutoscaler(t *testing.T) {
+	for _, c := range []struct {
+		scaling            Autoscaling
+		live, edited, want string
+	}{
+		{Autoscaled, "7", "3", "7"}, {Autoscaled, "7", "0", "0"}, {Autoscaled, "0", "3", "3"},
+		{AutoscalerStalled, "7", "2", "7"}, {AutoscalerStalled, "7", "3", "3"},
+		{AutoscaledFromZero, "0", "3", "0"}, {AutoscaledFromZero, "7", "0", "7"},
+	} {
+		have := Read(deployments, set(t, store(t, draftOf(web)), "spec.replicas", c.live), hub)
+		d := draftOf(string(set(t, []byte(web), "spec.replicas", c.edited)))
+		err := d.Retain(have, c.scaling, nil)
+		if got := gjson.GetBytes(body(t, d), "spec.replicas").Raw; err != nil || got != c.want {
+			t.Errorf("%+v: got %s, %v", c, got, err)
+		}
+	}
+}
+
+func TestANewerDefaultIsLeftOutForAnOlderMember(t *testing.T) {
+	for value, dropped := range map[string]bool{"Cluster": true, "Local": false} {
+		d := NewDraft(object.Service, fmt.Appendf(nil, `{"spec":{"internalTrafficPolicy":%q}}`, value), api.CopyMark{})
+		if got := d.DropDefaults([]string{".spec.internalTrafficPolicy"}, nil); got != dropped {
+			t.Errorf("%s: dropped is %v", value, got)
+		}
 	}
 }

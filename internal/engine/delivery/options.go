@@ -1,0 +1,136 @@
+package delivery
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+// createOnlyPrefix begins the digest of a create-only copy.
+const createOnlyPrefix = "once-"
+
+// writeOptions returns what an agent has to know of a template beside its rendering.
+func writeOptions(in *Input) (*event.WriteOptions, error) {
+	meta := in.Template.Meta
+	o := &event.WriteOptions{Source: meta.GetDigest(), Needed: isDependency(in.Bindings.Desired)}
+	if in.Key.Kind == object.Service {
+		o.Allocated = allocated(meta, in.Template.Body)
+	}
+	switch value, set := meta.GetMarks()[api.CreateOnlyAnnotation]; {
+	case value == "true":
+		o.CreateOnly, o.Source = true, "" // Nothing must wait for an edit that never comes.
+	case set && value != "false":
+		return nil, fmt.Errorf(`its annotation %s is %q, and has to be "true" or "false"`, api.CreateOnlyAnnotation, value)
+	}
+	var err error
+	o.LeaveAlone, err = leaveAlone(meta.GetMarks()[api.LeaveAloneAnnotation])
+	return o, err
+}
+
+func isDependency(b *api.Binding) bool { return b != nil && len(b.Spec.RequiredBy) > 0 }
+
+// mostLeftAlone bounds the list, which is repeated on each copy.
+const mostLeftAlone = 32
+
+// leaveAlone reads the annotation's list of JSON pointers.
+func leaveAlone(annotation string) (pointers []string, err error) {
+	for entry := range strings.FieldsFuncSeq(annotation, func(r rune) bool { return r == ',' || r == '\n' }) {
+		pointer := strings.TrimSpace(entry)
+		steps := strings.Split(pointer, "/")[1:]
+		switch {
+		case pointer == "":
+			continue
+		case pointer[0] != '/' || slices.Contains(steps, "") || strings.ContainsAny(pointer, " \t"):
+			err = fmt.Errorf("has %q, which is no path such as /spec/replicas", pointer)
+		case namesIdentity(steps):
+			err = fmt.Errorf("has %q, which covers the copy's name, kind or marks", pointer)
+		case len(pointers) == mostLeftAlone:
+			err = fmt.Errorf("has more than %d paths", mostLeftAlone)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("its annotation %s %w", api.LeaveAloneAnnotation, err)
+		}
+		pointers = append(pointers, pointer)
+	}
+	return pointers, nil
+}
+
+// namesIdentity reports whether a path covers more of the object's header than its labels and annotations.
+func namesIdentity(steps []string) bool {
+	if steps[0] == "metadata" {
+		return len(steps) == 1 || steps[1] != "labels" && steps[1] != "annotations"
+	}
+	return slices.Contains([]string{"*", "apiVersion", "kind"}, steps[0])
+}
+
+// allocated returns the values in a Service that the hub chose.
+func allocated(meta *object.Meta, body []byte) *event.Allocated {
+	chosen := func(path string) gjson.Result {
+		if slices.Contains(meta.GetWritten(), path) {
+			return gjson.Result{}
+		}
+		return gjson.GetBytes(body, path)
+	}
+	a := &event.Allocated{IpFamilyPolicy: chosen("spec.ipFamilyPolicy").Str}
+	for _, family := range chosen("spec.ipFamilies").Array() {
+		a.IpFamilies = append(a.IpFamilies, family.Str)
+	}
+	ports := []gjson.Result{chosen("spec.healthCheckNodePort")}
+	for i := range gjson.GetBytes(body, "spec.ports.#").Int() {
+		ports = append(ports, chosen(fmt.Sprintf("spec.ports.%d.nodePort", i)))
+	}
+	for _, port := range ports {
+		if port.Exists() {
+			a.NodePorts = append(a.NodePorts, int32(port.Int()))
+		}
+	}
+	for i, ip := range gjson.GetBytes(body, "spec.clusterIPs").Array() {
+		written := !chosen("spec.clusterIPs").Exists() || i == 0 && !chosen("spec.clusterIP").Exists()
+		if written && ip.Str != "None" {
+			a.WrittenClusterIps = append(a.WrittenClusterIps, ip.Str)
+		}
+	}
+	return a
+}
+
+// VersionFor returns the version in which a member gets a kind: the one that Swell watches or, failing that, the hub's
+// most preferred among those that the member serves. It is "" if there is none.
+func VersionFor(m *api.Member, r *event.Resource) string {
+	if m.Serves(r.GetRef().GVK()) {
+		return r.GetRef().GetVersion()
+	}
+	return m.ServedVersion(r.Kind(), r.GetVersions())
+}
+
+// addOptions completes a rendered copy with how it is written. Whatever is unusual about that goes into its digest, so
+// that a change of it reaches the member.
+func (p *planner) addOptions(c *Copy, cluster *api.Member) (err error) {
+	if p.options == nil {
+		if p.options, err = writeOptions(&p.Input); err != nil {
+			return err
+		}
+	}
+	if len(p.Resource.GetVersions()) > 1 {
+		if version := VersionFor(cluster, p.Resource); version != p.Resource.GetRef().GetVersion() {
+			c.RenderSpec.Version = version
+		}
+	}
+	if version, paths := c.RenderSpec.GetVersion(), p.options.GetLeaveAlone(); version != "" || paths != nil {
+		c.Digest = Digest(fmt.Appendf(nil, "%s%q%q", c.Digest, version, paths))
+	}
+	if p.options.GetCreateOnly() {
+		c.Digest = createOnlyPrefix + c.Digest
+	}
+	return nil
+}
+
+// createdOnce reports whether a create-only copy exists, and is marked as one.
+func (p *planner) createdOnce(c *Copy) bool {
+	return p.options.GetCreateOnly() && strings.HasPrefix(c.Observed.GetDigest(), createOnlyPrefix)
+}
