@@ -49,6 +49,8 @@ hub:
     apiServer:
       image: registry.k8s.io/kube-apiserver:v1.34.3
       replicas: 2
+      # Admission plugins of files/hub-flags.yaml to leave on, such as ValidatingAdmissionPolicy for the hub's own rules.
+      keepAdmissionPlugins: []
       # Such as for OIDC, an audit log or encryption at rest.
       extraArgs: []
       extraVolumes: []

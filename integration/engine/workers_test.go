@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/swell-io/swell/integration/rig"
+	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 // A gate holds the claims of one resource until it is opened, and counts how many it holds at once.
@@ -48,7 +49,7 @@ func (g *gate) add(n int) (held, most int) {
 
 func TestWorkers(t *testing.T) {
 	t.Parallel()
-	hub := rig.StartHub(t)
+	hub := rig.StartHub(t, testhub.AsHub("ValidatingAdmissionPolicy"))
 
 	t.Run("N workers make N writes at once", func(t *testing.T) {
 		const each = 12

@@ -32,10 +32,10 @@ type Hub struct {
 	mapper  meta.RESTMapper
 }
 
-// StartHub runs a hub with Swell's CRDs.
+// StartHub runs a hub with the manual's flags and Swell's CRDs.
 func StartHub(tb testing.TB, options ...testhub.Option) *Hub {
 	tb.Helper()
-	h := Wrap(tb, testhub.Start(tb, options...))
+	h := Wrap(tb, testhub.Start(tb, append([]testhub.Option{testhub.AsHub()}, options...)...))
 	_, err := install.CRDs(tb.Context(), h.Config)
 	Must(tb, err)
 	return h

@@ -62,11 +62,11 @@ func run(ctx context.Context, stay bool) (err error) {
 	)
 	for i, name := range []string{"hub", "east", "west"} {
 		starts.Go(func() (err error) {
-			var options []testhub.Option
-			if name != "hub" {
-				options = append(options, testhub.WithNodes(2))
+			role := testhub.WithNodes(2)
+			if name == "hub" {
+				role = testhub.AsHub()
 			}
-			servers[i], err = testhub.New(options...)
+			servers[i], err = testhub.New(role)
 			if err != nil {
 				return err
 			}

@@ -112,11 +112,13 @@ func read(folder fs.FS) ([]*unstructured.Unstructured, error) {
 	return all, nil
 }
 
-func put(ctx context.Context, hub dynamic.ResourceInterface, want *unstructured.Unstructured) (Action, error) {
+func put(
+	ctx context.Context, hub dynamic.ResourceInterface, want *unstructured.Unstructured, dryRun ...string,
+) (Action, error) {
 	existing, err := hub.Get(ctx, want.GetName(), metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		_, err = hub.Create(ctx, want, metav1.CreateOptions{})
+		_, err = hub.Create(ctx, want, metav1.CreateOptions{DryRun: dryRun})
 		return Created, err
 	case err != nil:
 		return "", err
@@ -128,7 +130,7 @@ func put(ctx context.Context, hub dynamic.ResourceInterface, want *unstructured.
 	// The update is conditional on the resourceVersion that was just read. If it changes nothing, the generation
 	// stays.
 	existing.Object["spec"] = want.Object["spec"]
-	updated, err := hub.Update(ctx, existing, metav1.UpdateOptions{})
+	updated, err := hub.Update(ctx, existing, metav1.UpdateOptions{DryRun: dryRun})
 	if err == nil && updated.GetGeneration() == existing.GetGeneration() {
 		return Unchanged, nil
 	}

@@ -184,8 +184,8 @@ func checkUser(u *clientcmdapi.AuthInfo) error {
 		"and give its token in --cluster-token-file", how)
 }
 
-// config holds only what is stored, so that what works for the command works for a courier.
-func (a Access) config() *rest.Config {
+// Config holds only what is stored, so that what works for the command works for a courier.
+func (a Access) Config() *rest.Config {
 	config := &rest.Config{Host: a.Endpoint, BearerToken: string(a.Secret[tokenKey])}
 	config.TLSClientConfig = rest.TLSClientConfig{
 		Insecure: a.Insecure, CAData: a.Secret[caKey],

@@ -23,3 +23,15 @@ func (a Access) Expiry() time.Time {
 	}
 	return time.Time{}
 }
+
+// AuthorityExpiry returns when the last of the certificates expires that the member's own is checked against; the zero
+// time if there are none.
+func (a Access) AuthorityExpiry() (last time.Time) {
+	bundle, _ := cert.ParseCertsPEM(a.Secret[caKey]) // Without a bundle the system's authorities count.
+	for _, authority := range bundle {
+		if authority.NotAfter.After(last) {
+			last = authority.NotAfter
+		}
+	}
+	return last
+}

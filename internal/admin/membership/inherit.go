@@ -284,7 +284,7 @@ func (r *Registry) connect(ctx context.Context, m *api.Member) (*kube.Client, er
 	if access.Endpoint == "" {
 		return nil, errors.New("its Cluster has no spec.apiEndpoint")
 	}
-	client, err := kube.NewMember(ctx, access.config(), kube.Limits{})
+	client, err := kube.NewMember(ctx, access.Config(), kube.Limits{})
 	if err != nil {
 		// The error of a certificate's parser may quote it.
 		return nil, errors.New("its Secret's caBundle, tls.crt or tls.key is not valid")

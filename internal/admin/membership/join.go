@@ -79,7 +79,7 @@ func (r *Registry) Join(ctx context.Context, name string, access Access, traits 
 func identify(ctx context.Context, access Access) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	client, err := kube.New(access.config(), kube.Limits{})
+	client, err := kube.New(access.Config(), kube.Limits{})
 	if err != nil {
 		return "", fmt.Errorf("--cluster-kubeconfig: %w", cmp.Or(errors.Unwrap(err), err))
 	}

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/swell-io/swell/internal/admin/hubflags"
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -97,7 +98,7 @@ func (p probe) watch(ctx context.Context, hub *kube.Client, wait time.Duration, 
 		case controller != "":
 			return fmt.Errorf("%w: the hub runs workload controllers (%s acted on a %s), "+
 				"so templates would start pods there: use a bare API server, whose controller manager has "+
-				"--controllers=garbagecollector,namespace,ttl-after-finished at most", ErrRefused, controller, p.Kind)
+				"%s at most", ErrRefused, controller, p.Kind, hubflags.Controllers())
 		}
 		select {
 		case <-decided:

@@ -62,9 +62,15 @@ Where the kubeconfig runs a login program instead, make a token in the member:
 
   kubectl -n kube-system create serviceaccount swell
   kubectl create clusterrolebinding swell --clusterrole cluster-admin --serviceaccount kube-system:swell
-  kubectl -n kube-system create token swell --duration 8760h >token
+  echo '{"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token",
+    "metadata": {"name": "swell", "annotations": {"kubernetes.io/service-account.name": "swell"}}}' |
+    kubectl -n kube-system create -f -
+  kubectl -n kube-system wait secret/swell --for jsonpath='{.data.token}'
+  kubectl -n kube-system get secret swell -o jsonpath='{.data.token}' | base64 -d >token
 
-and add --cluster-token-file token.`,
+and add --cluster-token-file token. That token lasts until its Secret is deleted. One from
+"kubectl create token" may end sooner than --duration says: on EKS after one day, and on GKE after two.
+"swell doctor" names the credentials that end soon.`,
 		Example: "  swell join east --cluster-kubeconfig east.yaml --label env=prod --region us-east",
 	}
 	onRegistry(s, cmd, func(r *membership.Registry, args []string) error {

@@ -24,6 +24,9 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
+// ErrEmpty says that a file or standard input has nothing but comments and separators.
+var ErrEmpty = errors.New("holds no objects")
+
 // A Manifest is one object of a file.
 type Manifest struct {
 	// Source names the file.
@@ -49,7 +52,7 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]Manifest, error) {
 			return nil, err
 		}
 		if len(r.all) == before {
-			return nil, fmt.Errorf("%s holds no objects", name)
+			return nil, fmt.Errorf("%s %w", name, ErrEmpty)
 		}
 	}
 	return r.all, nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/swell-io/swell/internal/admin/hubflags"
 )
 
 // controllerFlags suit kube-controller-manager and kube-scheduler: no port, no election, and a high request rate.
@@ -22,7 +23,7 @@ func controllerFlags(more ...string) []string {
 	return append(more, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500")
 }
 
-// StartGC runs Kubernetes' garbage collector and namespace controller, as a Karmada hub does, and
+// StartGC runs a hub's controllers, among them the garbage collector and that of namespaces, and
 // returns once garbage is collected. Call it or StartControllers at most once.
 func (h *Hub) StartGC() error {
 	_, err := h.StartControllers()
@@ -32,8 +33,7 @@ func (h *Hub) StartGC() error {
 // StartControllers is StartGC with more of kube-controller-manager's controllers, such as "deployment".
 // They run until stop is called or the hub ends.
 func (h *Hub) StartControllers(more ...string) (stop func(), err error) {
-	names := strings.Join(append(more, "namespace", "garbagecollector"), ",")
-	manager, err := h.startClient("kube-controller-manager", controllerFlags("--controllers="+names)...)
+	manager, err := h.startClient("kube-controller-manager", controllerFlags(hubflags.Controllers(more...))...)
 	if err != nil {
 		return nil, err
 	}

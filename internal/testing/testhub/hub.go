@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,8 @@ import (
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/swell-io/swell/internal/admin/hubflags"
 )
 
 // startTimeout allows for several hubs that start at once on a small machine.
@@ -55,6 +58,12 @@ type Option func(*settings)
 // WithGC also runs Kubernetes' garbage collector and namespace controller. They take up to 30
 // seconds to notice a new CRD: where that matters, install it first and call [Hub.StartGC].
 func WithGC() Option { return func(s *settings) { s.collector = true } }
+
+// AsHub gives the API server the flags that the manual asks of a hub, but leaves on the admission plugins in keep.
+// Without it the server admits objects as a member does.
+func AsHub(keep ...string) Option {
+	return func(s *settings) { maps.Copy(s.flags, hubflags.APIServer(keep...)) }
+}
 
 // WithFlag sets a flag of kube-apiserver. The name has no leading dashes.
 func WithFlag(name, value string) Option { return func(s *settings) { s.flags[name] = value } }

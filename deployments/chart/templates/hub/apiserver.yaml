@@ -2,6 +2,13 @@
 {{- $values := .Values.hub.bare.apiServer }}
 {{- $metadata := include "swell.metadata" (list . "hub") }}
 {{- $selector := include "swell.hubSelector" (list . "hub") }}
+{{- $flags := .Files.Get "files/hub-flags.yaml" | fromYaml }}
+{{- $disabled := list }}
+{{- range $flags.admissionPlugins }}{{ $disabled = append $disabled .name }}{{ end }}
+{{- range $values.keepAdmissionPlugins | default list | uniq }}
+{{- if not (has . $disabled) }}{{ fail (printf "hub.bare.apiServer.keepAdmissionPlugins: %s is not a plugin that the chart disables" .) }}{{ end }}
+{{- $disabled = without $disabled . }}
+{{- end }}
 {{- $etcd := list }}
 {{- range until (int .Values.hub.bare.etcd.replicas) }}
 {{- $etcd = append $etcd (include "swell.etcdURL" (list $ (printf "%s-etcd-%d" (include "swell.name" $) .) 2379)) }}
@@ -48,11 +55,10 @@ spec:
             - --etcd-cafile=/etc/hub/etcd-ca.crt
             - --etcd-certfile=/etc/hub/etcd.crt
             - --etcd-keyfile=/etc/hub/etcd.key
-            - --service-cluster-ip-range=10.96.0.0/12
-            # No pod runs here, and a template may ask for what a member allows.
-            - --allow-privileged
-            # No controller runs that would create service accounts or lift volumes' finalizers.
-            - --disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection
+            - --disable-admission-plugins={{ join "," $disabled }}
+            {{- range $name, $value := $flags.apiServer }}
+            - {{ printf "--%s=%s" $name $value | quote }}
+            {{- end }}
             # Otherwise an open watch holds a stop up for a minute.
             - --shutdown-send-retry-after
             {{- range $values.extraArgs }}

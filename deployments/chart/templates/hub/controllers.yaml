@@ -22,8 +22,7 @@ spec:
             - --secure-port=10257
             - --kubeconfig=/etc/hub/controllers.conf
             - --use-service-account-credentials
-            # No more than these: a workload's controller would start the templates' pods here.
-            - --controllers=garbagecollector,namespace,ttl-after-finished
+            - --controllers={{ join "," (.Files.Get "files/hub-flags.yaml" | fromYaml).controllers }}
             - --kube-api-qps=200
             - --kube-api-burst=400
           ports:
