@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	overrides = "OverridePolicy.policy.karmada.io"
-	container = "spec.template.spec.containers.0."
+	overrides     = "OverridePolicy.policy.karmada.io"
+	container     = "spec.template.spec.containers.0."
+	anyDeployment = `apiVersion: apps/v1, kind: Deployment`
 )
 
 // override returns an OverridePolicy, or without a namespace a ClusterOverridePolicy, with one rule for one cluster.
@@ -22,7 +23,9 @@ func override(namespace, name, selector, cluster, overriders string) string {
 }
 
 func testOverrides(f *fleet) {
-	const anyDeployment = `apiVersion: apps/v1, kind: Deployment`
+	f.run("a field's other values stay, and missing parents are made", "ov-exact", testFieldsAndParents)
+	f.run("an annotation has an image rule reach all containers", "ov-images", testAllContainers)
+	f.run("values name the member's labels", "ov-variables", testVariables)
 
 	f.run("all seven overriders, in one cluster only", "ov-seven", func(f *fleet) {
 		f.hub.Create(

@@ -130,6 +130,7 @@ func deliveryOf(c *core.Core, v *core.Verdict, template *object.Meta) *Delivery 
 	if template == nil {
 		return d
 	}
+	d.addLeftContainers(c, v)
 	for _, m := range c.Members() {
 		if _, has := slices.BinarySearchFunc(v.Delivery.Copies, m, compareCopy); has {
 			continue

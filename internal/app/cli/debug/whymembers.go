@@ -96,7 +96,9 @@ func copyLines(c inspect.Copy) []string {
 	}
 	for _, o := range c.Overrides {
 		add("override", o.String())
+		add("leaves", o.Left.String())
 	}
+	add("variables", c.VariableList())
 	add("member", observedLine(c.Member))
 	return lines
 }
