@@ -111,3 +111,44 @@ func TestATemplateMeetsOnlyTheWildcardsThatMaySelectIt(t *testing.T) {
 		t.Errorf("it meets %v, want %v", got, want)
 	}
 }
+
+func TestOverridesWithWildcardsApplyFirst(t *testing.T) {
+	s := newDeliveringStage()
+	s.apply(`Deployment shop/web: {}
+ConfigMap shop/settings: {}
+ConfigMap shop/spared: {}
+ConfigMap blog/settings: {}
+OverridePolicy shop/a-kind: {spec: {resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}]}}
+OverridePolicy shop/b-group: {spec: {resourceSelectors: [{apiVersion: apps/*, kind: "*"}]}}
+OverridePolicy shop/c-any: {spec: {resourceSelectors: [{apiVersion: "*", kind: "*"}], excludedResources: [{name: spared}]}}
+OverridePolicy shop/d-all: {spec: {excludedResources: [{kind: Deployment}]}}
+ClusterOverridePolicy pattern: {spec: {resourceSelectors: [{apiVersion: "*", kind: ConfigMap, namespace: "b*"}]}}`)
+	s.settle()
+	for title, want := range map[string]string{
+		"Deployment shop/web": "c-any b-group a-kind", "ConfigMap shop/settings": "c-any d-all",
+		"ConfigMap shop/spared": "d-all", "ConfigMap blog/settings": "pattern",
+	} {
+		var got []string
+		for _, p := range s.engine.owner(s.key(title)).Overrides(s.Meta(s.key(title))) {
+			got = append(got, p.Meta.Key().Name)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s has the overrides %v, want %s", title, got, want)
+		}
+	}
+}
+
+func TestADeletedWildcardPolicyWaitsForItsClaimsOfEveryKind(t *testing.T) {
+	s, policy := newDeliveringStage(), object.Key{Kind: api.ClusterPropagationPolicy, Name: "p"}
+	s.apply(`Widget.other.io shop/w: {}
+ClusterPropagationPolicy p: {metadata: {finalizers: [karmada.io/cluster-propagation-policy-controller]},
+  spec: {resourceSelectors: [{apiVersion: "*", kind: "*", namespace: "s*"}]}}`)
+	s.settle()
+	s.delete(policy)
+	s.watch()
+	// The policy's partition knows nothing of that claim.
+	_, d := s.engine.decide(policy)
+	if _, err := s.carryOut(d, 1); err == nil || !strings.Contains(err.Error(), "Widget shop/w still bears the claim") {
+		t.Errorf("removing its finalizer: %v", err)
+	}
+}
