@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/infra/eventlog"
@@ -45,6 +46,8 @@ type WhyResult struct {
 	Overridden     []Related `json:"overridden,omitempty"`
 	MoreOverridden bool      `json:"moreOverridden,omitzero"`
 
+	// Now is the time that ages count up to.
+	Now time.Time `json:"-"`
 	// Pause is zero for the past and for an export.
 	Pause Pause `json:"-"`
 	// Incomplete, if set, says which partitions are missing from the lists and counts.
@@ -78,6 +81,10 @@ func (s *Service) Why(ctx context.Context, r WhyRequest) (*WhyResult, error) {
 			return nil, err
 		}
 		w := &WhyResult{Explanation: explanation}
+		w.Now, err = r.At.time(ctx, c.log)
+		if err != nil {
+			return nil, err
+		}
 		if r.At.IsZero() {
 			w.Mode, w.Pause = c.takeoverMode(ctx), c.pause()
 		}

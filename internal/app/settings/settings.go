@@ -148,6 +148,9 @@ func (s *Settings) DecisionFlags(f *pflag.FlagSet) {
 		"give replica requirements their namespace and priority class")
 	f.BoolVar(&d.Deliver, "deliver", d.GetDeliver(),
 		"place templates and deliver them to member clusters, on a hub without Karmada")
+	f.Var(templateStatus(&d.ScaledStatus), "template-status",
+		"what a template's status counts: sum adds up the members' pods, and scaled gives progress against "+
+			"its own replicas, as Helm and Flux need")
 	f.StringVar(&s.rulesDir, "interpreter-rules", "", "a `folder` of ResourceInterpreterCustomization files")
 }
 

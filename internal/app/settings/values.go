@@ -135,6 +135,16 @@ func format(isJSON *bool) pflag.Value {
 	}}
 }
 
+func templateStatus(scaled *bool) pflag.Value {
+	return &value{"mode", "sum", func(text string) error {
+		*scaled = text == "scaled"
+		if !*scaled && text != "sum" {
+			return errors.New("want sum or scaled")
+		}
+		return nil
+	}}
+}
+
 // The kinds of value that may be given several times, or as a list in a file.
 const (
 	kindPatterns = "patterns"

@@ -54,9 +54,9 @@ func (a *applier) resync(e event.Entry) {
 	case fleet.Member_PHASE_KNOWN:
 		a.keepEpoch(name, now)
 		a.sweepMember(name)
-	case fleet.Member_PHASE_UNKNOWN:
-		if was.GetPhase() != fleet.Member_PHASE_UNKNOWN {
-			a.sweepMember(name) // Their status has waited for the resync.
+	case fleet.Member_PHASE_AWAY, fleet.Member_PHASE_UNKNOWN:
+		if was.GetPhase() != now.GetPhase() {
+			a.sweepMember(name) // The status of all that it runs is now unknown.
 		}
 	default:
 	}

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -30,6 +31,8 @@ func Resynced(was *fleet.Member, e event.Entry) *fleet.Member {
 		if was.Listed() {
 			next.Phase = fleet.Member_PHASE_AWAY
 		}
+		// The courier's time comes from the Cluster, and so outlives the log. An older courier gives none.
+		next.SilentSince = cmp.Or(was.GetSilentSince(), r.GetSince()*int64(time.Second), e.Time.UnixNano())
 	case event.Resync_TYPE_END:
 		if was.GetPhase() != fleet.Member_PHASE_RESYNCING || was.GetEpoch() != r.GetEpoch() {
 			return nil

@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/swell-io/swell/internal/engine/status"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/fleet"
+	"github.com/swell-io/swell/internal/model/object"
 )
 
 // Statuses returns the writes that give the binding and the template the status that they should have.
@@ -21,18 +26,17 @@ func (r *Result) Statuses() (writes []*event.Write, problem error) {
 	if binding == nil && !r.unbound || template.Presence != Present || template.Meta.GetDeleting() || r.resyncing() {
 		return nil, nil
 	}
-	var entries []api.ClusterStatus
-	current := true
+	judged := r.template()
+	var members []status.Member
 	for _, c := range r.Copies {
 		if c.Destination == nil {
 			continue
 		}
-		observed := r.observe(c)
-		entry, err := status.Entry(r.in.Key.Kind, observed, template.Meta.GetGeneration(), r.rules())
+		member, err := judged.Judge(r.observe(c, judged))
 		if err != nil && problem == nil {
 			problem = fmt.Errorf("in %s: %w", c.Cluster, err)
 		}
-		entries, current = append(entries, entry), current && observed.Current
+		members = append(members, member)
 	}
 
 	write := func(target *event.Assumption, body []byte, err error) {
@@ -42,11 +46,11 @@ func (r *Result) Statuses() (writes []*event.Write, problem error) {
 		}
 	}
 	if binding != nil {
-		body, err := status.Binding(binding, r.placed(), entries, current)
+		body, err := status.Binding(binding, r.placed(), members)
 		write(event.Assume(binding.Meta), body, err)
 	}
 	if len(template.Body) > 0 {
-		body, err := status.Sum(template.Meta, template.Body, entries, r.rules())
+		body, err := judged.Status(members)
 		write(template.Subject, body, err)
 	}
 	return writes, problem
@@ -72,8 +76,26 @@ func (r *Result) placed() *status.Placed {
 	return &status.Placed{Scheduled: p.Scheduled, Reason: p.Reason, Message: p.Message, Affinity: p.Affinity}
 }
 
-func (r *Result) rules() status.Rules {
-	return status.Rules{Reflect: r.in.Rules.Reflect, Aggregate: r.in.Rules.Aggregate, Health: r.in.Rules.Health}
+func (r *Result) template() *status.Template {
+	in := r.in
+	t := &status.Template{
+		Kind: in.Key.Kind, Generation: in.Template.Meta.GetGeneration(), Body: in.Template.Body,
+		CustomStatus: in.Resource.GetCustom() && in.Resource.GetHasStatus(), Scaled: in.Settings.GetScaledStatus(),
+		Rules: status.Rules{Reflect: in.Rules.Reflect, Aggregate: in.Rules.Aggregate, Health: in.Rules.Health},
+	}
+	if wrapped := r.wrapped(t.Body); wrapped.IsObject() {
+		t.Kind = schema.FromAPIVersionAndKind(wrapped.Get("apiVersion").Str, wrapped.Get("kind").Str).GroupKind()
+		t.Body, t.Wrapped, t.CustomStatus = []byte(wrapped.Raw), true, false
+	}
+	return t
+}
+
+// wrapped returns the object that an envelope delivers in its place. For any other kind it does not exist.
+func (r *Result) wrapped(body []byte) gjson.Result {
+	if !api.IsEnvelope(r.in.Key.Kind) {
+		return gjson.Result{}
+	}
+	return gjson.GetBytes(body, "spec.object")
 }
 
 // Health returns a copy's health as its binding's status gives it; "" if the copy does not belong in the member.
@@ -81,30 +103,106 @@ func (r *Result) Health(c *Copy) string {
 	if r.in.Template.Presence != Present || c.Destination == nil {
 		return ""
 	}
-	// A rule's failure gives Unknown.
-	entry, _ := status.Entry(r.in.Key.Kind, r.observe(c), r.in.Template.Meta.GetGeneration(), r.rules())
-	return entry.Health
+	judged := r.template()
+	member, _ := judged.Judge(r.observe(c, judged)) // A rule's failure gives Unknown.
+	return member.Entry.Health
 }
 
-func (r *Result) observe(c *Copy) status.Copy {
-	o := status.Copy{Cluster: c.Cluster, Object: r.in.Template.Body}
-	// A rule compares the status with the member's share, and not with the total.
-	if r.in.Rules.Reflect != nil || r.in.Rules.Health != nil {
-		if body := c.Body(); body != nil {
-			o.Object = body
-		}
+// Unknown is the state that people are shown for a copy that may be applied, in a member that does not answer.
+// No plan has it.
+const Unknown CopyState = "unknown"
+
+// Shown returns a copy's state and its reason as people are shown them.
+func (r *Result) Shown(c *Copy) (CopyState, string) {
+	switch {
+	case r.in.Template.Presence != Present || c.Destination == nil:
+	case c.Observed.Live() && adoptedAfterItsEnd(r.in.Template.Meta, c.Observed):
+		return Conflict, "the member's Job of that name had ended before this one was created: delete it there"
+	case c.SilentSince().IsZero():
+	case c.State == Applied, c.State == Waiting && !c.Member.Listed():
+		return Unknown, "the member does not answer: " + c.Member.GetError()
 	}
-	replaced := (c.replaced || r.in.Key.Kind == api.Job) && c.Observed.GetTemplateUid() != r.in.Template.Meta.GetUid()
-	if c.Observed.Live() && !replaced {
-		o.Applied, o.Current = c.State != Failed, c.State == Applied
-		o.Generation, o.Replicas, o.Status = c.Observed.GetGeneration(), c.Observed.Replicas, c.Observed.GetStatus()
-	}
+	return c.State, c.Reason
+}
+
+// SilentSince returns when the copy's member stopped answering; zero if it answers.
+// It is zero for a Job that has finished too, since nothing can change that any more.
+func (c *Copy) SilentSince() time.Time {
 	if c.jobStatus != nil {
-		o.Applied, o.Current, o.Status = true, true, c.jobStatus
+		return time.Time{}
+	}
+	return c.Member.Silence()
+}
+
+// observe says what is known of a copy.
+func (r *Result) observe(c *Copy, judged *status.Template) status.Copy {
+	o := status.Copy{Cluster: c.Cluster, Object: judged.Body, Share: r.share(c), SilentSince: c.SilentSince()}
+	state, reason := r.Shown(c)
+	earlierRun := (c.replaced || r.in.runsOnce()) && c.Observed.GetTemplateUid() != r.in.Template.Meta.GetUid() ||
+		adoptedAfterItsEnd(r.in.Template.Meta, c.Observed)
+	switch {
+	case !o.SilentSince.IsZero():
+		// What it last reported is left out, as is the courier's error. So a restart that loses the one, or changes the
+		// other, rewrites no status.
+		o.Unknown = state == Unknown
+		if state != Failed {
+			reason = "the member does not answer, and its copy's state is unknown since " +
+				o.SilentSince.Format(time.RFC3339)
+		}
+	case c.jobStatus != nil && !adoptedAfterItsEnd(r.in.Template.Meta, c.Observed):
+		o.Applied, o.Status = true, c.jobStatus
+	case c.Observed.Live() && !earlierRun:
+		o.Applied, o.Behind = state == Applied, state != Applied && state != Failed
+		o.Generation, o.Replicas, o.Status = c.Observed.GetGeneration(), c.Observed.Replicas, c.Observed.GetStatus()
+		o.Object = r.sent(c, judged)
 	}
 	if !o.Applied {
 		const longest = 512 // A binding has a line for each of many members.
-		o.Message = strings.ToValidUTF8(c.Reason[:min(len(c.Reason), longest)], "")
+		o.Message = strings.ToValidUTF8(reason[:min(len(reason), longest)], "")
 	}
 	return o
+}
+
+// sent returns the copy as it was rendered where a rule reads that, and the template otherwise. A Lua rule compares the
+// status with the member's share. A built-in one is told the replicas, so only an override matters to it.
+func (r *Result) sent(c *Copy, judged *status.Template) []byte {
+	scripted := judged.Rules.Reflect != nil || judged.Rules.Health != nil
+	if judged.ReadsSpec() && (scripted || len(c.RenderSpec.GetOverrides()) > 0) {
+		body := c.Body()
+		if wrapped := r.wrapped(body); wrapped.IsObject() {
+			return []byte(wrapped.Raw)
+		}
+		if body != nil {
+			return body
+		}
+	}
+	return judged.Body
+}
+
+// share returns the member's part of a divided template; nil if it has the whole.
+func (r *Result) share(c *Copy) *int32 {
+	switch {
+	case c.RenderSpec == nil:
+		return nil
+	case r.in.Key.Kind == api.Job:
+		return c.RenderSpec.Completions
+	}
+	return c.RenderSpec.Replicas
+}
+
+// runsOnce reports whether the template is a Job, or a Pod that ends, such as a hook or a test of Helm's.
+// A new UID is then a new run, which takes over neither the earlier one's copy nor its status.
+func (in *Input) runsOnce() bool {
+	if in.Key.Kind != (object.Kind{Kind: "Pod"}) {
+		return in.Key.Kind == api.Job
+	}
+	policy := gjson.GetBytes(in.Template.Body, "spec.restartPolicy").Str
+	return policy == "Never" || policy == "OnFailure"
+}
+
+// adoptedAfterItsEnd reports whether a copy is a Job that Swell took over, and that had ended before its template was
+// created. That run was not the template's. Swell deletes nothing that it adopted, so the user has to.
+func adoptedAfterItsEnd(template *object.Meta, o *event.ObservedCopy) bool {
+	return template.Key().Kind == api.Job && o.GetAdopted() &&
+		status.FinishedBefore(o.GetStatus(), time.Unix(template.GetCreated(), 0))
 }

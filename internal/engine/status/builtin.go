@@ -13,40 +13,49 @@ import (
 )
 
 // A builtin has Swell's own status rules for a kind. Without reflect, a copy's whole status is shown in its binding.
-// Without healthy, every copy is healthy. Without sum, the template gets no status.
+// Without healthy, a copy is judged as a custom kind's is. Without sum, the template gets no status.
 type builtin struct {
 	reflect func(*observed) ([]byte, error)
 	healthy func(*observed) bool
 	sum     func(aggregation) ([]byte, error)
+	// readsSpec says that healthy or sum reads a copy's Object.
+	readsSpec bool
 }
 
-var pod = object.Kind{Kind: "Pod"}
+var (
+	pod        = object.Kind{Kind: "Pod"}
+	definition = object.Kind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+)
 
 var builtins = map[object.Kind]builtin{
 	{Group: "apps", Kind: "Deployment"}:  deployment.builtin(),
 	{Group: "apps", Kind: "StatefulSet"}: statefulSet.builtin(),
 	{Group: "apps", Kind: "ReplicaSet"}:  replicaSet.builtin(),
 	{Group: "apps", Kind: "DaemonSet"}:   daemonSet.builtin(),
+	{Kind: "ReplicationController"}:      replicaSet.builtin(),
 
 	api.Job: {
-		reflect: only("active", "succeeded", "failed", "conditions", "startTime", "completionTime"), sum: sumJob,
+		reflect: only("active", "succeeded", "failed", "conditions", "startTime", "completionTime"),
+		healthy: jobHealthy, sum: sumJob,
 	},
 	{Group: "batch", Kind: "CronJob"}: {sum: sumCronJob},
 	pod:                               {healthy: podHealthy, sum: sumPod},
 
-	{Kind: "Service"}: {reflect: reflectService, healthy: serviceHealthy, sum: sumService},
-	{Group: "networking.k8s.io", Kind: "Ingress"}: {healthy: hasAddress, sum: sumAddresses},
+	{Kind: "Service"}: {reflect: reflectService, healthy: serviceHealthy, sum: sumService, readsSpec: true},
+	{Group: "networking.k8s.io", Kind: "Ingress"}: {healthy: hasAddress, sum: sumIngress},
 
-	{Kind: "PersistentVolume"}:      {sum: sumPhase("Failed", "Pending", "Available", "Bound", "Released")},
-	{Kind: "PersistentVolumeClaim"}: {healthy: claimBound, sum: sumPhase("Lost", "Pending", "Bound")},
+	{Kind: "PersistentVolume"}:      {healthy: volumeUsable, sum: sumVolume},
+	{Kind: "PersistentVolumeClaim"}: {healthy: claimBound, sum: sumClaim},
 
 	{Group: "policy", Kind: "PodDisruptionBudget"}: {
 		reflect: only("currentHealthy", "desiredHealthy", "disruptionsAllowed", "expectedPods", "disruptedPods"),
 		healthy: budgetMet, sum: sumBudget,
 	},
 	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}: {
-		reflect: only("currentReplicas", "desiredReplicas"), sum: sumAutoscaler,
+		reflect: only("currentReplicas", "desiredReplicas"), healthy: autoscalerWorks, sum: sumAutoscaler,
 	},
+	{Group: "certificates.k8s.io", Kind: "CertificateSigningRequest"}: {healthy: certificateIssued},
+	{Group: "flowcontrol.apiserver.k8s.io", Kind: "FlowSchema"}:       {healthy: hasPriorityLevel},
 }
 
 // omitLikeKubernetes gives omitempty the meaning that Kubernetes' types expect.
@@ -73,25 +82,23 @@ func only(fields ...string) func(*observed) ([]byte, error) {
 	}
 }
 
-// decode reads each entry's status. An entry without one gives the zero value.
+// decode reads each member's status. A member without one gives the zero value.
 func decode[T any](f aggregation) ([]T, error) {
-	all := make([]T, len(f.entries))
-	for i, e := range f.entries {
+	all := make([]T, len(f.members))
+	for i, m := range f.members {
 		// The library's error is dropped, since its wording varies between processes and results must not.
-		if e.Status != nil && json.Unmarshal(e.Status.Raw, &all[i]) != nil {
-			return nil, fmt.Errorf("the status from %s is not one of this kind", e.ClusterName)
+		if m.Status != nil && json.Unmarshal(m.Status, &all[i]) != nil {
+			return nil, fmt.Errorf("the status from %s is not one of this kind", m.Cluster)
 		}
 	}
 	return all, nil
 }
 
-// field reads one field of each entry's status.
+// field reads one field of each member's status.
 func (f aggregation) field(path string) []gjson.Result {
-	values := make([]gjson.Result, len(f.entries))
-	for i, e := range f.entries {
-		if e.Status != nil {
-			values[i] = gjson.GetBytes(e.Status.Raw, path)
-		}
+	values := make([]gjson.Result, len(f.members))
+	for i, m := range f.members {
+		values[i] = m.field(path)
 	}
 	return values
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -22,6 +23,7 @@ type template struct {
 	hub        *rig.Hub
 	kind       schema.GroupKind
 	name, path string
+	scaled     bool
 }
 
 func create(t *testing.T, hub *rig.Hub, apiVersion, kind, spec string) *template {
@@ -30,7 +32,7 @@ func create(t *testing.T, hub *rig.Hub, apiVersion, kind, spec string) *template
 	if kind == "PersistentVolume" {
 		namespace = ""
 	}
-	o := &template{t, hub.For(t), schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind(), name, namespace + "/" + name}
+	o := &template{t, hub.For(t), schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind(), name, namespace + "/" + name, false}
 	o.hub.Create(fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {namespace: %q, name: %s}, spec: {%s}}`, apiVersion, kind, namespace, name, spec))
 	return o
 }
@@ -40,8 +42,12 @@ func (o *template) report(copies ...status.Copy) []byte {
 	o.t.Helper()
 	stored, err := o.hub.Field(o.kind.String(), o.path, "@this")
 	must(o.t, err)
-	sum, _ := summed(o.t, []byte(stored), status.Rules{}, copies...)
-	doc, err := sjson.SetRawBytes([]byte(stored), "status", status.Over(o.kind, []byte(gjson.Get(stored, "status").Raw), sum))
+	judged, current := templateOf(o.t, []byte(stored)), []byte(gjson.Get(stored, "status").Raw)
+	judged.Scaled = o.scaled
+	sum, _ := summed(o.t, judged, copies...)
+	sum, err = status.Stamp(current, status.Over(o.kind, current, sum), time.Now())
+	must(o.t, err)
+	doc, err := sjson.SetRawBytes([]byte(stored), "status", sum)
 	must(o.t, err)
 	var update unstructured.Unstructured
 	must(o.t, update.UnmarshalJSON(doc))
@@ -85,6 +91,7 @@ func TestSumsAtARealHub(t *testing.T) {
 	for name, check := range map[string]func(*testing.T, *rig.Hub){
 		"divided": checkDivided, "duplicated": checkDuplicated, "stateful": checkStatefulSet, "daemons": checkDaemonSet,
 		"completing": checkCompletingJob, "failing": checkFailingJob, "pod": checkPod, "others": checkOthers,
+		"scaled": checkScaled, "canary": checkScaledPartition, "counted": checkScaledJob, "lost": checkLostPod,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, hub) })
 	}
@@ -103,9 +110,9 @@ func checkDivided(t *testing.T, hub *rig.Hub) {
 
 	// After an edit, the pods of the version before must not pass for a finished rollout.
 	o.hub.Patch(o.kind.String(), o.path, `{spec: {minReadySeconds: 1}}`)
-	unsent, unseen, refused := pods(t, 1, 1), pods(t, 1, 1), pods(t, 1, 1)
-	unsent.Current, unseen.Generation, refused.Applied = false, 2, false
-	for _, west := range []status.Copy{unsent, unseen, refused, {}} {
+	unseen, refused := pods(t, 1, 1), pods(t, 1, 1)
+	unseen.Generation, refused.Applied = 2, false
+	for _, west := range []status.Copy{behind(pods(t, 1, 1)), unseen, refused, {}, silent} {
 		o.wantRollout(unobserved, pods(t, 2, 2), west)
 	}
 	o.wantRollout("successfully rolled out", pods(t, 2, 2), pods(t, 1, 1))
@@ -118,6 +125,58 @@ func checkDuplicated(t *testing.T, hub *rig.Hub) {
 	o.wantRollout("exceeded its progress deadline", pods(t, 2, 2), pods(t, 2, 0, `{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}`))
 	o.wantRollout("successfully rolled out", pods(t, 2, 2), pods(t, 2, 2))
 	o.wantKubectl("duplicated 4/2 4 4", "get")
+}
+
+func checkScaled(t *testing.T, hub *rig.Hub) {
+	t.Helper()
+	o := create(t, hub, "apps/v1", "Deployment", "replicas: 3, "+podsSpec)
+	o.scaled = true
+	o.wantRollout("2 out of 3 new replicas", pods(t, 3, 3), pods(t, 3, 3), pods(t, 3, 2))
+	o.wantRollout("successfully rolled out", pods(t, 3, 3), pods(t, 3, 3), pods(t, 3, 3))
+	o.wantKubectl("scaled 3/3 3 3", "get")
+	// An override or an autoscaler has given the members fewer replicas, or more.
+	o.wantRollout("successfully rolled out", pods(t, 1, 1), pods(t, 0, 0))
+	o.wantRollout("2 out of 3 new replicas", pods(t, 100, 100), pods(t, 1, 0))
+	surging := running(t, 3, `{observedGeneration: 1, replicas: 4, updatedReplicas: 3, readyReplicas: 3, availableReplicas: 3}`)
+	o.wantRollout("1 old replicas are pending termination", pods(t, 100, 100), surging)
+	o.wantRollout(unobserved, pods(t, 3, 3), silent)
+	o.wantKubectl("scaled 1/3 1 1", "get")
+}
+
+func checkScaledPartition(t *testing.T, hub *rig.Hub) {
+	t.Helper()
+	o := create(t, hub, "apps/v1", "StatefulSet", "replicas: 6, updateStrategy: {rollingUpdate: {partition: 2}}, "+podsSpec)
+	o.scaled = true
+	updated := func(n int) status.Copy {
+		return running(t, 3, fmt.Sprintf(`{observedGeneration: 1, replicas: 3, readyReplicas: 3, availableReplicas: 3, updatedReplicas: %d}`, n))
+	}
+	o.wantRollout("Waiting for partitioned roll out", updated(1), updated(0))
+	o.wantRollout("roll out complete", updated(1), updated(1))
+}
+
+func checkScaledJob(t *testing.T, hub *rig.Hub) {
+	t.Helper()
+	o := create(t, hub, "batch/v1", "Job", jobSpec)
+	o.scaled = true
+	o.report(jobCopy(t, 1, "succeeded: 1", "Complete"), jobCopy(t, 1, "active: 1", ""))
+	o.wantKubectl("Running 0/1", "get")
+	wantField(t, o.report(jobCopy(t, 1, "succeeded: 1", "Complete"), silent), "conditions.#.reason", "[MemberUnreachable]")
+	o.report(jobCopy(t, 1, "succeeded: 1", "Complete"), jobCopy(t, 1, "succeeded: 1", "Complete"))
+	o.wantKubectl("Complete 1/1", "get")
+}
+
+// The hub refuses to take a terminated container back to waiting.
+func checkLostPod(t *testing.T, hub *rig.Hub) {
+	t.Helper()
+	o := create(t, hub, "v1", "Pod", "restartPolicy: Never, initContainers: [{name: i, image: i}], "+containers)
+	up := running(t, 0, `{phase: Running, conditions: [{type: Ready, status: "True"}],
+  initContainerStatuses: [{name: i, image: i, state: {terminated: {exitCode: 0}}}],
+  containerStatuses: [{name: a, image: a, ready: true, state: {running: {}}}]}`)
+	o.report(up, up)
+	o.report(up, silent)
+	o.wantKubectl("0/1 MemberUnreachable", "get")
+	o.report(up, up)
+	o.wantKubectl("1/1 Running", "get")
 }
 
 func checkStatefulSet(t *testing.T, hub *rig.Hub) {
@@ -203,7 +262,7 @@ func checkOthers(t *testing.T, hub *rig.Hub) {
 		storage  = `accessModes: [ReadWriteOnce], `
 	)
 	for _, c := range [][7]string{
-		{"apps/v1", "ReplicaSet", podsSpec, `{observedGeneration: 1, replicas: 2, readyReplicas: 1}`, `{observedGeneration: 1, replicas: 1}`, "@this", `{observedGeneration: 1, replicas: 3, readyReplicas: 1}`},
+		{"apps/v1", "ReplicaSet", podsSpec, `{observedGeneration: 1, replicas: 2, readyReplicas: 1}`, `{observedGeneration: 1, replicas: 1}`, "[observedGeneration,replicas,readyReplicas]", `[1, 3, 1]`},
 		{"v1", "Service", `type: LoadBalancer, ports: [{port: 80}]`, one, two, listed, `[192.0.2.1, 192.0.2.2, a.example.com]`},
 		{"networking.k8s.io/v1", "Ingress", `rules: [{host: a.example.com}]`, one, `null`, listed, `[192.0.2.2, a.example.com]`},
 		{"v1", "PersistentVolumeClaim", storage + `resources: {requests: {storage: 1Gi}}`, `{phase: Bound}`, `{phase: Lost}`, "phase", `Lost`},
@@ -225,6 +284,7 @@ func checkOthers(t *testing.T, hub *rig.Hub) {
 		t.Run(c[1], func(t *testing.T) {
 			o := create(t, hub, c[0], c[1], c[2])
 			o.report()
+			o.report(running(t, 0, c[3]), silent)
 			wantField(t, o.report(running(t, 0, c[3]), running(t, 0, c[4])), c[5], c[6])
 		})
 	}

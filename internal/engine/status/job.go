@@ -1,7 +1,11 @@
 package status
 
 import (
+	"slices"
+	"time"
+
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +17,22 @@ import (
 // Finished reports whether a status, a member's or an entry's, is that of a Job that is complete or has failed.
 func Finished(kind object.Kind, status []byte) bool {
 	return kind == api.Job && object.JobFinished(status)
+}
+
+// FinishedBefore reports whether a Job with this status had ended before a time.
+func FinishedBefore(status []byte, at time.Time) bool {
+	return slices.ContainsFunc(gjson.GetBytes(status, "conditions").Array(), func(c gjson.Result) bool {
+		ended, name := c.Get("lastTransitionTime").Time(), batchv1.JobConditionType(c.Get("type").Str)
+		return (name == batchv1.JobComplete || name == batchv1.JobFailed) && c.Get("status").Str == isTrue &&
+			!ended.IsZero() && ended.Before(at)
+	})
+}
+
+// jobHealthy is true from when the Job starts, or is suspended, unless it fails.
+func jobHealthy(o *observed) bool {
+	failing := o.is(string(batchv1.JobFailed), isTrue) || o.is(string(batchv1.JobFailureTarget), isTrue)
+	return !failing && (o.field("startTime").Exists() || o.is(string(batchv1.JobSuspended), isTrue) ||
+		o.is(string(batchv1.JobComplete), isTrue))
 }
 
 // sumJob fails the Job as soon as it fails in one member, and completes it once it is complete in all.
@@ -40,7 +60,7 @@ func sumJob(f aggregation) ([]byte, error) {
 			case c.Type == batchv1.JobSuspended:
 				suspended++
 			case c.Type == batchv1.JobFailed:
-				failed, failure = append(failed, f.entries[i].ClusterName), earlier(failure, &c.LastTransitionTime)
+				failed, failure = append(failed, f.members[i].Cluster), earlier(failure, &c.LastTransitionTime)
 			}
 		}
 	}
@@ -61,7 +81,40 @@ func sumJob(f aggregation) ([]byte, error) {
 		// The time can be set only once, so it waits until the earliest is known.
 		sum.StartTime = start
 	}
+	if silence := silence(f.members); silence != "" && len(failed) == 0 {
+		sum.Conditions = append(sum.Conditions, batchv1.JobCondition{
+			Type: reconciling, Status: corev1.ConditionTrue, Reason: reasonSilent, Message: silence,
+		})
+	}
+	if f.Scaled {
+		scaleJob(f, members, &sum)
+	}
 	return encode(sum)
+}
+
+// scaleJob counts successes against the template's completions, and gives the most failures that one member has had,
+// since each member has the whole backoffLimit.
+func scaleJob(f aggregation, members []batchv1.JobStatus, sum *batchv1.JobStatus) {
+	completions := gjson.GetBytes(f.Body, "spec.completions")
+	var have, all int64
+	sum.Failed = 0
+	for i, m := range members {
+		sum.Failed = max(sum.Failed, m.Failed)
+		want := completions.Int()
+		if share := f.members[i].Share; share != nil {
+			want = int64(*share)
+		}
+		all += want
+		if f.members[i].is(string(batchv1.JobComplete), isTrue) {
+			have += want
+		} else {
+			// An override may have given the member more to do, so the last success counts only once it is complete.
+			have += max(min(int64(m.Succeeded), want-1), 0)
+		}
+	}
+	if completions.Exists() && all > 0 {
+		sum.Succeeded = int32(mulDiv(completions.Int(), have, all))
+	}
 }
 
 // end makes the status final in the form that the API server asks for: started, with no pod active,

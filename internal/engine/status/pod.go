@@ -9,31 +9,46 @@ import (
 
 func podHealthy(o *observed) bool {
 	phase := corev1.PodPhase(o.field("phase").Str)
-	return phase == corev1.PodSucceeded || phase == corev1.PodRunning && o.field(podReady).Str == isTrue
+	return phase == corev1.PodSucceeded || phase == corev1.PodRunning && o.is(ready, isTrue)
 }
 
-const podReady = `conditions.#(type=="Ready").status`
+type podStatus struct {
+	Phase      string                   `json:"phase"`
+	Reason     string                   `json:"reason,omitempty"`
+	Conditions []condition              `json:"conditions"`
+	Containers []corev1.ContainerStatus `json:"containerStatuses,omitempty"`
+	Init       []corev1.ContainerStatus `json:"initContainerStatuses,omitempty"`
+}
 
 func sumPod(f aggregation) ([]byte, error) {
 	members, err := decode[corev1.PodStatus](f)
 	if err != nil {
 		return nil, err
 	}
-	ready := condition{Type: "Ready", Status: isTrue}
-	notReady := func(s gjson.Result) bool { return s.Str != isTrue }
-	if len(members) == 0 || slices.ContainsFunc(f.field(podReady), notReady) {
-		ready.Status = isFalse
+	sum := podStatus{Phase: f.phase("Failed", "Pending", "Running", "Succeeded")}
+	ended := sum.Phase == string(corev1.PodFailed) || sum.Phase == string(corev1.PodSucceeded)
+	if silence := silence(f.members); silence != "" && !ended {
+		// It shows no containers, since the hub would refuse to take a terminated one back to waiting.
+		sum.Reason, sum.Conditions = reasonSilent, []condition{newCondition(ready, isUnknown, reasonSilent, silence)}
+		return encode(sum)
 	}
-	return encode(struct {
-		Phase      string                   `json:"phase"`
-		Conditions []condition              `json:"conditions"`
-		Containers []corev1.ContainerStatus `json:"containerStatuses,omitempty"`
-		Init       []corev1.ContainerStatus `json:"initContainerStatuses,omitempty"`
-	}{
-		f.phase("Failed", "Pending", "Running", "Succeeded"), []condition{ready},
-		sumContainers(members, func(s *corev1.PodStatus) []corev1.ContainerStatus { return s.ContainerStatuses }),
-		sumContainers(members, func(s *corev1.PodStatus) []corev1.ContainerStatus { return s.InitContainerStatuses }),
+	sum.Conditions = []condition{newCondition(ready, isFalse, "", "")}
+	if !ended && f.all(func(m Member) bool { return m.Applied && podHealthy(m.observed) }) {
+		sum.Conditions[0].Status = isTrue
+	}
+	// kstatus fails a pod that has been unschedulable for a while.
+	full := names(f.members, func(m Member) bool {
+		return m.condition(string(corev1.PodScheduled)).Get("reason").Str == corev1.PodReasonUnschedulable
 	})
+	if full != nil {
+		sum.Conditions = append(sum.Conditions, newCondition(string(corev1.PodScheduled), isFalse,
+			corev1.PodReasonUnschedulable, "It fits on no node in "+listNames(full)+"."))
+	}
+	sum.Containers = sumContainers(members,
+		func(s *corev1.PodStatus) []corev1.ContainerStatus { return s.ContainerStatuses })
+	sum.Init = sumContainers(members,
+		func(s *corev1.PodStatus) []corev1.ContainerStatus { return s.InitContainerStatuses })
+	return encode(sum)
 }
 
 // sumContainers shows each container once, in the state of the member where it has come least far.
@@ -53,7 +68,7 @@ func sumContainers(
 			reports[c.Name]++
 			sums[i].Ready = sums[i].Ready && c.Ready
 			sums[i].RestartCount += c.RestartCount
-			if progress(c.State) < progress(sums[i].State) {
+			if howFar(c.State) < howFar(sums[i].State) {
 				sums[i].State = c.State
 			}
 		}
@@ -66,8 +81,11 @@ func sumContainers(
 	return sums
 }
 
-func progress(s corev1.ContainerState) int {
+// howFar puts a container that keeps crashing first, since kstatus fails its pod.
+func howFar(s corev1.ContainerState) int {
 	switch {
+	case s.Waiting != nil && s.Waiting.Reason == "CrashLoopBackOff":
+		return -1
 	case s.Running != nil:
 		return 1
 	case s.Terminated == nil:

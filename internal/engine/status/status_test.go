@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -46,96 +47,99 @@ func wantField(t *testing.T, doc []byte, path, want string) {
 // running returns a current copy of generation 1.
 func running(t *testing.T, replicas int32, reported string) status.Copy {
 	t.Helper()
-	return status.Copy{Applied: true, Current: true, Generation: 1, Replicas: &replicas, Status: toJSON(t, reported)}
+	return status.Copy{Applied: true, Generation: 1, Replicas: &replicas, Status: toJSON(t, reported)}
 }
 
-// summed returns a template's status and the entries, for copies in east, west and north.
-func summed(t *testing.T, template []byte, r status.Rules, copies ...status.Copy) ([]byte, []api.ClusterStatus) {
+// templateOf reads a template as the log has it.
+func templateOf(t *testing.T, doc []byte) *status.Template {
 	t.Helper()
-	gvk := schema.FromAPIVersionAndKind(gjson.GetBytes(template, "apiVersion").Str, gjson.GetBytes(template, "kind").Str)
-	meta, body, err := object.Read(&object.Ref{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind}, template, nil)
+	gvk := schema.FromAPIVersionAndKind(gjson.GetBytes(doc, "apiVersion").Str, gjson.GetBytes(doc, "kind").Str)
+	meta, body, err := object.Read(&object.Ref{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind}, doc, nil)
 	must(t, err)
-	var entries []api.ClusterStatus
-	for i, c := range copies {
-		c.Cluster, c.Object = []string{"east", "west", "north"}[i], body
-		entry, err := status.Entry(gvk.GroupKind(), c, meta.GetGeneration(), r)
-		must(t, err)
-		entries = append(entries, entry)
-	}
-	sum, err := status.Sum(meta, body, entries, r)
-	must(t, err)
-	reversed := slices.Clone(entries)
-	slices.Reverse(reversed)
-	if again, _ := status.Sum(meta, body, reversed, r); !bytes.Equal(sum, again) {
-		t.Errorf("the order of the entries turns %s into %s", sum, again)
-	}
-	return sum, entries
+	return &status.Template{Kind: gvk.GroupKind(), Generation: meta.GetGeneration(), Body: body}
 }
 
-func TestHealth(t *testing.T) {
-	const address = `{loadBalancer: {ingress: [{ip: 192.0.2.1}]}}`
-	for _, c := range [][3]string{
-		{"Deployment.apps", `{observedGeneration: 1, updatedReplicas: 2, availableReplicas: 2}`, status.Healthy},
-		{"Deployment.apps", `{observedGeneration: 0, updatedReplicas: 2, availableReplicas: 2}`, status.Unhealthy},
-		{"Deployment.apps", `{observedGeneration: 1, updatedReplicas: 1, availableReplicas: 2}`, status.Unhealthy},
-		{"Deployment.apps", `{observedGeneration: 1, updatedReplicas: 2, availableReplicas: 1}`, status.Unhealthy},
-		{"Deployment.apps", `null`, status.Unhealthy},
-		{"StatefulSet.apps", `{observedGeneration: 1, updatedReplicas: 2, availableReplicas: 2}`, status.Healthy},
-		{"StatefulSet.apps", `{observedGeneration: 1, updatedReplicas: 2}`, status.Unhealthy},
-		{"ReplicaSet.apps", `{observedGeneration: 1, availableReplicas: 2}`, status.Healthy},
-		{"ReplicaSet.apps", `{observedGeneration: 1, availableReplicas: 1}`, status.Unhealthy},
-		{"DaemonSet.apps", `{observedGeneration: 1, desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberAvailable: 3}`, status.Healthy},
-		{"DaemonSet.apps", `{observedGeneration: 1, desiredNumberScheduled: 3, updatedNumberScheduled: 2, numberAvailable: 3}`, status.Unhealthy},
-		{"Service", address, status.Healthy},
-		{"Service", `{loadBalancer: {}}`, status.Unhealthy},
-		{"Ingress.networking.k8s.io", address, status.Healthy},
-		{"Ingress.networking.k8s.io", `{loadBalancer: {ingress: [{}]}}`, status.Unhealthy},
-		{"PersistentVolumeClaim", `{phase: Bound}`, status.Healthy},
-		{"PersistentVolumeClaim", `{phase: Pending}`, status.Unhealthy},
-		{"Pod", `{phase: Succeeded}`, status.Healthy},
-		{"Pod", `{phase: Running, conditions: [{type: Ready, status: "True"}]}`, status.Healthy},
-		{"Pod", `{phase: Running, conditions: [{type: Initialized, status: "True"}]}`, status.Unhealthy},
-		{"PodDisruptionBudget.policy", `{currentHealthy: 2, desiredHealthy: 2}`, status.Healthy},
-		{"PodDisruptionBudget.policy", `{currentHealthy: 1, desiredHealthy: 2}`, status.Unhealthy},
-		{"ConfigMap", `null`, status.Healthy},
-	} {
-		copied := running(t, 2, c[1])
-		copied.Object = []byte(`{"spec":{"type":"LoadBalancer"}}`)
-		if entry, err := status.Entry(schema.ParseGroupKind(c[0]), copied, 1, status.Rules{}); err != nil || entry.Health != c[2] {
-			t.Errorf("%s with %s: got %s (%v), want %s", c[0], c[1], entry.Health, err, c[2])
+var clusters = []string{"east", "west", "north"}
+
+// summed returns a template's status and its members, for copies in east, west and north.
+func summed(t *testing.T, template *status.Template, copies ...status.Copy) ([]byte, []status.Member) {
+	t.Helper()
+	var members []status.Member
+	for i, c := range copies {
+		c.Cluster = clusters[i]
+		if c.Object == nil {
+			c.Object = template.Body
 		}
+		m, err := template.Judge(c)
+		must(t, err)
+		members = append(members, m)
 	}
+	sum, err := template.Status(members)
+	must(t, err)
+	reversed := slices.Clone(members)
+	slices.Reverse(reversed)
+	if again, _ := template.Status(reversed); !bytes.Equal(sum, again) {
+		t.Errorf("the order of the members turns %s into %s", sum, again)
+	}
+	return sum, members
 }
+
+// behind returns the copy as one of an earlier version.
+func behind(c status.Copy) status.Copy {
+	c.Applied, c.Behind, c.Message = false, true, "it is on its way"
+	return c
+}
+
+// silent is a copy in a member that does not answer.
+var silent = status.Copy{SilentSince: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC), Unknown: true}
 
 func TestRefusedCopyKeepsItsStatusAndHasNoHealth(t *testing.T) {
 	c := running(t, 1, `{ready: 1}`)
 	c.Applied, c.Message = false, "forbidden"
-	sum, entries := summed(t, []byte(widget), status.Rules{}, c, status.Copy{Message: "unreachable"})
+	sum, members := summed(t, templateOf(t, []byte(widget)), c, status.Copy{Message: "unreachable"})
 	wantField(t, sum, "@this", "null")
-	doc, err := status.Binding(&api.Binding{}, nil, entries, true)
+	doc, err := status.Binding(&api.Binding{}, nil, members)
 	must(t, err)
 	wantField(t, doc, "aggregatedStatus", `[{clusterName: east, appliedMessage: forbidden, health: Unknown, status: {ready: 1}}, {clusterName: west, appliedMessage: unreachable, health: Unknown}]`)
 }
 
 func TestBindingConditions(t *testing.T) {
-	applied, refused := api.ClusterStatus{ClusterName: "west", Applied: true}, api.ClusterStatus{ClusterName: "east"}
-	const path = `[schedulerObservedGeneration,schedulerObservingAffinityName,conditions.#.status,conditions.#.reason,conditions.@reverse.0.message]`
+	applied, refused := status.Copy{Applied: true}, status.Copy{}
+	edited := status.Copy{SilentSince: silent.SilentSince}
+	const path = `[schedulerObservedGeneration,schedulerObservingAffinityName,conditions.#.status,conditions.#.reason,conditions.@reverse.0.message,conditions.1.observedGeneration]`
 	for want, c := range map[string]struct {
-		placed  *status.Placed
-		entries []api.ClusterStatus
-		current bool
+		placed *status.Placed
+		copies []status.Copy
 	}{
-		`[7, first, ["True", "True"], [Success, FullyAppliedSuccess], It is applied in every member.]`: {&status.Placed{Scheduled: true, Affinity: "first"}, []api.ClusterStatus{applied}, true},
-		`[["False", "False"], [NoClusterFit, FullyAppliedFailed], It is placed in no member.]`:         {&status.Placed{Reason: "NoClusterFit"}, nil, true},
-		`[["False"], [FullyAppliedFailed], A member runs an earlier version.]`:                         {nil, []api.ClusterStatus{applied}, false},
-		`[["False"], [FullyAppliedFailed], "It is not applied in east, east, east, east, east and 2 more: see status.aggregatedStatus."]`: {
-			nil, append(slices.Repeat([]api.ClusterStatus{refused}, 7), applied), true,
+		`[7, first, ["True", "True"], [Success, FullyAppliedSuccess], It is applied in every member., 7]`:       {&status.Placed{Scheduled: true, Affinity: "first"}, []status.Copy{applied}},
+		`[["False", "False"], [NoClusterFit, FullyAppliedFailed], It is placed in no member.]`:                  {&status.Placed{Reason: "NoClusterFit"}, nil},
+		`[["False"], [FullyAppliedFailed], A member runs an earlier version.]`:                                  {nil, []status.Copy{behind(applied)}},
+		`[[Unknown], [MemberUnreachable], "Its state in m1 is unknown: no answer since 2026-01-01T12:00:00Z."]`: {nil, []status.Copy{applied, silent}},
+		`[["False"], [FullyAppliedFailed], "It is not applied in m0: see status.aggregatedStatus."]`:            {nil, []status.Copy{edited, silent}},
+		`[["False"], [FullyAppliedFailed], "It is not applied in m0, m1, m2, m3, m4 and 2 more: see status.aggregatedStatus."]`: {
+			nil, append(slices.Repeat([]status.Copy{refused}, 7), applied),
 		},
 	} {
-		doc, err := status.Binding(&api.Binding{Meta: &object.Meta{Generation: 7}}, c.placed, c.entries, c.current)
+		var members []status.Member
+		for i, one := range c.copies {
+			one.Cluster = fmt.Sprint("m", i)
+			m, err := (&status.Template{}).Judge(one)
+			must(t, err)
+			members = append(members, m)
+		}
+		doc, err := status.Binding(&api.Binding{Meta: &object.Meta{Generation: 7}}, c.placed, members)
 		must(t, err)
 		wantField(t, doc, path, want)
 	}
+}
+
+func TestStampKeepsTheTimeOfAConditionThatStays(t *testing.T) {
+	current := toJSON(t, `conditions: [{type: A, status: "True", lastTransitionTime: then}, {type: B, status: "True", lastTransitionTime: then}]`)
+	next := toJSON(t, `conditions: [{type: B, status: "False", lastTransitionTime: null}, {type: A, status: "True", lastTransitionTime: null},
+  {type: C, status: "True", lastTransitionTime: own}, {type: D, status: "True"}]`)
+	stamped, err := status.Stamp(current, next, silent.SilentSince)
+	must(t, err)
+	wantField(t, stamped, "conditions.#.lastTransitionTime", `["2026-01-01T12:00:00Z", then, own]`)
 }
 
 const widget = `{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w", "generation": 5}, "spec": {"replicas": 3}}`
@@ -152,11 +156,11 @@ func TestLuaRulesGetKarmadasArguments(t *testing.T) {
 			end
 			return o end`),
 	}
-	behind := running(t, 1, `{ready: 0}`)
-	behind.Current = false
-	sum, _ := summed(t, []byte(widget), r, running(t, 2, `{ready: 2, noise: 1}`), behind, running(t, 1, "null"))
-	wantField(t, sum, "@this", `{generation: 5, nowhere: false, lines: [east true Healthy 2 1 5, north true Unknown - 1 5, west true Unhealthy 0 1 4]}`)
-	sum, _ = summed(t, []byte(widget), r)
+	template := templateOf(t, []byte(widget))
+	template.Rules = r
+	sum, _ := summed(t, template, running(t, 2, `{ready: 2, noise: 1}`), behind(running(t, 1, `{ready: 1}`)), running(t, 1, "null"))
+	wantField(t, sum, "@this", `{generation: 5, nowhere: false, lines: [east true Healthy 2 1 5, north true Unknown - 1 5, west nil Unknown 1 1 4]}`)
+	sum, _ = summed(t, template)
 	wantField(t, sum, "@this", `{generation: 5, nowhere: true}`)
 }
 
@@ -168,10 +172,11 @@ func TestFaultyRulesAreNamedAndLeaveAnEntry(t *testing.T) {
 		"InterpretHealth": {Health: interpret.Compile(api.InterpretHealth, "return")},
 		"AggregateStatus": {Aggregate: interpret.Compile(api.AggregateStatus, "return")},
 	} {
-		entry, err := status.Entry(object.Kind{Kind: "Widget"}, c, 1, r)
-		_, sumErr := status.Sum(&object.Meta{Ref: &object.Ref{}}, c.Object, []api.ClusterStatus{entry}, r)
-		if got := fmt.Sprint(cmp.Or(err, sumErr)); !entry.Applied || !strings.HasPrefix(got, "the "+name+" rule: ") {
-			t.Errorf("%s: got %v, %s", name, entry, got)
+		template := &status.Template{Kind: object.Kind{Kind: "Widget"}, Generation: 1, Body: c.Object, Rules: r}
+		m, err := template.Judge(c)
+		_, sumErr := template.Status([]status.Member{m})
+		if got := fmt.Sprint(cmp.Or(err, sumErr)); !m.Entry.Applied || !strings.HasPrefix(got, "the "+name+" rule: ") {
+			t.Errorf("%s: got %v, %s", name, m.Entry, got)
 		}
 	}
 }

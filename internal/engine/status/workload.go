@@ -17,66 +17,28 @@ const (
 	desired            = "desiredReplicas"
 )
 
-// A workload is a kind whose status is counters of pods.
+// A workload is a kind whose status is counters of pods. rollouts.go has the rules of each.
 type workload struct {
 	counters []string
-	healthy  func(counts) bool
-	// rolledOut reports whether one member's rollout has finished. seemsRolledOut reports whether kubectl, reading the
-	// summed status, would think so. Both are nil for kinds where the sum cannot hide an unfinished member.
-	rolledOut, seemsRolledOut func(c counts, template []byte) bool
-	conditions                bool
-}
-
-func updatedAndAvailable(c counts) bool {
-	return c["updatedReplicas"] >= c[desired] && c["availableReplicas"] >= c["updatedReplicas"]
-}
-
-func deploymentRolledOut(c counts, _ []byte) bool {
-	return updatedAndAvailable(c) && c["replicas"] <= c["updatedReplicas"]
-}
-
-var deployment = workload{
-	counters: []string{"replicas", "updatedReplicas", "readyReplicas", "availableReplicas", "unavailableReplicas"},
-	healthy:  updatedAndAvailable, rolledOut: deploymentRolledOut, seemsRolledOut: deploymentRolledOut,
-	conditions: true,
-}
-
-var statefulSet = workload{
-	counters: []string{"replicas", "updatedReplicas", "readyReplicas", "availableReplicas", "currentReplicas"},
-	healthy:  updatedAndAvailable,
-	rolledOut: func(c counts, template []byte) bool {
-		strategy := gjson.GetBytes(template, "spec.updateStrategy")
-		return c["readyReplicas"] >= c[desired] &&
-			(strategy.Get("type").Str == "OnDelete" ||
-				c["updatedReplicas"] >= c[desired]-strategy.Get("rollingUpdate.partition").Int())
-	},
-	seemsRolledOut: func(c counts, _ []byte) bool { return c["readyReplicas"] >= c[desired] },
-}
-
-var replicaSet = workload{
-	counters: []string{"replicas", "readyReplicas", "availableReplicas"},
-	healthy:  func(c counts) bool { return c["availableReplicas"] >= c[desired] },
-}
-
-var daemonSet = workload{
-	counters: []string{
-		"currentNumberScheduled", "desiredNumberScheduled", "updatedNumberScheduled",
-		"numberAvailable", "numberUnavailable", "numberMisscheduled", "numberReady",
-	},
-	healthy: func(c counts) bool {
-		return c["updatedNumberScheduled"] >= c["desiredNumberScheduled"] &&
-			c["numberAvailable"] >= c["updatedNumberScheduled"]
-	},
+	// healthy and rolledOut are asked only about a copy whose controller has seen the current template. A copy is
+	// rolled out once neither kstatus nor `kubectl rollout status` would wait for it in its member.
+	healthy, rolledOut func(*observed, counts) bool
+	// seemsRolledOut reports whether kubectl, reading these counts at the hub, would stop waiting.
+	seemsRolledOut func(c counts, template []byte) bool
+	// scale turns the members' counts into progress against the template's replicas. It is nil for a kind without any.
+	scale func(p progress, template []byte) counts
+	// hasDeadline is set for a Deployment, whose conditions say whether it is available, and whether it has failed.
+	hasDeadline bool
+	readsSpec   bool
 }
 
 func (w workload) builtin() builtin {
-	return builtin{reflect: w.reflect, sum: w.sum, healthy: func(o *observed) bool {
-		c := w.read(o)
-		return c[observedGeneration] == c[generation] && w.healthy(c)
+	return builtin{reflect: w.reflect, sum: w.sum, readsSpec: w.readsSpec, healthy: func(o *observed) bool {
+		return o.current() && w.healthy(o, w.read(o))
 	}}
 }
 
-// workloadStatus is an entry's status, and a sum.
+// workloadStatus is an entry's status, and a template's.
 type workloadStatus struct {
 	Conditions []condition `json:"conditions,omitempty"`
 	Counts     counts      `json:",embed"` //nolint:staticcheck // The linter does not know this option.
@@ -98,10 +60,10 @@ func (w workload) read(o *observed) counts {
 
 func (w workload) reflect(o *observed) ([]byte, error) {
 	s := workloadStatus{Counts: w.read(o)}
-	if w.conditions {
+	if w.hasDeadline {
 		for _, c := range o.field("conditions").Array() {
 			kept := condition{Type: c.Get("type").Str, Status: c.Get("status").Str, Reason: c.Get("reason").Str}
-			if kept.Type == "Available" || kept.Reason == deadlineExceeded {
+			if kept.Type == available || kept.Reason == deadlineExceeded {
 				s.Conditions = append(s.Conditions, kept)
 			}
 		}
@@ -110,86 +72,47 @@ func (w workload) reflect(o *observed) ([]byte, error) {
 }
 
 func (w workload) sum(f aggregation) ([]byte, error) {
-	sum := counts{}
-	for _, name := range w.counters {
-		sum[name] = f.total(name)
+	p := progress{wanted: gjson.GetBytes(f.Body, "spec.replicas").Int()}
+	rolledOut := map[string]bool{}
+	for _, m := range f.members {
+		c := w.read(m.observed)
+		rolledOut[m.Cluster] = m.current() && w.rolledOut(m.observed, c)
+		p.add(m, c)
 	}
-	seen := w.observesGeneration(f, sum)
-	sum[observedGeneration] = f.generation
-	if !seen {
-		sum[observedGeneration] = max(f.generation-1, 0)
+	done := func(m Member) bool { return rolledOut[m.Cluster] }
+	p.done = f.all(done)
+
+	s := workloadStatus{Counts: counts{}}
+	if f.Scaled && w.scale != nil {
+		s.Counts = w.scale(p, f.Body)
+	} else {
+		for _, name := range w.counters {
+			s.Counts[name] = p.total(name)
+		}
 	}
-	s := workloadStatus{Counts: sum}
-	if w.conditions {
-		s.Conditions = deploymentConditions(f)
+	failed := w.hasDeadline && names(f.members, Member.stuck) != nil
+	if w.hasDeadline {
+		s.Conditions = deploymentConditions(f, done)
+	}
+	if !failed {
+		s.Conditions = append(s.Conditions, f.reconcilingUntil(done)...)
+	}
+	// kubectl and kstatus see a failure only in a status of the current generation.
+	s.Counts[observedGeneration] = f.earlierGeneration()
+	if p.done || failed || w.showsProgress(f, s.Counts, p.wanted) {
+		s.Counts[observedGeneration] = f.Generation
 	}
 	return encode(s)
 }
 
-// observesGeneration reports whether the sum may have the template's generation as its observedGeneration. With
-// duplicated replicas, one finished member already has as many pods as the template asks for, and kubectl would call
-// the rollout complete. So the generation is not reported until the other members have finished too.
-func (w workload) observesGeneration(f aggregation, sum counts) bool {
-	wanted := gjson.GetBytes(f.template, "spec.replicas")
-	if len(f.entries) == 0 {
-		return wanted.Exists()
+// showsProgress reports whether the counts of an unfinished rollout are about the current template, and would keep
+// kubectl waiting. With duplicated replicas, for example, the sum is complete as soon as one member has finished.
+// Then only an earlier observedGeneration makes kubectl wait for the others.
+func (w workload) showsProgress(f aggregation, c counts, wanted int64) bool {
+	if names(f.members, func(m Member) bool { return !m.current() }) != nil {
+		return false
 	}
-	finished := true
-	for i, status := range f.field("@this") {
-		c := counts{}
-		for name, value := range status.Map() {
-			c[name] = value.Int()
-		}
-		if !f.entries[i].Applied || c[templateGeneration] < f.generation || c[observedGeneration] < c[generation] {
-			return false
-		}
-		finished = finished && (w.rolledOut == nil || w.rolledOut(c, f.template))
-	}
-	// kubectl looks for a missed deadline before it counts pods.
-	if finished || len(f.stuck()) > 0 {
-		return true
-	}
-	atHub := maps.Clone(sum)
-	atHub[desired] = wanted.Int()
-	return !w.seemsRolledOut(atHub, f.template)
-}
-
-const deadlineExceeded = "ProgressDeadlineExceeded"
-
-// stuck names the members in which a Deployment has missed its deadline.
-func (f aggregation) stuck() (names []string) {
-	for i, c := range f.field(`conditions.#(reason=="` + deadlineExceeded + `")`) {
-		if c.Exists() {
-			names = append(names, f.entries[i].ClusterName)
-		}
-	}
-	return names
-}
-
-// deploymentConditions gives what `kubectl wait` and `kubectl rollout status` look for.
-func deploymentConditions(f aggregation) []condition {
-	var unavailable []string
-	for i, conditions := range f.field("conditions") {
-		if conditions.Get(`#(type=="Available").status`).Str != isTrue {
-			unavailable = append(unavailable, f.entries[i].ClusterName)
-		}
-	}
-	available := condition{Type: "Available", Status: isFalse, Reason: "MinimumReplicasUnavailable"}
-	switch {
-	case len(f.entries) == 0:
-		available.Message = "It is placed in no member."
-	case len(unavailable) > 0:
-		available.Message = "It is not available in " + listNames(unavailable) + "."
-	default:
-		available.Status, available.Reason, available.Message = isTrue, "MinimumReplicasAvailable",
-			"It is available in every member."
-	}
-	stuck := f.stuck()
-	if len(stuck) == 0 {
-		return []condition{available}
-	}
-	return []condition{available, {
-		Type: "Progressing", Status: isFalse, Reason: deadlineExceeded,
-		Message: "It has timed out progressing in " + listNames(stuck) + ".",
-	}}
+	atHub := maps.Clone(c)
+	atHub[desired] = wanted
+	return !w.seemsRolledOut(atHub, f.Body)
 }

@@ -940,7 +940,9 @@ type Resource struct {
 	// That CRD is Swell's own, so no Karmada controller stands behind the kind.
 	Own bool `protobuf:"varint,7,opt,name=own,proto3" json:"own,omitempty"`
 	// That CRD was deleted, and its objects with it.
-	Removed       bool `protobuf:"varint,8,opt,name=removed,proto3" json:"removed,omitempty"`
+	Removed bool `protobuf:"varint,8,opt,name=removed,proto3" json:"removed,omitempty"`
+	// It is a custom kind with the status subresource.
+	HasStatus     bool `protobuf:"varint,9,opt,name=has_status,json=hasStatus,proto3" json:"has_status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1031,6 +1033,13 @@ func (x *Resource) GetRemoved() bool {
 	return false
 }
 
+func (x *Resource) GetHasStatus() bool {
+	if x != nil {
+		return x.HasStatus
+	}
+	return false
+}
+
 // Settings are those that affect decisions.
 type Settings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1044,7 +1053,9 @@ type Settings struct {
 	ResourceQuotaEstimate   bool     `protobuf:"varint,7,opt,name=resource_quota_estimate,json=resourceQuotaEstimate,proto3" json:"resource_quota_estimate,omitempty"`
 	Rules                   []*Rule  `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
 	// Swell places templates and delivers them to members.
-	Deliver       bool `protobuf:"varint,9,opt,name=deliver,proto3" json:"deliver,omitempty"`
+	Deliver bool `protobuf:"varint,9,opt,name=deliver,proto3" json:"deliver,omitempty"`
+	// A template's status gives progress against its own count of replicas, and not the members' sums.
+	ScaledStatus  bool `protobuf:"varint,10,opt,name=scaled_status,json=scaledStatus,proto3" json:"scaled_status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1138,6 +1149,13 @@ func (x *Settings) GetRules() []*Rule {
 func (x *Settings) GetDeliver() bool {
 	if x != nil {
 		return x.Deliver
+	}
+	return false
+}
+
+func (x *Settings) GetScaledStatus() bool {
+	if x != nil {
+		return x.ScaledStatus
 	}
 	return false
 }
@@ -1451,7 +1469,7 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\rfailed_groups\x18\x04 \x03(\tR\ffailedGroups\x12\x1a\n" +
 	"\bbaseline\x18\x05 \x01(\x04R\bbaseline\x124\n" +
 	"\btakeover\x18\x06 \x01(\v2\x18.swell.event.v1.TakeoverR\btakeover\x121\n" +
-	"\ahistory\x18\a \x01(\v2\x17.swell.event.v1.HistoryR\ahistory\"\xed\x01\n" +
+	"\ahistory\x18\a \x01(\v2\x17.swell.event.v1.HistoryR\ahistory\"\x8c\x02\n" +
 	"\bResource\x12&\n" +
 	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x1a\n" +
 	"\bversions\x18\x02 \x03(\tR\bversions\x12\x1e\n" +
@@ -1463,7 +1481,9 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\askipped\x18\x05 \x01(\bR\askipped\x12\x16\n" +
 	"\x06custom\x18\x06 \x01(\bR\x06custom\x12\x10\n" +
 	"\x03own\x18\a \x01(\bR\x03own\x12\x18\n" +
-	"\aremoved\x18\b \x01(\bR\aremoved\"\xa3\x03\n" +
+	"\aremoved\x18\b \x01(\bR\aremoved\x12\x1d\n" +
+	"\n" +
+	"has_status\x18\t \x01(\bR\thasStatus\"\xc8\x03\n" +
 	"\bSettings\x12-\n" +
 	"\x12skipped_namespaces\x18\x01 \x03(\tR\x11skippedNamespaces\x12\x1e\n" +
 	"\n" +
@@ -1475,7 +1495,9 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x19multi_component_workloads\x18\x06 \x01(\bR\x17multiComponentWorkloads\x126\n" +
 	"\x17resource_quota_estimate\x18\a \x01(\bR\x15resourceQuotaEstimate\x12*\n" +
 	"\x05rules\x18\b \x03(\v2\x14.swell.event.v1.RuleR\x05rules\x12\x18\n" +
-	"\adeliver\x18\t \x01(\bR\adeliver\".\n" +
+	"\adeliver\x18\t \x01(\bR\adeliver\x12#\n" +
+	"\rscaled_status\x18\n" +
+	" \x01(\bR\fscaledStatus\".\n" +
 	"\x04Rule\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04spec\x18\x02 \x01(\fR\x04spec\"\x91\x03\n" +

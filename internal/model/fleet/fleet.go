@@ -4,6 +4,7 @@ package fleet
 
 import (
 	"slices"
+	"time"
 
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
@@ -16,6 +17,14 @@ func (m *Member) Listed() bool {
 
 // ListedInPart reports whether some kinds could not be listed in the last resync, so that copies may yet be found.
 func (m *Member) ListedInPart() bool { return m.GetPhase() == Member_PHASE_KNOWN && m.GetError() != "" }
+
+// Silence returns, to the second, when the member stopped answering; zero if it is not known to have.
+func (m *Member) Silence() time.Time {
+	if m.GetSilentSince() == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, m.GetSilentSince()).Truncate(time.Second).UTC()
+}
 
 // OlderCourier reports whether the member's courier is of the first release, and so runs a brake of its own.
 func (m *Member) OlderCourier() bool {

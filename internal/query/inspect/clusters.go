@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"math"
+	"time"
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/index"
@@ -17,6 +18,8 @@ type Member struct {
 	Copies   int `json:"copies"`
 	// CountsHidden says that both counts are left at zero, because the reader may not see every namespace.
 	CountsHidden bool `json:"countsHidden,omitzero"`
+	// UnreachableSince is when it stopped answering.
+	UnreachableSince time.Time `json:"unreachableSince,omitzero"`
 	// Problem is as in a MemberBacklog.
 	Problem  string   `json:"problem,omitzero"`
 	Provider string   `json:"provider,omitzero"`
@@ -39,6 +42,8 @@ func clusterSummary(c *core.Core, key object.Key) Summary {
 		Bindings: c.Index.Count(index.PlacedOn(key.Name), math.MaxInt),
 		Copies:   c.Index.Count(index.CopiedTo(key.Name), math.MaxInt),
 		Problem:  c.Index.Member(key.Name).GetError(),
+
+		UnreachableSince: c.Index.Member(key.Name).Silence(),
 	}}
 	s.State, s.Reason = memberState(c.Index.Member(key.Name))
 	m, err := api.ParseMember(c.Index.Body(key))

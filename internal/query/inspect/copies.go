@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,6 +19,8 @@ type Copy struct {
 	Cluster string             `json:"cluster"`
 	State   delivery.CopyState `json:"state"`
 	Reason  string             `json:"reason"`
+	// UnknownSince is when the member stopped answering. What Member has is then the last that it said.
+	UnknownSince time.Time `json:"unknownSince,omitzero"`
 	// Placement says why the cluster was chosen or, for a copy that is leaving, why not. Only an Explanation has it.
 	Placement string `json:"placement,omitzero"`
 	// Requirers counts the workloads that need it there.
@@ -51,7 +54,8 @@ type WorkResult struct {
 
 // copyOf leaves out a status of more than room bytes.
 func copyOf(v *core.Verdict, c *delivery.Copy, room int) Copy {
-	one := Copy{Cluster: c.Cluster, State: c.State, Reason: c.Reason, RenderSpec: RenderSpecOf(c.RenderSpec)}
+	one := Copy{Cluster: c.Cluster, UnknownSince: c.SilentSince(), RenderSpec: RenderSpecOf(c.RenderSpec)}
+	one.State, one.Reason = v.Delivery.Shown(c)
 	if c.Destination != nil {
 		one.Requirers = len(c.Destination.RequiredBy)
 	}

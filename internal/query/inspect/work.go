@@ -61,7 +61,7 @@ func (l *lister) addWork(key object.Key, meta *object.Meta, after string) (last 
 	}
 	summary := summaryOf(l.Core, v)
 	for _, c := range v.Delivery.Copies {
-		if c.Cluster <= after || !l.wantsCopy(c) {
+		if c.Cluster <= after || !l.wantsCopy(v.Delivery, c) {
 			continue
 		}
 		if last != "" && l.full() {
@@ -87,9 +87,10 @@ func (l *lister) statusRoom() int {
 	return 0
 }
 
-func (l *lister) wantsCopy(c *delivery.Copy) bool {
+func (l *lister) wantsCopy(r *delivery.Result, c *delivery.Copy) bool {
+	state, _ := r.Shown(c)
 	overridden := func(o Override) bool { return o.Policy == l.Selection.Policy }
-	return (l.Cluster == "" || l.Cluster == c.Cluster) && (l.States == nil || slices.Contains(l.States, c.State)) &&
+	return (l.Cluster == "" || l.Cluster == c.Cluster) && (l.States == nil || slices.Contains(l.States, state)) &&
 		(!api.IsOverride(l.Selection.Policy.Key().Kind) ||
 			slices.ContainsFunc(RenderSpecOf(c.RenderSpec).Overrides, overridden))
 }

@@ -45,11 +45,16 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	body := status.Over(ref.GroupKind(), current, w.GetBody())
 	if api.IsBinding(ref.GroupKind()) {
 		body, err = withTimes(current, body, metav1.Now())
-		if err != nil {
-			return err
-		}
+	} else {
+		body, err = status.Stamp(current, body, time.Now())
 	}
-	if len(current) > 0 && jsonpatch.Equal(current, body) {
+	if err != nil {
+		return err
+	}
+	if len(current) == 0 {
+		current = []byte("{}")
+	}
+	if jsonpatch.Equal(current, body) {
 		return nil
 	}
 	// The log may lag behind the template, and only its present version may be called applied.
@@ -65,7 +70,14 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 		return err
 	}
 	began := time.Now()
-	_, err = a.hub.SetStatus(ctx, ref, gjson.GetBytes(raw, "metadata.resourceVersion").Str, body)
+	version := gjson.GetBytes(raw, "metadata.resourceVersion").Str
+	_, err = a.hub.SetStatus(ctx, ref, version, body)
+	if fallback, ok := status.Fallback(current, body); ok && apierrors.IsInvalid(err) {
+		if fallback == nil {
+			return nil // The hub has no status that could mislead.
+		}
+		_, err = a.hub.SetStatus(ctx, ref, version, fallback)
+	}
 	writeSeconds.WithLabelValues(w.GetVerb().Word()).Observe(time.Since(began).Seconds())
 	switch {
 	case errors.Is(err, kube.ErrAbsent), apierrors.IsNotFound(err):

@@ -45,6 +45,7 @@ func (c *catalogBuilder) next(hub string, served kube.Served, crds map[string]bo
 			Ref: k.Collection, Versions: k.Versions, Namespaced: k.Namespaced, ShortNames: k.ShortNames,
 		}
 		r.Own, r.Custom = crds[r.CRD().GetName()]
+		r.HasStatus = r.GetCustom() && k.HasStatus
 		resources[r.Kind()] = r
 	}
 	// A group whose discovery failed keeps the kinds that it had.

@@ -163,7 +163,9 @@ func (m *member) awaitReturn(
 	route, until := routeTo(m.cluster.Load()), time.Now().Add(pause)
 	for ctx.Err() == nil && time.Now().Before(until) && route == routeTo(m.cluster.Load()) {
 		if asked := m.asked.Swap(false); asked || !logged {
-			_, err := m.brake.announce(ctx, &event.Resync{Type: event.Resync_TYPE_UNREACHABLE, Error: why.Error()})
+			_, err := m.brake.announce(ctx, &event.Resync{
+				Type: event.Resync_TYPE_UNREACHABLE, Error: why.Error(), Since: m.status.readySince(),
+			})
 			logged = err == nil
 		}
 		m.review.Await(ctx, time.Until(until))

@@ -66,6 +66,7 @@ func (w *statusWriter) setReady(reason, message string) {
 	if reason == transport.ReasonReady {
 		c.Status, value = metav1.ConditionTrue, 1
 	}
+	c.LastTransitionTime = w.transitionTo(c.Status)
 	old := w.ready.Swap(c)
 	if old != nil && *old == *c {
 		return
@@ -81,6 +82,19 @@ func (w *statusWriter) setReady(reason, message string) {
 		slog.Warn("a member gets no work", "cluster", w.name, "reason", reason, "error", message)
 	}
 }
+
+// transitionTo returns when the condition Ready got this status, which is now unless it has it already.
+// A courier that has just started goes by the Cluster.
+func (w *statusWriter) transitionTo(status metav1.ConditionStatus) metav1.Time {
+	last := cmp.Or(w.ready.Load(), meta.FindStatusCondition(w.cluster().Status.Conditions, api.ClusterReady))
+	if last != nil && last.Status == status && !last.LastTransitionTime.IsZero() {
+		return last.LastTransitionTime
+	}
+	return metav1.NewTime(time.Now().Truncate(time.Second))
+}
+
+// readySince returns when the condition Ready last changed, in Unix seconds. Call setReady first.
+func (w *statusWriter) readySince() int64 { return w.ready.Load().LastTransitionTime.Unix() }
 
 func (w *statusWriter) setAPIs(apis *transport.APIs) {
 	if old := w.apis.Swap(apis); old != apis {

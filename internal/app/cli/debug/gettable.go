@@ -15,6 +15,7 @@ import (
 
 	"github.com/swell-io/swell/internal/app/plaintext"
 	"github.com/swell-io/swell/internal/engine/delivery"
+	enginestatus "github.com/swell-io/swell/internal/engine/status"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/query/inspect"
@@ -62,7 +63,7 @@ func (t table) columns() []column {
 			{"State", false, func(i inspect.Item) string { return string(i.Copy.State) }},
 			{"Replicas", false, func(i inspect.Item) string { return number(i.Copy.Replicas) }},
 			{"Health", false, health}, {"Overrides", true, overrides}, {"Policy", true, policy.cell},
-			{"Age", true, t.age}, {"Problem", false, copyProblem},
+			{"Age", true, t.age}, {"Problem", false, t.copyProblem},
 		}
 	case inspect.Clusters:
 		return []column{
@@ -73,7 +74,7 @@ func (t table) columns() []column {
 			{"Region", true, func(i inspect.Item) string { return i.Member.Region }},
 			{"Zones", true, func(i inspect.Item) string { return strings.Join(i.Member.Zones, ",") }},
 			{"Taints", true, func(i inspect.Item) string { return strings.Join(i.Member.Taints, ",") }},
-			age, {"Problem", false, func(i inspect.Item) string { return i.Member.Problem }},
+			age, {"Problem", false, t.memberProblem},
 		}
 	default:
 		binding := column{"Binding", true, func(i inspect.Item) string { return i.Binding.Name }}
@@ -90,7 +91,10 @@ func (t table) age(i inspect.Item) string {
 }
 
 func health(work inspect.Item) string {
-	if work.Copy.Member == nil {
+	switch {
+	case !work.Copy.UnknownSince.IsZero():
+		return enginestatus.Unknown
+	case work.Copy.Member == nil:
 		return ""
 	}
 	return work.Copy.Member.Health
@@ -101,12 +105,27 @@ func overrides(work inspect.Item) string {
 	return strings.Join(describe(work.Copy.Overrides, 0, 0, name), ",")
 }
 
-func copyProblem(work inspect.Item) string {
+func (t table) copyProblem(work inspect.Item) string {
 	if work.Copy.State == delivery.Applied {
 		return ""
 	}
-	return work.Copy.Reason
+	return t.withSilence(work.Copy.Reason, work.Copy.UnknownSince)
 }
+
+func (t table) memberProblem(cluster inspect.Item) string {
+	return t.withSilence(cluster.Member.Problem, cluster.Member.UnreachableSince)
+}
+
+// withSilence begins a problem with the time for which its member has not answered, if it has not.
+func (t table) withSilence(problem string, since time.Time) string {
+	if since.IsZero() {
+		return problem
+	}
+	return "no answer for " + ageAt(t.now, since) + "; " + problem
+}
+
+// ageAt allows for a clock that is behind the courier's.
+func ageAt(now, since time.Time) string { return duration.HumanDuration(max(now.Sub(since), 0)) }
 
 func number[N int | int32](n *N) string {
 	if n == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,7 +17,9 @@ import (
 )
 
 // troubled are the states of a copy that may need attention.
-var troubled = []delivery.CopyState{delivery.Failed, delivery.Conflict, delivery.Held, delivery.Waiting}
+var troubled = []delivery.CopyState{
+	delivery.Failed, delivery.Conflict, delivery.Held, delivery.Waiting, delivery.Unknown,
+}
 
 func printMember(s sheet, a *query.WhyResult) {
 	if m := a.Member; m != nil {
@@ -28,6 +31,26 @@ func printMember(s sheet, a *query.WhyResult) {
 		s.fact("Bindings", fmt.Sprint(m.Bindings))
 		s.fact("Copies", fmt.Sprintf("%d (`swell get work -A --cluster %s`)", m.Copies, a.Object.Name))
 	}
+	s.fact("No answer", silenceLines(a)...)
+}
+
+// silenceLines says for how long a cluster, or each of a template's members, has not answered.
+func silenceLines(a *query.WhyResult) (lines []string) {
+	add := func(cluster string, since time.Time) {
+		if !since.IsZero() {
+			lines = append(lines,
+				fmt.Sprintf("from %s for %s (since %s)", cluster, ageAt(a.Now, since), query.FormatTime(since)))
+		}
+	}
+	if a.Member != nil {
+		add(a.Object.Name, a.Member.UnreachableSince)
+	}
+	if a.Delivery != nil {
+		for _, c := range a.Delivery.Copies {
+			add(c.Cluster, c.UnknownSince)
+		}
+	}
+	return lines
 }
 
 func printTargets(s sheet, a *query.WhyResult) {
@@ -99,7 +122,11 @@ func copyLines(c inspect.Copy) []string {
 		add("leaves", o.Left.String())
 	}
 	add("variables", c.VariableList())
-	add("member", observedLine(c.Member))
+	if c.UnknownSince.IsZero() {
+		add("member", observedLine(c.Member))
+	} else {
+		add("last seen", observedLine(c.Member))
+	}
 	return lines
 }
 
