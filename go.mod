@@ -47,7 +47,7 @@ require (
 	sigs.k8s.io/yaml v1.6.0
 )
 
-require github.com/fluxcd/cli-utils v1.2.1 // indirect
+require github.com/fluxcd/cli-utils v1.2.1
 
 require (
 	github.com/Azure/go-ansiterm v0.0.0-20250102033503-faa5f7b0171c // indirect

@@ -40,6 +40,22 @@ func testHealth(f *fleet) {
 		f.awaitMetric("member_ready", "west", 1)
 	})
 
+	f.run("a silent member's status is unknown", "he-silent", func(f *fleet) {
+		const web = "he-silent/web"
+		f.hub.Create(policy("he-silent", "p", onBoth, "apps/v1 Deployment"), rig.Deployment("he-silent", "web"))
+		f.awaitApplied(web + "-deployment")
+		f.east.RollOut(web)
+		f.west.RollOut(web)
+		f.hub.Await(rig.Deployments, web, "status.readyReplicas", "4")
+		mend := f.cut(f.west)
+		f.hub.Await(rig.Deployments, web, "status.readyReplicas", "2")
+		f.hub.Await(rig.Bindings, web+"-deployment", "[status.aggregatedStatus.#.health,"+rig.Condition("FullyApplied", "status")+"]", `[["Healthy","Unknown"],"Unknown"]`)
+		f.awaitAnswer("west: unknown", "why", "deploy/web", "-n", "he-silent")
+		f.awaitAnswer("no answer for ", "get", "work", "-n", "he-silent")
+		mend()
+		f.hub.Await(rig.Deployments, web, "status.readyReplicas", "4")
+	})
+
 	f.run("a Cluster that is written by hand gets work only if it is sound", "he-hand", func(f *fleet) {
 		f.hub.Create(`{apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster, metadata: {name: twin}, spec: {}}`)
 		awaitUnready(f, "twin", "BadCredentials", "no spec.secretRef")

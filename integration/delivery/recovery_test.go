@@ -18,13 +18,13 @@ func TestRecovery(t *testing.T) {
 	east := rig.NewMember(t, "east", testhub.Start(t))
 	f := &fleet{tb: t, hub: rig.StartHub(t), east: east, west: east}
 	rig.Must(t, f.hub.StartGC())
-	r := newReader(t, "recovery.md", f.hub.Hub, east, east)
-	blocks := r.blocks()
+	r := rig.NewReader(t, "recovery.md", f.hub.Hub, east, east)
+	blocks := r.Blocks()
 	next := func() *rig.Process {
 		t.Helper()
 		block := blocks[0]
 		blocks = blocks[1:]
-		return r.run(block)
+		return r.Run(block)
 	}
 	const ns = "shop"
 	git := []string{
@@ -36,14 +36,14 @@ func TestRecovery(t *testing.T) {
 	}
 	commit := func(more ...string) {
 		git = append(git, more...)
-		rig.Must(t, os.MkdirAll(filepath.Join(r.dir, "git"), 0o750))
+		rig.Must(t, os.MkdirAll(filepath.Join(r.Dir, "git"), 0o750))
 		text := "---\n" + strings.Join(git, "\n---\n")
-		rig.Must(t, os.WriteFile(filepath.Join(r.dir, "git", "shop.yaml"), []byte(text), 0o600))
+		rig.Must(t, os.WriteFile(filepath.Join(r.Dir, "git", "shop.yaml"), []byte(text), 0o600))
 	}
 	commit()
 	east.Join(f.hub)
 	f.hub.Create(git...)
-	f.engine = r.run("swell up --deliver --data-dir data --cluster-api-qps 0 &")
+	f.engine = r.Run("swell up --deliver --data-dir data --cluster-api-qps 0 &")
 	east.AwaitCount("ConfigMap", ns, 60)
 	checks := []func(){f.keeps(east, "Namespace", ns)}
 	for _, name := range []string{"orders", "stock", "users"} {
@@ -88,7 +88,7 @@ func TestRecovery(t *testing.T) {
 	f.engine.Stop()
 	rig.Must(t, f.hub.Stop())
 	f.hub = rig.Wrap(t, testhub.Start(t))
-	r.use("hub", f.hub.Hub)
+	r.Use("hub", f.hub.Hub)
 	next()
 	contains(t, next().Output(), "east inherited from")
 	f.awaitTakenOver(east, volumeClaims, ns+"/orders")

@@ -125,6 +125,25 @@ func testWriting(f *fleet) {
 		}
 	})
 
+	f.run("a Job that is made again runs again, and inherits no status", "wr-rerun", func(f *fleet) {
+		const path, complete = "wr-rerun/migrate", `status.conditions.#(type=="Complete").status`
+		f.hub.Create(job("wr-rerun", "migrate"), policy("wr-rerun", "p", on("east"), "batch/v1 Job"))
+		f.awaitApplied(path + "-job")
+		f.east.Patch(jobs, path, `status: {succeeded: 1, startTime: "2026-01-01T00:00:00Z", completionTime: "2026-01-01T00:00:00Z", conditions: [
+			{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`, "status")
+		f.hub.Await(jobs, path, complete, "True")
+		mend := refuse(f.east, writesTo("/jobs/migrate"))
+		_, err := f.hub.Kubectl("-n", "wr-rerun", "delete", "job", "migrate")
+		rig.Must(f.tb, err)
+		f.hub.Create(strings.Replace(job("wr-rerun", "migrate"), "image: job", "image: second", 1))
+		f.awaitAnswer("not today", "why", "job/migrate", "-n", "wr-rerun")
+		f.hub.Await(jobs, path, complete, "")
+		mend()
+		f.east.Await(jobs, path, "["+firstImage+",status.succeeded]", `["second"]`)
+		f.awaitApplied(path + "-job")
+		f.hub.Await(jobs, path, complete, "")
+	})
+
 	f.run("an Indexed Job runs whole in one member", "wr-indexed", func(f *fleet) {
 		f.hub.Create(strings.Replace(job("wr-indexed", "j"), "spec: {", "spec: {completionMode: Indexed, parallelism: 3, completions: 6, ", 1),
 			policy("wr-indexed", "p", `placement: {replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Weighted, weightPreference: {

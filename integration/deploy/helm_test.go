@@ -1,13 +1,9 @@
 package deploy
 
 import (
-	"context"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/swell-io/swell/integration/rig"
@@ -22,27 +18,6 @@ var roles = []string{"bridge", "matcher", "binder"}
 
 // allRoles has the service that only delivery adds.
 var allRoles = append([]string{"courier"}, roles...)
-
-var findHelm = sync.OnceValues(func() (string, error) {
-	cmd := exec.CommandContext(context.Background(), root+"/scripts/tool", "helm")
-	cmd.Stderr = os.Stderr
-	path, err := cmd.Output()
-	return strings.TrimSpace(string(path)), err
-})
-
-// helm runs with none of the user's configuration, and so knows only the cluster that args name.
-func helm(t *testing.T, args ...string) (string, error) {
-	t.Helper()
-	path, err := findHelm()
-	rig.Must(t, err)
-	cmd := exec.CommandContext(t.Context(), path, args...)
-	cmd.Env = []string{"HOME=" + t.TempDir()}
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("helm %v: %w\n%s", args, err, out)
-	}
-	return string(out), err
-}
 
 func read(t *testing.T, path string) string {
 	t.Helper()

@@ -14,7 +14,7 @@ import (
 
 func TestImageFitsTheModuleAndTheChart(t *testing.T) {
 	dockerfile := read(t, root+"/deployments/Dockerfile")
-	rendered, err := helm(t, "template", chart)
+	rendered, err := rig.Helm(t, "template", chart)
 	rig.Must(t, err)
 	find := func(pattern, text string) string {
 		m := regexp.MustCompile(pattern).FindStringSubmatch(text)

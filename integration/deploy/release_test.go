@@ -40,7 +40,7 @@ func newRelease(t *testing.T, hub *rig.Hub, namespace string) *release {
 // install installs or upgrades.
 func (r *release) install(args ...string) {
 	r.t.Helper()
-	_, err := helm(r.t, slices.Concat([]string{"upgrade", "--install", "swell", chart, "--kubeconfig", r.hub.Kubeconfig, "--namespace", r.namespace}, args)...)
+	_, err := rig.Helm(r.t, slices.Concat([]string{"upgrade", "--install", "swell", chart, "--kubeconfig", r.hub.Kubeconfig, "--namespace", r.namespace}, args)...)
 	rig.Must(r.t, err)
 }
 

@@ -8,9 +8,9 @@ import (
 )
 
 func TestChartLints(t *testing.T) {
-	_, err := helm(t, "lint", "--strict", chart, "--values", "testdata/groups.yaml")
+	_, err := rig.Helm(t, "lint", "--strict", chart, "--values", "testdata/groups.yaml")
 	rig.Must(t, err)
-	_, err = helm(t, "lint", "--strict", chart, "--values", "testdata/bare.yaml")
+	_, err = rig.Helm(t, "lint", "--strict", chart, "--values", "testdata/bare.yaml")
 	rig.Must(t, err)
 }
 
@@ -43,7 +43,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{`nats: {streamReplicas: 5}`, "three nodes"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			out, err := helm(t, "template", chart, "--values", write(t, dir, "values.yaml", c.values))
+			out, err := rig.Helm(t, "template", chart, "--values", write(t, dir, "values.yaml", c.values))
 			if err == nil {
 				t.Fatal("the chart was rendered")
 			}
@@ -53,7 +53,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 }
 
 func TestGroupOverridesWithZero(t *testing.T) {
-	out, err := helm(t, "template", chart, "--set", "binder.groups.main.replicas=0")
+	out, err := rig.Helm(t, "template", chart, "--set", "binder.groups.main.replicas=0")
 	rig.Must(t, err)
 	rig.Must(t, rig.Want("workloads without replicas", strings.Count(out, "replicas: 0\n"), 1))
 }

@@ -51,7 +51,7 @@ func TestRealMembers(t *testing.T) {
 	west.Join(hub)
 	front := hub.Front()
 	rig.Start(t, "swell", "up", "--deliver", "--kubeconfig", front.Kubeconfig, "--data-dir", dir,
-		"--cluster-api-qps=0").AwaitReady()
+		"--cluster-api-qps=0", "--template-status=scaled").AwaitReady()
 	// A division between members needs to know them all.
 	for _, name := range []string{"east", "west"} {
 		hub.Await(rig.Clusters, name, rig.Condition("Ready", "status"), "True")
@@ -71,6 +71,7 @@ func TestRealMembers(t *testing.T) {
 	run("pods that fit on no node are not ready", "full", (*fleet).nodesFill)
 	run("a deleted namespace goes, with its pods", "gone", (*fleet).namespaceGoes)
 	run("a StatefulSet is replaced without its pods", "stateful", (*fleet).statefulSetIsReplaced)
+	run("Helm waits for the members", "helm", (*fleet).helmWaits)
 
 	t.Run("Swell and the members' controllers come to rest", func(t *testing.T) {
 		writes := func() int { return front.Writes() + east.Front.Writes() + west.Front.Writes() }
@@ -161,7 +162,8 @@ func (f *fleet) statefulSetIsReplaced() {
 	before, err := f.east.Field("Pod", pod, "metadata.uid")
 	rig.Must(f.t, err)
 
-	f.hub.Delete(sets, db)
+	_, err = f.hub.Kubectl("-n", f.namespace, "delete", "statefulset", "db", "--cascade=orphan")
+	rig.Must(f.t, err)
 	f.hub.Create(fmt.Sprintf(manifest, f.namespace, "Parallel"))
 	f.east.Await(sets, db, "[spec.podManagementPolicy,status.readyReplicas]", `["Parallel",1]`)
 	owner, err := f.east.Field(sets, db, "metadata.uid")

@@ -45,7 +45,7 @@ func (d *demo) withEngine(ctx context.Context, do func(context.Context) error) e
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	args := []string{"up", "--deliver"}
+	args := []string{"up", "--deliver", "--template-status", "scaled"}
 	fmt.Println("\n$ swell", strings.Join(args, " "), "&")
 	engine := testhub.Command(ctx, d.programs["swell"], args...)
 	engine.Dir = d.dir

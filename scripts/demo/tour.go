@@ -37,7 +37,7 @@ var tour = []step{
 	},
 	{command: in + "west.yaml" + deps, want: []string{depsArrived}},
 	{
-		say:     "The hub sums the members' status.",
+		say:     "The hub shows the members' status.",
 		command: "kubectl get -n shop deploy", want: []string{"basket 1/1 1 1", "web 4/4 4 4"},
 	},
 	{

@@ -160,6 +160,9 @@ func (w *write) remedy(ctx context.Context, refusal error) error {
 	if w.method == applying && repeatedKey.MatchString(refusal.Error()) {
 		w.method = puttingWhole
 		w.draft.WriteWhole()
+		if w.have != nil {
+			w.merge.Claim(w.probe(ctx))
+		}
 		return nil
 	}
 	if w.have == nil || invalid == nil {
@@ -216,17 +219,25 @@ func (w *write) dropDefaults(ctx context.Context, unknown []string, refusal erro
 	return nil
 }
 
-// keepAdmitted reports whether it has changed the draft. If the member will not say what its admission does, as when a
-// quota is used up, the refusal stands.
+// keepAdmitted reports whether it has changed the draft.
 func (w *write) keepAdmitted(ctx context.Context, refusal error) bool {
 	if w.probed || !immutableField.MatchString(refusal.Error()) {
 		return false
 	}
 	w.probed = true
-	probe, err := w.draft.Probe()
+	return w.draft.KeepAdmitted(w.have, w.probe(ctx))
+}
+
+// probe returns what the member would make of the draft as a new object; nil if it will not say, as when a quota is
+// used up.
+func (w *write) probe(ctx context.Context) []byte {
+	body, err := w.draft.Probe()
 	if err != nil {
-		return false
+		return nil
 	}
-	answer, err := w.member.Put(ctx, w.ref, probe, kube.ApplyOptions{DryRun: true})
-	return err == nil && w.draft.KeepAdmitted(w.have, answer)
+	answer, err := w.member.Put(ctx, w.ref, body, kube.ApplyOptions{DryRun: true})
+	if err != nil {
+		return nil
+	}
+	return answer
 }

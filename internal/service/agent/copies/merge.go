@@ -7,6 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"github.com/swell-io/swell/internal/model/api"
 )
 
 // A Merge makes a whole object from a draft and the object in a member, for where a server-side apply cannot.
@@ -18,6 +20,18 @@ type Merge struct {
 	// additions are those in the last result, and dropped the IDs of those that have given way.
 	additions []addition
 	dropped   map[string]bool
+	// drafted are all the draft's fields, if Claim has been called.
+	drafted manager
+}
+
+// Claim makes Swell an owner of all the draft's fields, which the answer to a dry run of Probe shows. An update alone
+// gets only those that it changes, so the others would stay in the member once the template has lost them.
+func (m *Merge) Claim(answer []byte) {
+	created := managersOf(answer)
+	m.drafted = manager{
+		Name: api.FieldManager, Operation: "Update", APIVersion: created.version(), FieldsType: "FieldsV1",
+		Fields: created.swells(true).without(fieldsAt("metadata.generateName")),
+	}
 }
 
 type addition struct {
@@ -41,6 +55,7 @@ func (m *Merge) Over(have *Object, d *Draft, body []byte) ([]byte, error) {
 	whole := m.merge(part{
 		wanted: gjson.ParseBytes(body), live: gjson.ParseBytes(have.Raw), ours: ours, theirs: all.others(),
 	})
+	all, _ = append(all, m.drafted).gather(func(manager) fieldSet { return nil })
 	return sjson.SetRawBytes([]byte(whole), "metadata.managedFields", all.encode())
 }
 
