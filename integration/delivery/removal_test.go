@@ -76,7 +76,7 @@ func testRemoval(f *fleet) {
 		mend()
 		f.hub.AwaitGone(rig.Bindings, one+"-configmap")
 		for _, m := range []*rig.Member{f.east, f.west} {
-			m.Await("ConfigMap", one, "[data.key,metadata.managedFields,"+marks+"]", `["value",[]]`)
+			m.Await("ConfigMap", one, "[data.key,metadata.managedFields.#.manager,"+marks+"]", `["value",["swell-released"],[]]`)
 		}
 	})
 

@@ -52,22 +52,22 @@ func testWriting(f *fleet) {
 	})
 
 	f.run("a member gets a version and the fields that it knows", "wr-older", func(f *fleet) {
-		const gears, one = "Gear.example.com", "wr-older/one"
+		const gears, one = "Gear.older.example.com", "wr-older/one"
 		crd := func(fields string, versions ...string) string {
 			for i, name := range versions {
 				versions[i] = fmt.Sprintf(`{name: %s, served: true, storage: %v, schema: {openAPIV3Schema: {type: object, properties: {
 					spec: {type: object, properties: {size: {type: integer}, %s}}}}}}`, name, i == 0, fields)
 			}
-			return `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gears.example.com}, spec: {
-				group: example.com, scope: Namespaced, names: {kind: Gear, plural: gears}, versions: [` + strings.Join(versions, ", ") + `]}}`
+			return `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gears.older.example.com}, spec: {
+				group: older.example.com, scope: Namespaced, names: {kind: Gear, plural: gears}, versions: [` + strings.Join(versions, ", ") + `]}}`
 		}
 		f.east.Create(crd("", "v1beta1"))
 		f.west.Create(crd("", "v1alpha1"))
 		f.hub.Create(crd(`oil: {type: string, default: light}, tuning: {type: object, default: {}, properties: {level: {type: integer, default: 1}}}`, "v1beta1", "v1"),
-			policy("wr-older", "p", onBoth, "example.com/v1beta1 Gear"),
-			`{apiVersion: example.com/v1, kind: Gear, metadata: {namespace: wr-older, name: one}, spec: {size: 1}}`)
-		f.east.Await(gears, one, "[apiVersion,spec]", `["example.com/v1beta1",{"size":1}]`)
-		f.awaitWords(rig.Bindings, one+"-gear", rig.Condition("Scheduled", "message"), "not serving Gear.example.com in a version that the hub has: west")
+			policy("wr-older", "p", onBoth, "older.example.com/v1beta1 Gear"),
+			`{apiVersion: older.example.com/v1, kind: Gear, metadata: {namespace: wr-older, name: one}, spec: {size: 1}}`)
+		f.east.Await(gears, one, "[apiVersion,spec]", `["older.example.com/v1beta1",{"size":1}]`)
+		f.awaitWords(rig.Bindings, one+"-gear", rig.Condition("Scheduled", "message"), "not serving Gear.older.example.com in a version that the hub has: west")
 		f.hub.Patch(gears, one, `spec: {size: 2, oil: heavy}`)
 		f.awaitMessage(one+"-gear", ".spec.oil: field not declared")
 		f.hub.Patch(gears, one, `spec: {oil: null}`)

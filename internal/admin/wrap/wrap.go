@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
 
@@ -57,7 +58,7 @@ func All(objects []*unstructured.Unstructured, o Options) ([]*unstructured.Unstr
 	w := wrapper{Options: o, hubVersions: map[object.Kind]string{}}
 	w.Scopes = map[object.Kind]bool{}
 	maps.Copy(w.Scopes, o.Scopes)
-	for _, kind := range ActingKinds {
+	for _, kind := range append([]object.Kind{event.CRDs.GroupKind()}, ActingKinds...) {
 		w.Scopes[kind] = false
 	}
 	for _, one := range objects {

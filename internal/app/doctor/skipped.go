@@ -12,6 +12,8 @@ import (
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/model/selector"
 	"github.com/swell-io/swell/internal/model/skip"
 )
 
@@ -46,8 +48,8 @@ func (h *hub) writtenByUsers(ctx context.Context, namespace string) (titles []st
 		}
 		query := kube.Query{Collection: k.Collection.At(namespace, ""), MetadataOnly: true}
 		_, err := h.client.List(ctx, query, func(raw []byte) error {
-			if o := gjson.ParseBytes(raw); isUsers(o) {
-				titles = append(titles, title(k.Collection.GroupKind(), o))
+			if isUsers(k.Collection, raw) {
+				titles = append(titles, api.Title(kube.KeyOf(k.Collection, raw)))
 			}
 			return nil
 		})
@@ -60,16 +62,13 @@ func (h *hub) writtenByUsers(ctx context.Context, namespace string) (titles []st
 	return titles, refusal
 }
 
-// ownManagers are the field managers of the hub's own programs.
-var ownManagers = []string{"kube-apiserver", "kube-controller-manager", api.FieldManager}
-
-// isUsers reports whether an object is neither the hub's own, nor a right of Swell's services, nor Helm's record.
-func isUsers(o gjson.Result) bool {
-	labels := o.Get("metadata.labels").Map()
-	if labels["app.kubernetes.io/name"].Str == "swell" || labels["owner"].Str == "helm" {
-		return false
+// isUsers reports whether an object is neither the hub's own, nor Swell's, nor one that a controller or Helm keeps.
+func isUsers(collection *object.Ref, raw []byte) bool {
+	key, body := kube.KeyOf(collection, raw), func() []byte { return raw }
+	meta := &object.Meta{Ref: collection.At(key.Namespace, key.Name), Labels: map[string]string{}}
+	for name, value := range gjson.GetBytes(raw, "metadata.labels").ForEach {
+		meta.Labels[name.Str] = value.Str
 	}
-	return slices.ContainsFunc(o.Get("metadata.managedFields.#.manager").Array(), func(manager gjson.Result) bool {
-		return !slices.Contains(ownManagers, manager.Str)
-	})
+	bySwell := gjson.GetBytes(raw, `metadata.managedFields.#(manager=="`+api.FieldManager+`")`).Exists()
+	return !bySwell && !selector.MadeByHub(meta, body) && selector.Derived(meta, body) == ""
 }

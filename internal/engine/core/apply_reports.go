@@ -55,7 +55,7 @@ func (a *applier) resync(e event.Entry) {
 		a.keepEpoch(name, now)
 		a.sweepMember(name)
 	case fleet.Member_PHASE_AWAY, fleet.Member_PHASE_UNKNOWN:
-		if was.GetPhase() != now.GetPhase() {
+		if was.GetPhase() != now.GetPhase() || was.GetSilentSince() != now.GetSilentSince() {
 			a.sweepMember(name) // The status of all that it runs is now unknown.
 		}
 	default:
@@ -83,7 +83,11 @@ func (a *applier) report(r *event.Report, at time.Time) {
 	}
 	c := a.copyOrNew(r.GetRef(), cluster)
 	if r.GetObserved() != nil {
+		digest := c.GetObserved().GetDigest()
 		a.Changed = delivery.Observe(c, r, a.Index.Has(key))
+		if r.GetObserved().GetGone() && a.Index.Has(key) && a.Index.Placed(key, cluster) {
+			delivery.NoteLost(c, digest, r.GetEpoch())
+		}
 	}
 	if r.GetWorkResult() != nil {
 		a.Changed = delivery.Conclude(c, r, at)

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/swell-io/swell/internal/engine/bind"
+	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/engine/sim"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
@@ -126,8 +127,12 @@ func (f *fleet) wantDelivered() {
 	}
 	if b := f.binding(web); everyone && b != nil && bind.Stamped(b, f.Meta(web)) {
 		var sum int64
-		for _, d := range b.Destinations() {
-			sum += int64(d.Replicas)
+		for name, d := range b.Destinations() {
+			if !delivery.LostPolicy(b) {
+				sum += int64(d.Replicas)
+			} else if h := f.members[name].Copies[web]; h != nil && f.joined(name) {
+				sum += int64(h.GetReplicas())
+			}
 		}
 		if got := f.status(web, "readyReplicas"); got != sum {
 			f.t.Fatalf("the hub says that %d replicas are ready, want %d", got, sum)
@@ -146,6 +151,8 @@ func (f *fleet) wantCopy(name string, key object.Key) {
 		return
 	case key != shop && !bind.Stamped(b, f.Meta(key)):
 		return // Its policy was deleted, and then it was edited.
+	case delivery.LostPolicy(b):
+		return // It stays as it was delivered, which may be not at all.
 	case h == nil || h.GetDrifted() || h.GetTemplateUid() != f.Meta(key).GetUid():
 		f.t.Fatalf("%s has %v as %v", name, key, h)
 	case key == web && h.GetReplicas() != destination.Replicas:
@@ -277,6 +284,15 @@ func TestDelivery(t *testing.T) {
 		if ready := f.status(web, "readyReplicas"); ready != 0 {
 			f.t.Fatalf("the hub says that %d replicas are ready", ready)
 		}
+	})
+	story(t, "without its policy a copy is still repaired, and a member that leaves is missed", func(f *fleet) {
+		f.delete(spread)
+		f.settle()
+		f.lose("east", web)
+		f.wantIn(web, memberNames...)
+		f.delete(clusterKey("west"))
+		f.wantAtHub(f.binding(web).Key(), `status.aggregatedStatus.2.[clusterName,appliedMessage]`, `["west","the cluster has not joined"]`)
+		f.wantAtHub(f.binding(web).Key(), fullyApplied, "False")
 	})
 	story(t, "a claimed template keeps its copies when its binding is deleted", func(f *fleet) {
 		before := f.members["east"].Copies[web].GetUid()

@@ -8,6 +8,9 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
+// AsItShouldBe is the reason of an applied copy about which there is nothing more to say.
+const AsItShouldBe = "it is as it should be"
+
 // apply decides about a copy that belongs in the member.
 func (p *planner) apply(c *Copy, m Member) {
 	if p.detached() {
@@ -26,7 +29,7 @@ func (p *planner) apply(c *Copy, m Member) {
 	switch desired := p.Bindings.Desired; {
 	case c.jobStatus != nil:
 		c.set(Finished, "the Job has finished, and does not run again")
-	case LostPolicy(desired) && (err != nil || !c.Observed.Live() || c.Observed.GetDigest() != c.Digest):
+	case LostPolicy(desired) && (err != nil || c.deliveredDigest() != c.Digest):
 		c.set(Kept, "no policy claims it any more, so the member keeps what it has")
 	case err != nil:
 		c.set(Failed, err.Error())
@@ -36,7 +39,7 @@ func (p *planner) apply(c *Copy, m Member) {
 	case p.matches(c) && c.Observed.GetDigest() != c.Digest:
 		c.set(Applied, "it is create-only, so it stays as it was created")
 	case p.matches(c):
-		c.set(Applied, "it is as it should be")
+		c.set(Applied, AsItShouldBe)
 	case desired != nil && desired.Suspended(c.Cluster):
 		c.set(Suspended, "delivery is suspended")
 	case !p.Template.Everywhere && !p.written(c):
@@ -56,6 +59,14 @@ func (p *planner) apply(c *Copy, m Member) {
 // and follows no workload either. Its copies stay as they were delivered.
 func LostPolicy(b *api.Binding) bool {
 	return b != nil && b.Spec.Placement != nil && !b.Metadata.Claim().Exists() && !isDependency(b)
+}
+
+// deliveredDigest returns that of the copy in the member, or of one that was lost there; "" if neither is known.
+func (c *Copy) deliveredDigest() string {
+	if c.Observed.Live() {
+		return c.Observed.GetDigest()
+	}
+	return c.record.GetLostDigest()
 }
 
 // guardLostOverride is for a copy that is about to lose an override. One command may be deleting that and the

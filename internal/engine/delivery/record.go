@@ -32,7 +32,7 @@ func Resynced(was *fleet.Member, e event.Entry) *fleet.Member {
 			next.Phase = fleet.Member_PHASE_AWAY
 		}
 		// The courier's time comes from the Cluster, and so outlives the log. An older courier gives none.
-		next.SilentSince = cmp.Or(was.GetSilentSince(), r.GetSince()*int64(time.Second), e.Time.UnixNano())
+		next.SilentSince = cmp.Or(r.GetSince()*int64(time.Second), was.GetSilentSince(), e.Time.UnixNano())
 	case event.Resync_TYPE_END:
 		if was.GetPhase() != fleet.Member_PHASE_RESYNCING || was.GetEpoch() != r.GetEpoch() {
 			return nil
@@ -75,6 +75,7 @@ func Observe(c *fleet.Copy, r *event.Report, templateExists bool) (news bool) {
 		c.WatchedCause = nil
 	}
 	c.Ref, c.Observed, c.ObservedEpoch = r.GetRef(), observed, r.GetEpoch()
+	c.LostDigest = ""
 	if observed.GetGone() {
 		c.Occupied, c.Immutable = "", ""
 		// Only a finished Job is remembered beyond its end, until its binding says that it has finished.
@@ -85,6 +86,9 @@ func Observe(c *fleet.Copy, r *event.Report, templateExists bool) (news bool) {
 	dropSpentRemoval(c)
 	return news
 }
+
+// NoteLost is for a copy that has just gone from a member where it belongs, with the digest that it had.
+func NoteLost(c *fleet.Copy, digest string, epoch uint64) { c.LostDigest, c.ObservedEpoch = digest, epoch }
 
 // Answer records what the brake says of a copy's removal; nil for nothing. The work that asked is thereby done.
 func Answer(c *fleet.Copy, removal *fleet.Removal) {
@@ -169,7 +173,7 @@ func ForgetObstacles(c *fleet.Copy) { c.DependencyWait, c.TransientErrors, c.Occ
 // KeepEpoch drops what a member said of a copy before its last resync, and what an earlier brake answered.
 func KeepEpoch(c *fleet.Copy, m *fleet.Member) {
 	if c.GetObservedEpoch() != m.GetEpoch() {
-		c.Observed, c.ObservedEpoch = nil, 0
+		c.Observed, c.ObservedEpoch, c.LostDigest = nil, 0, ""
 	}
 	if c.GetWorkResultEpoch() != m.GetEpoch() {
 		ForgetResults(c)

@@ -3,6 +3,7 @@ package delivery
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +39,10 @@ func (r *Result) Statuses() (writes []*event.Write, problem error) {
 		}
 		members = append(members, member)
 	}
+	for _, name := range r.unjoined() {
+		member, _ := judged.Judge(status.Copy{Cluster: name, Object: judged.Body, Message: "the cluster has not joined"})
+		members = append(members, member) // No rule is asked about a copy that is not there.
+	}
 
 	write := func(target *event.Assumption, body []byte, err error) {
 		problem = cmp.Or(problem, err)
@@ -54,6 +59,20 @@ func (r *Result) Statuses() (writes []*event.Write, problem error) {
 		write(template.Subject, body, err)
 	}
 	return writes, problem
+}
+
+// unjoined returns the clusters that the binding names and that are no members. A binding keeps those where Swell does
+// not place it, or no longer does.
+func (r *Result) unjoined() (names []string) {
+	for name := range r.in.Bindings.Desired.Destinations() {
+		_, joined := slices.BinarySearchFunc(r.in.Members, name, func(m Member, name string) int {
+			return cmp.Compare(m.Cluster.Name, name)
+		})
+		if !joined {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // resyncing reports whether a destination's copies are about to be known.

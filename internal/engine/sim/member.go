@@ -24,6 +24,8 @@ type Copy struct {
 
 // A Member carries out work as a courier and its agent do, and logs the same events.
 type Member struct {
+	// SilentSince is what Disconnect gives as the start of the outage, in Unix seconds; 0 for the time of its event.
+	SilentSince int64
 	Name string
 	Hub  *Hub
 	// Log appends an event, and returns its position.
@@ -65,6 +67,7 @@ func (m *Member) Disconnect(cause string) {
 	m.Epoch = 0
 	away := &event.Resync{
 		Type: event.Resync_TYPE_UNREACHABLE, Cluster: m.Name, Error: cause, Brake: proto.CloneOf(m.Brake),
+		Since: m.SilentSince,
 	}
 	m.Log(away.Event())
 }

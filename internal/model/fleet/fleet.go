@@ -49,5 +49,5 @@ func (r *Removal) Held() bool { return r.GetHold() != event.Hold_HOLD_UNSPECIFIE
 func (c *Copy) Empty() bool {
 	return c.GetObserved() == nil && c.GetWorkResult() == nil && c.GetRemoval() == nil &&
 		c.GetDependencyWait() == nil && c.GetTransientErrors() == nil && c.GetOccupied() == "" &&
-		c.GetWatchedCause() == nil
+		c.GetWatchedCause() == nil && c.GetLostDigest() == ""
 }

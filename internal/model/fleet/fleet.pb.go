@@ -423,7 +423,9 @@ type Copy struct {
 	Removal      *Removal      `protobuf:"bytes,9,opt,name=removal,proto3" json:"removal,omitempty"`
 	WatchedCause *WatchedCause `protobuf:"bytes,10,opt,name=watched_cause,json=watchedCause,proto3" json:"watched_cause,omitempty"`
 	// The digest that the member would take only as a new object.
-	Immutable     string `protobuf:"bytes,11,opt,name=immutable,proto3" json:"immutable,omitempty"`
+	Immutable string `protobuf:"bytes,11,opt,name=immutable,proto3" json:"immutable,omitempty"`
+	// The digest of a copy that someone has deleted in the member, as observed_epoch told.
+	LostDigest    string `protobuf:"bytes,12,opt,name=lost_digest,json=lostDigest,proto3" json:"lost_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -531,6 +533,13 @@ func (x *Copy) GetWatchedCause() *WatchedCause {
 func (x *Copy) GetImmutable() string {
 	if x != nil {
 		return x.Immutable
+	}
+	return ""
+}
+
+func (x *Copy) GetLostDigest() string {
+	if x != nil {
+		return x.LostDigest
 	}
 	return ""
 }
@@ -807,7 +816,7 @@ const file_swell_fleet_v1_fleet_proto_rawDesc = "" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x16\n" +
 	"\x06copies\x18\x03 \x01(\rR\x06copies\x12\x1f\n" +
 	"\vshort_lived\x18\x04 \x01(\rR\n" +
-	"shortLived\"\xac\x04\n" +
+	"shortLived\"\xcd\x04\n" +
 	"\x04Copy\x12&\n" +
 	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x128\n" +
 	"\bobserved\x18\x02 \x01(\v2\x1c.swell.event.v1.ObservedCopyR\bobserved\x12%\n" +
@@ -821,7 +830,9 @@ const file_swell_fleet_v1_fleet_proto_rawDesc = "" +
 	"\aremoval\x18\t \x01(\v2\x17.swell.fleet.v1.RemovalR\aremoval\x12A\n" +
 	"\rwatched_cause\x18\n" +
 	" \x01(\v2\x1c.swell.fleet.v1.WatchedCauseR\fwatchedCause\x12\x1c\n" +
-	"\timmutable\x18\v \x01(\tR\timmutable\"_\n" +
+	"\timmutable\x18\v \x01(\tR\timmutable\x12\x1f\n" +
+	"\vlost_digest\x18\f \x01(\tR\n" +
+	"lostDigest\"_\n" +
 	"\fWatchedCause\x12\x14\n" +
 	"\x05brake\x18\x01 \x01(\x04R\x05brake\x12\x1f\n" +
 	"\vdeleted_uid\x18\x02 \x01(\tR\n" +

@@ -68,8 +68,7 @@ func flaw(c *core.Core, policy object.Key, t selector.Term) string {
 		return needsDelivery
 	case t.HasPartialWildcard():
 		return "a wildcard must be a whole group, version or kind"
-	case strings.Contains(t.Name, selector.Any) && !t.Covers(object.Kind{Group: rbacv1.GroupName, Kind: t.Kind.Kind}),
-		t.Name == selector.Any:
+	case strings.Contains(t.Name, selector.Any) && t.Kind.Group != rbacv1.GroupName, t.Name == selector.Any:
 		return "a selector's name is no pattern: leave it out, or select by labels"
 	}
 	if why := kindFlaw(c, policy, t); why != "" {

@@ -24,7 +24,7 @@ func problemsOf(t *testing.T, deliver bool, kind, namespace, spec string) string
 	return strings.Join(list.Items[0].Flaws, "; ")
 }
 
-func TestSelectorsThatCanNeverMatch(t *testing.T) {
+func TestFlawsOfPolicies(t *testing.T) {
 	for _, c := range []struct{ home, selector, want string }{
 		{"shop", `apiVersion: "*", kind: "*"`, ""},
 		{"shop", `apiVersion: "*", kind: Widget, namespace: "s*"`, ""},

@@ -60,6 +60,7 @@ func Fleet(tb testing.TB) *Hub {
 	h.later()
 
 	// One member is away when a ConfigMap is deleted, and another's brake is on.
+	north.SilentSince = h.Now.Unix()
 	north.Disconnect("dial tcp 192.0.2.7:6443: connection refused")
 	h.Delete(ConfigMap("shop", "old"))
 	h.later()

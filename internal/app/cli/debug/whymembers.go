@@ -102,7 +102,7 @@ func printDelivery(s sheet, d *inspect.Delivery, limit int) {
 
 func copyLines(c inspect.Copy) []string {
 	lines := []string{fmt.Sprintf("%s: %s", c.Cluster, c.State)}
-	if c.State != delivery.Applied {
+	if c.State != delivery.Applied || c.Reason != delivery.AsItShouldBe {
 		lines[0] += "; " + c.Reason
 	}
 	add := func(label, text string) {
@@ -125,10 +125,12 @@ func copyLines(c inspect.Copy) []string {
 	if c.UnknownSince.IsZero() {
 		add("member", observedLine(c.Member))
 	} else {
-		add("last seen", observedLine(c.Member))
+		add("last seen", strings.TrimPrefix(observedLine(c.Member), healthUnknown+", "))
 	}
 	return lines
 }
+
+const healthUnknown = "health unknown"
 
 // observedLine gives a copy's health, and the numbers and words at the top of its status.
 func observedLine(h *inspect.ObservedCopy) string {
@@ -137,7 +139,7 @@ func observedLine(h *inspect.ObservedCopy) string {
 	}
 	var parts, fields []string
 	if h.Health != "" {
-		parts = append(parts, strings.ToLower(strings.Replace(h.Health, "Unknown", "health unknown", 1)))
+		parts = append(parts, strings.ToLower(strings.Replace(h.Health, "Unknown", healthUnknown, 1)))
 	}
 	if h.Adopted {
 		parts = append(parts, "taken over")
