@@ -2,8 +2,6 @@ package delivery
 
 import (
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -28,8 +26,8 @@ func diagnose(tb testing.TB, args ...string) (findings []string, status int, sai
 	return findings, status, said
 }
 
-const conversionCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: levers.example.com}, spec: {
-	group: example.com, scope: Namespaced, names: {kind: Lever, plural: levers},
+const conversionCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: levers.convert.example.com}, spec: {
+	group: convert.example.com, scope: Namespaced, names: {kind: Lever, plural: levers},
 	conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: nowhere, name: convert}}}},
 	versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}},
 		{name: v1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}]}}`
@@ -68,12 +66,8 @@ func TestDoctor(t *testing.T) {
 
 	f.run("it names what belongs in an envelope, and what no member gets", "do-wrong", func(f *fleet) {
 		f.hub.Create(conversionCRD, `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: kube-system, name: elect}}`)
-		lever := filepath.Join(f.tb.TempDir(), "lever.yaml")
-		rig.Must(f.tb, os.WriteFile(lever, []byte("apiVersion: example.com/v1beta1\nkind: Lever\nmetadata: {name: one}"), 0o600))
-		rig.Eventually(f.tb, func() error {
-			_, err := f.hub.Kubectl("-n", "do-wrong", "create", "-f", lever)
-			return err
-		})
+		f.hub.Create(`{apiVersion: convert.example.com/v1beta1, kind: Lever, metadata: {namespace: do-wrong, name: one}}`)
+		f.awaitAnswer("Lever do-wrong/one is waiting", "why", "lever/one", "-n", "do-wrong")
 		f.hub.Create(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.metrics.example.com}, spec: {
 			group: metrics.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: nowhere, name: adapter}}}`)
 		f.hub.Patch(rig.Clusters, "east", `spec: {insecureSkipTLSVerification: true}`)
@@ -92,11 +86,6 @@ func TestDoctor(t *testing.T) {
 			return rig.Want("the findings missing from "+said, strings.Join(missing, "; "), "")
 		})
 		contains(f.tb, said, "no member gets Role kube-system/elect")
-
-		rig.Eventually(f.tb, func() error {
-			_, why := rig.Run(f.tb, "swell", "why", "lever/one", "-n", "do-wrong", "--data-dir", f.dir)
-			return rig.Want("why blames the webhook: "+why, strings.Contains(why, "conversion webhook"), true)
-		})
 	})
 
 	t.Run("it names the flags that an ordinary API server lacks", func(t *testing.T) {

@@ -59,9 +59,14 @@ func Wrap(tb testing.TB, hub *testhub.Hub) *Hub {
 // Resource returns a client of a kind in a namespace, or in all if that is empty.
 func (h *Hub) Resource(kind, namespace string) dynamic.ResourceInterface {
 	h.tb.Helper()
+	return h.resource(schema.ParseGroupKind(kind), namespace)
+}
+
+func (h *Hub) resource(kind schema.GroupKind, namespace string, version ...string) dynamic.ResourceInterface {
+	h.tb.Helper()
 	var mapping *meta.RESTMapping
 	Eventually(h.tb, func() (err error) { // A kind is served shortly after its CRD is created.
-		mapping, err = h.mapper.RESTMapping(schema.ParseGroupKind(kind))
+		mapping, err = h.mapper.RESTMapping(kind, version...)
 		return err
 	})
 	return h.dynamic.Resource(mapping.Resource).Namespace(namespace)
@@ -81,7 +86,7 @@ func (h *Hub) Create(manifests ...string) {
 	for _, manifest := range manifests {
 		var o unstructured.Unstructured
 		Must(h.tb, yaml.Unmarshal([]byte(manifest), &o))
-		client := h.Resource(o.GroupVersionKind().GroupKind().String(), o.GetNamespace())
+		client := h.resource(o.GroupVersionKind().GroupKind(), o.GetNamespace(), o.GroupVersionKind().Version)
 		_, err := client.Create(h.tb.Context(), &o, metav1.CreateOptions{})
 		Must(h.tb, err)
 	}

@@ -45,7 +45,7 @@ func (h *hub) checkConversions(ctx context.Context, name string) error {
 	return h.each(ctx, event.CRDs.GroupKind(), func(crd gjson.Result) {
 		if crd.Get("spec.conversion.webhook.clientConfig.service").IsObject() {
 			h.add(Error, name, fmt.Sprintf("the CRD %s has a conversion webhook that runs only in members, "+
-				"so neither the hub nor Swell can read a %s in another version than it is stored in",
+				"so the hub can neither take nor show a %s in another version than it is stored in",
 				crd.Get("metadata.name"), crd.Get("spec.names.kind")),
 				"apply the CRD's manifest through `swell wrap`, which gives the hub one without the webhook")
 		}

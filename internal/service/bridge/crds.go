@@ -7,6 +7,7 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,15 +21,22 @@ import (
 type crdWatch struct {
 	hub     *kube.Client
 	changed func()
-	tried   chan struct{} // Closed after the first list, even if it failed.
+	// bare says that the hub runs no pods.
+	bare  bool
+	tried chan struct{} // Closed after the first list, even if it failed.
 
 	mu     sync.Mutex
 	own    map[string]bool // By CRD name: whether `swell install` created it.
 	listed bool
+	// stored has the storage version of each CRD whose conversion webhook is behind a Service of a bare hub.
+	stored map[string]string
 }
 
-func newCRDWatch(hub *kube.Client, changed func()) *crdWatch {
-	return &crdWatch{hub: hub, changed: changed, tried: make(chan struct{}), own: map[string]bool{}}
+func newCRDWatch(hub *kube.Client, bare bool, changed func()) *crdWatch {
+	return &crdWatch{
+		hub: hub, bare: bare, changed: changed, tried: make(chan struct{}),
+		own: map[string]bool{}, stored: map[string]string{},
+	}
 }
 
 func (w *crdWatch) run(ctx context.Context) {
@@ -37,7 +45,7 @@ func (w *crdWatch) run(ctx context.Context) {
 		slog.Warn("CRDs may not be listed and watched, so a new kind is noticed late " +
 			"and a removed one keeps its bindings")
 	})
-	query := kube.Query{Collection: event.CRDs, MetadataOnly: true}
+	query := kube.Query{Collection: event.CRDs, MetadataOnly: !w.bare}
 	f := kube.Follower{Query: query, Visit: w.visit, Listed: w.prune, NeverResume: true}
 	f.Run(ctx, w.hub, maxRetryDelay, func(err error) bool {
 		tried()
@@ -64,12 +72,27 @@ func (w *crdWatch) visit(key object.Key, raw []byte, deleted bool) {
 	_ = json.Unmarshal(raw, &crd) // The hub encoded it from this type.
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if deleted {
-		delete(w.own, key.Name)
-	} else {
+	delete(w.own, key.Name)
+	delete(w.stored, key.Name)
+	if !deleted {
 		w.own[key.Name] = api.OwnsCRD(crd.Labels, crd.Annotations)
 	}
+	if !deleted && w.bare && gjson.GetBytes(raw, "spec.conversion.webhook.clientConfig.service").Exists() {
+		w.stored[key.Name] = gjson.GetBytes(raw, "spec.versions.#(storage==true).name").Str
+	}
 	w.changed()
+}
+
+// avoidConversions has each kind whose conversion webhook cannot answer read in the version that the hub stores.
+func (w *crdWatch) avoidConversions(served kube.Served) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for i, k := range served.Kinds {
+		crd := (&event.Resource{Ref: k.Collection}).CRD().GetName()
+		if _, defined := w.own[crd]; defined && k.In(w.stored[crd]) != nil {
+			served.Kinds[i].Collection = k.In(w.stored[crd])
+		}
+	}
 }
 
 // prune drops the CRDs that a list did not return.

@@ -36,7 +36,7 @@ var discoveryDelays = wait.Backoff{
 }
 
 func (b *Bridge) lead(ctx context.Context) (err error) {
-	k := &catalogLeader{Bridge: b, crds: newCRDWatch(b.hub, b.requestDiscovery)}
+	k := &catalogLeader{Bridge: b, crds: newCRDWatch(b.hub, b.config.Settings.GetDeliver(), b.requestDiscovery)}
 	defer k.report(nil)
 	defer forgetLogMetrics()
 	k.logged, err = b.log.LastCatalog(ctx)
@@ -135,6 +135,7 @@ func (k *catalogLeader) discover(ctx context.Context) error {
 	if err := k.findTakeover(ctx, served); err != nil {
 		return err
 	}
+	k.crds.avoidConversions(served)
 	catalog := k.catalogs.next(id, served, k.crds.snapshot())
 	catalog.Takeover = k.takeover
 	catalog.Baseline, catalog.History = k.logged.GetCatalog().GetBaseline(), k.logged.GetCatalog().GetHistory()

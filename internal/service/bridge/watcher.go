@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -124,6 +125,10 @@ func (f *kindWatcher) readFailed(ctx context.Context, err error) {
 		f.lastWarning = err.Error()
 		slog.Warn("a kind cannot be read; its bindings are left alone",
 			"kind", f.collection.GroupKind(), "error", err)
+	}
+	// The hub has objects that it cannot show in this version, so what was logged of the kind is not all.
+	if strings.Contains(err.Error(), "conversion webhook") {
+		f.epochs.reset()
 	}
 	listFailed := f.epochs.version == "" && !kube.Unreachable(err)
 	if !apierrors.IsForbidden(err) && !listFailed {
