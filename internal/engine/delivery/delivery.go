@@ -54,7 +54,7 @@ type planner struct {
 	// upToDate is set if the current binding was made from the template as it is.
 	upToDate bool
 
-	renderer     *renderer // Nil until needed.
+	renderer     *renderer           // Nil until needed.
 	options      *event.WriteOptions // Nil until needed.
 	dependencies []*event.Prerequisite
 	declaring    *api.Binding // The binding that has those dependencies.

@@ -88,7 +88,9 @@ func Observe(c *fleet.Copy, r *event.Report, templateExists bool) (news bool) {
 }
 
 // NoteLost is for a copy that has just gone from a member where it belongs, with the digest that it had.
-func NoteLost(c *fleet.Copy, digest string, epoch uint64) { c.LostDigest, c.ObservedEpoch = digest, epoch }
+func NoteLost(c *fleet.Copy, digest string, epoch uint64) {
+	c.LostDigest, c.ObservedEpoch = digest, epoch
+}
 
 // Answer records what the brake says of a copy's removal; nil for nothing. The work that asked is thereby done.
 func Answer(c *fleet.Copy, removal *fleet.Removal) {

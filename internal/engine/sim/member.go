@@ -26,8 +26,8 @@ type Copy struct {
 type Member struct {
 	// SilentSince is what Disconnect gives as the start of the outage, in Unix seconds; 0 for the time of its event.
 	SilentSince int64
-	Name string
-	Hub  *Hub
+	Name        string
+	Hub         *Hub
 	// Log appends an event, and returns its position.
 	Log    func(*event.Event) uint64
 	Copies map[object.Key]*Copy

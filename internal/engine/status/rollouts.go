@@ -50,7 +50,7 @@ func (m Member) stuck() bool { return m.current() && m.missedDeadline() }
 
 // deploymentConditions gives what kstatus, `kubectl wait` and `kubectl rollout status` look for.
 func deploymentConditions(f aggregation, rolledOut func(Member) bool) []condition {
-	lacking := names(f.members, func(m Member) bool { return !m.silent() && !(m.current() && m.is(available, isTrue)) })
+	lacking := names(f.members, func(m Member) bool { return !m.silent() && (!m.current() || !m.is(available, isTrue)) })
 	up := newCondition(available, isFalse, "MinimumReplicasUnavailable", placedNowhere)
 	switch silence := silence(f.members); {
 	case len(f.members) == 0:

@@ -141,7 +141,7 @@ func (l *Log) records(
 				sequence: o.Sequence, position: o.GetPosition(), key: key, summary: l.summarize(o.Decision),
 				cluster: o.GetWork().GetCluster(), statuses: statusesOf(o.Decision),
 				checksWorks: o.WorksCheck() != nil,
-				older: o.GetWork().GetVerb() == event.Work_VERB_APPLY && o.GetWork().GetOptions() == nil,
+				older:       o.GetWork().GetVerb() == event.Work_VERB_APPLY && o.GetWork().GetOptions() == nil,
 			})
 		}
 		return nil

@@ -55,7 +55,7 @@ type entry struct {
 
 // state is the part of an observed copy whose changes are reported at once.
 type state struct {
-	uid, template, digest, source, envelope string
+	uid, template, digest, source, envelope    string
 	preserve, adopted, drifted, deleting, gone bool
 }
 

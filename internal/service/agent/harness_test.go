@@ -43,9 +43,9 @@ type harness struct {
 	t         *testing.T
 	namespace string
 	// admin reaches the member directly, and the agent through proxy.
-	admin  *kube.Client
+	admin *kube.Client
 	// user writes as other field managers than Swell.
-	user dynamic.Interface
+	user   dynamic.Interface
 	proxy  string
 	filter atomic.Pointer[filter]
 	writes atomic.Int64
@@ -151,7 +151,9 @@ func (h *harness) Complete(_ context.Context, d *event.Decision, lacking []*even
 	return c, nil
 }
 
-func (*harness) Sources(context.Context, []*event.Prerequisite) ([]transport.Source, error) { return nil, nil }
+func (*harness) Sources(context.Context, []*event.Prerequisite) ([]transport.Source, error) {
+	return nil, nil
+}
 
 func (*harness) Schema(context.Context, *object.Ref) ([]byte, error) { return nil, nil }
 

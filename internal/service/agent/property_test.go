@@ -87,8 +87,8 @@ var shapes = []shape{
 	},
 	{
 		collection: secrets, content: "data",
-		fields:     func(t *rapid.T) string { return "data: {" + someOf(t, "a: YQ==", "b: "+oneOf(t, "Yg==", "Yw==")) + "}" },
-		edits:      []string{`{op: replace, path: /data/a, value: eA==}`, `{op: remove, path: /data/b}`, `{op: remove, path: /data}`},
+		fields: func(t *rapid.T) string { return "data: {" + someOf(t, "a: YQ==", "b: "+oneOf(t, "Yg==", "Yw==")) + "}" },
+		edits:  []string{`{op: replace, path: /data/a, value: eA==}`, `{op: remove, path: /data/b}`, `{op: remove, path: /data}`},
 	},
 }
 

@@ -32,13 +32,15 @@ var (
 const container = "spec.template.spec.containers.0."
 
 // webWith returns web with more fields in its container.
-func webWith(fields string) string { return strings.Replace(web, "image: web", "image: web, "+fields, 1) }
+func webWith(fields string) string {
+	return strings.Replace(web, "image: web", "image: web, "+fields, 1)
+}
 
-func (h *harness) applyWith(ref *object.Ref, fields string, options *event.WriteOptions, want string) *event.WorkResult {
+func (h *harness) applyWith(ref *object.Ref, fields string, options *event.WriteOptions, want string) {
 	h.t.Helper()
 	work := h.order(apply, ref, fields)
 	work.Work.Options = options
-	return h.do(work, want)
+	h.do(work, want)
 }
 
 func (h *harness) adopt(ref *object.Ref, fields string) {
@@ -128,7 +130,9 @@ func seesAChangeThatMovesNoOwnership(h *harness) {
 func takesTheDeployersFieldsOver(h *harness) {
 	const state = "[spec.template.spec.containers.#.name," + container + "env.#.name,metadata.labels.team,metadata.finalizers]"
 	d := deployments.At(h.namespace, "web")
-	withSidecar := func(fields string) string { return strings.Replace(fields, "}]}}}", "}, {name: sidecar, image: proxy}]}}}", 1) }
+	withSidecar := func(fields string) string {
+		return strings.Replace(fields, "}]}}}", "}, {name: sidecar, image: proxy}]}}}", 1)
+	}
 	h.create(d, withSidecar(webWith(`env: [{name: A}, {name: B}, {name: C}, {name: OLD}]`)))
 	h.patch(d, `metadata: {labels: {team: theirs}, finalizers: [example.com/theirs]}`)
 	h.adopt(d, withSidecar(webWith(`env: [{name: A}, {name: B}, {name: C}]`)))

@@ -110,22 +110,22 @@ func TestTheMarkIsAStoredFormat(t *testing.T) {
 func TestDrift(t *testing.T) {
 	scaled := []string{"spec.replicas", "7", owned, `{"f:spec":{"f:paused":{}}}`}
 	for name, c := range map[string]struct {
-		rendered            string
-		edits               []string
-		scaling Autoscaling
-		drifted bool
+		rendered string
+		edits    []string
+		scaling  Autoscaling
+		drifted  bool
 	}{
-		"untouched":                  {rendered: web},
-		"another's field and status": {rendered: web, edits: []string{"spec.extra", "1", "status", `{"replicas":1}`}},
-		"fields in another order":    {rendered: web, edits: []string{owned, `{"f:spec":{".":{},"f:paused":{},"f:replicas":{}}}`}},
-		"a field taken":              {rendered: web, edits: []string{owned, `{"f:spec":{"f:replicas":{}}}`}, drifted: true},
-		"all owners cleared":         {rendered: web, edits: []string{"metadata.managedFields", "[]"}, drifted: true},
-		"scaled by hand":             {rendered: web, edits: scaled, drifted: true},
-		"scaled by an autoscaler":    {rendered: web, edits: scaled, scaling: Autoscaled},
-		"scaled, and retained":       {rendered: retained, edits: scaled},
-		"autoscaled, a field taken":  {rendered: web, edits: []string{owned, `{}`}, scaling: Autoscaled, drifted: true},
-		"autoscaled, and at zero": {rendered: web, edits: []string{"spec.replicas", "0"}, scaling: Autoscaled, drifted: true},
-		"scaled to zero by KEDA": {rendered: web, edits: []string{"spec.replicas", "0"}, scaling: AutoscaledFromZero},
+		"untouched":                    {rendered: web},
+		"another's field and status":   {rendered: web, edits: []string{"spec.extra", "1", "status", `{"replicas":1}`}},
+		"fields in another order":      {rendered: web, edits: []string{owned, `{"f:spec":{".":{},"f:paused":{},"f:replicas":{}}}`}},
+		"a field taken":                {rendered: web, edits: []string{owned, `{"f:spec":{"f:replicas":{}}}`}, drifted: true},
+		"all owners cleared":           {rendered: web, edits: []string{"metadata.managedFields", "[]"}, drifted: true},
+		"scaled by hand":               {rendered: web, edits: scaled, drifted: true},
+		"scaled by an autoscaler":      {rendered: web, edits: scaled, scaling: Autoscaled},
+		"scaled, and retained":         {rendered: retained, edits: scaled},
+		"autoscaled, a field taken":    {rendered: web, edits: []string{owned, `{}`}, scaling: Autoscaled, drifted: true},
+		"autoscaled, and at zero":      {rendered: web, edits: []string{"spec.replicas", "0"}, scaling: Autoscaled, drifted: true},
+		"scaled to zero by KEDA":       {rendered: web, edits: []string{"spec.replicas", "0"}, scaling: AutoscaledFromZero},
 		"a value changed by admission": {rendered: web, edits: []string{"spec.paused", "false"}, drifted: true},
 	} {
 		raw := store(t, draftOf(c.rendered))

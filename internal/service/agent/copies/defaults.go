@@ -54,7 +54,7 @@ var newerDefaults = map[object.Kind][]fieldDefault{
 // whoever changes it there is not undone.
 func (d *Draft) yieldDefaults() {
 	for _, contested := range contestedDefaults[d.kind] {
-		d.deleteWhere(func(at []step, v gjson.Result) bool { return contested.is(at, v) })
+		d.deleteWhere(contested.is)
 	}
 }
 

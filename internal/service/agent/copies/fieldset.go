@@ -2,6 +2,7 @@ package copies
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,10 +41,7 @@ func (s fieldSet) union(other fieldSet) fieldSet {
 	case other == nil:
 		return s
 	}
-	both := fieldSet{}
-	for key, child := range s {
-		both[key] = child
-	}
+	both := maps.Clone(s)
 	for key, child := range other {
 		both[key] = both[key].union(child)
 	}
