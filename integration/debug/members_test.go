@@ -110,7 +110,7 @@ func TestCommandsReachTheMembers(t *testing.T) {
 		}
 	}
 	file := target{"--log", path}
-	file.must(t, "get work -n shop", "secret/token east applied")
+	file.must(t, "get work -n shop", "secret/token east unknown")
 	if verified := rig.Swell(t, file.args("replay --verify")...); strings.Contains(verified, "what was redacted") {
 		t.Errorf("not all of a redacted export agrees:\n%s", verified)
 	}

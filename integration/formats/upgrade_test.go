@@ -41,6 +41,9 @@ func TestUpgrade(t *testing.T) {
 			rig.Eventually(t, func() error { return missing(u.file("copies.txt"), u.copies(t)) })
 			// The release left removals held. Their Cluster now lists them, and they no longer keep a deleted binding.
 			migration := []string{"/clusters/west/status", "/resourcebindings/banner-widget"}
+			// A workload's status gains the conditions that Helm and kstatus wait for.
+			migration = append(migration, "/deployments/web/status", "/statefulsets/basket/status",
+				"/resourcebindings/web-deployment/status", "/resourcebindings/basket-statefulset/status")
 			u.wantWritesOnly(t, append(migration, versionChanges...)...)
 		})
 		u.step(t, "the whole history is there", u.historyIsWhole)

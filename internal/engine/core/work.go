@@ -71,6 +71,7 @@ func (c *Core) Status(v *Verdict) (*event.Decision, error) {
 	}
 	return &event.Decision{
 		Format: event.Format, Position: v.Position, Subject: v.subject, Reason: "its status has changed", Writes: writes,
+		StatusRules: event.StatusRules,
 	}, problem
 }
 

@@ -164,6 +164,8 @@ type Decision struct {
 	Policy *Assumption `protobuf:"bytes,10,opt,name=policy,proto3" json:"policy,omitempty"`
 	// It comes without writes, and goes to the member's courier and not to a binder.
 	Work *Work `protobuf:"bytes,11,opt,name=work,proto3" json:"work,omitempty"`
+	// Of a decision about status: the version of the rules that made it. The first release gives none.
+	StatusRules uint32 `protobuf:"varint,12,opt,name=status_rules,json=statusRules,proto3" json:"status_rules,omitempty"`
 	// If it is not zero, the subject may have been edited, as long as its UID and its claim still have this hash.
 	// The matcher's shell sets it for a template that is edited faster than its decisions are carried out.
 	Ownership     uint64 `protobuf:"fixed64,30,opt,name=ownership,proto3" json:"ownership,omitempty"`
@@ -276,6 +278,13 @@ func (x *Decision) GetWork() *Work {
 		return x.Work
 	}
 	return nil
+}
+
+func (x *Decision) GetStatusRules() uint32 {
+	if x != nil {
+		return x.StatusRules
+	}
+	return 0
 }
 
 func (x *Decision) GetOwnership() uint64 {
@@ -1184,7 +1193,7 @@ var File_swell_event_v1_decision_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	"\x1dswell/event/v1/decision.proto\x12\x0eswell.event.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\x86\x04\n" +
+	"\x1dswell/event/v1/decision.proto\x12\x0eswell.event.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xa9\x04\n" +
 	"\bDecision\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x124\n" +
@@ -1197,7 +1206,8 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\x06notice\x18\t \x01(\v2\x16.swell.event.v1.NoticeR\x06notice\x122\n" +
 	"\x06policy\x18\n" +
 	" \x01(\v2\x1a.swell.event.v1.AssumptionR\x06policy\x12(\n" +
-	"\x04work\x18\v \x01(\v2\x14.swell.event.v1.WorkR\x04work\x12\x1c\n" +
+	"\x04work\x18\v \x01(\v2\x14.swell.event.v1.WorkR\x04work\x12!\n" +
+	"\fstatus_rules\x18\f \x01(\rR\vstatusRules\x12\x1c\n" +
 	"\townership\x18\x1e \x01(\x06R\townership\"\x93\x01\n" +
 	"\n" +
 	"Assumption\x12&\n" +

@@ -35,6 +35,9 @@ func (w *Work) ForBrake() bool {
 	return verb == Work_VERB_REQUEST_REMOVAL || verb == Work_VERB_WITHDRAW_REMOVAL || verb == Work_VERB_SHOW_HELD
 }
 
+// StatusRules rises with each release that gives the same copies another status, so that a replay can tell.
+const StatusRules = 2
+
 // WritesStatus reports whether d is about status. Such a decision writes nothing else.
 func (d *Decision) WritesStatus() bool {
 	return len(d.GetWrites()) > 0 && d.GetWrites()[0].GetVerb() == Write_VERB_STATUS

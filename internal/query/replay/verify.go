@@ -29,6 +29,7 @@ const (
 	NeedsTrimmed   SkipReason = "the log no longer holds what a lazy policy, a webhook " +
 		"or an unreadable kind was decided on"
 	NeedsRedacted SkipReason = "a Lua rule or an override may read what was redacted"
+	OtherRules    SkipReason = "another release of Swell judged that status, by other rules"
 )
 
 // A Verification is the result of deciding again.
@@ -135,6 +136,8 @@ func (l *Log) records(
 		case !focus.Picks(key) || !w.holds(o.GetPosition()):
 		case o.GetNotice() != nil:
 			v.Skipped[IsNotice]++
+		case o.WritesStatus() && o.GetStatusRules() != event.StatusRules:
+			v.Skipped[OtherRules]++
 		default:
 			p := l.Layout.Of(key.Namespace)
 			records[p] = append(records[p], record{

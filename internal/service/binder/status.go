@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,7 +55,7 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	if len(current) == 0 {
 		current = []byte("{}")
 	}
-	if jsonpatch.Equal(current, body) {
+	if jsonpatch.Equal(current, body) || api.IsBinding(ref.GroupKind()) && onlyAddsGeneration(current, body) {
 		return nil
 	}
 	// The log may lag behind the template, and only its present version may be called applied.
@@ -88,6 +89,18 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 		a.outcome.Written++
 	}
 	return nil
+}
+
+// onlyAddsGeneration reports whether a binding's next status differs only in that FullyApplied names a generation. The
+// first release wrote none, and that is not worth a write of every binding at an upgrade.
+func onlyAddsGeneration(current, next []byte) bool {
+	for i, c := range gjson.GetBytes(next, "conditions").Array() {
+		if c.Get("type").Str == "FullyApplied" {
+			without, err := sjson.DeleteBytes(next, fmt.Sprintf("conditions.%d.observedGeneration", i))
+			return err == nil && jsonpatch.Equal(current, without)
+		}
+	}
+	return false
 }
 
 func fullyApplied(status []byte) bool {
