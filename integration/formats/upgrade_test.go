@@ -199,6 +199,12 @@ func (u *upgrade) outputFields(t *testing.T) (lines []string) {
 	for _, list := range []string{"templates", "waiting", "bindings", "policies", "work", "clusters"} {
 		add("get "+list, u.ask(t, "get -A "+list))
 	}
+	// The release listed the hub's own objects as waiting. Their content is still printed among the templates.
+	for _, line := range fieldsOf("get waiting ", u.ask(t, "get -A templates")[0]) {
+		if !strings.Contains(line, ".items[].swell") {
+			lines = append(lines, line)
+		}
+	}
 	add("status", u.ask(t, "status"))
 	add("diff", u.ask(t, "diff"))
 	add("plan", u.ask(t, "plan -f testdata/fleet/edits.yaml"))
