@@ -161,7 +161,7 @@ func (a *applier) relisted(r *index.Record, ch *event.Change) {
 		a.fresh.Remove(key)
 	}
 	if key.Kind == api.Cluster {
-		a.clusters = nil
+		a.noteCluster(key.Name, a.readCluster(r.GetMeta()))
 	}
 	if !api.IsTemplate(key.Kind) {
 		return

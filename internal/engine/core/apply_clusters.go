@@ -17,7 +17,7 @@ import (
 
 // clusterChanged marks what a cluster's change can affect.
 func (a *applier) clusterChanged(name string, was, now delivery.Member) {
-	a.clusters = nil
+	a.noteCluster(name, now)
 	if now.Cluster == nil {
 		a.forgetMember(name)
 	}
@@ -45,7 +45,8 @@ func (a *applier) memberChanged(name string, before, after *api.Member) {
 	if !same || len(before.Status.APIEnablements) == 0 {
 		a.sweepMember(name)
 	}
-	if same && slices.ContainsFunc(kinds, func(kind object.Kind) bool { return len(a.Resource(kind).GetVersions()) > 1 }) {
+	hasVersions := func(kind object.Kind) bool { return len(a.Resource(kind).GetVersions()) > 1 }
+	if same && slices.ContainsFunc(kinds, hasVersions) {
 		a.sweep(index.PlacedOn(name)) // Its copies may be due in another version, also where a workload needs them.
 	}
 	for _, group := range a.Index.Placements() {

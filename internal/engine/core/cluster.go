@@ -15,28 +15,45 @@ func (c *Core) Delivers() bool { return c.settings().GetDeliver() }
 
 // clusters is what the core keeps in memory of the Cluster objects, each list in order of name.
 type clusters struct {
-	// joined are those that are not leaving. all also has those that are being purged, without their State.
+	// all has those that are joined or being purged. It is changed in place, so that an event costs one cluster's
+	// reading.
+	all []delivery.Member
+	// joined and fleet are made from all when they are needed, and then never changed.
 	joined []*api.Member
-	all    []delivery.Member
-	// fleet is all with their present State, less the purges that an older courier does itself. It is nil until needed.
-	fleet []delivery.Member
+	fleet  []delivery.Member
 }
 
 func (c *Core) loadClusters() *clusters {
-	if c.clusters != nil {
-		return c.clusters
-	}
-	c.clusters = &clusters{}
-	for r := range c.Index.Records(api.Cluster) {
-		m := c.readCluster(r.GetMeta())
-		if m.Cluster != nil {
-			c.clusters.all = append(c.clusters.all, m)
-		}
-		if joined(m) != nil {
-			c.clusters.joined = append(c.clusters.joined, m.Cluster)
+	if c.clusters == nil {
+		c.clusters = &clusters{}
+		for r := range c.Index.Records(api.Cluster) {
+			c.noteCluster(r.GetMeta().Key().Name, c.readCluster(r.GetMeta()))
 		}
 	}
 	return c.clusters
+}
+
+// noteCluster takes in what readCluster has returned.
+func (c *Core) noteCluster(name string, m delivery.Member) {
+	loaded := c.clusters
+	if loaded == nil {
+		return
+	}
+	i, found := loaded.find(name)
+	if found {
+		loaded.all = slices.Delete(loaded.all, i, i+1)
+	}
+	if m.Cluster != nil {
+		m.State = c.Index.Member(name)
+		loaded.all = slices.Insert(loaded.all, i, m)
+	}
+	loaded.joined, loaded.fleet = nil, nil
+}
+
+func (c *clusters) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(c.all, name, func(m delivery.Member, name string) int {
+		return cmp.Compare(m.Cluster.Name, name)
+	})
 }
 
 // readCluster returns the zero Member for a cluster that is absent, or leaves without a purge.
@@ -66,7 +83,17 @@ func joined(m delivery.Member) *api.Member {
 }
 
 // Members returns, in order of name, the clusters that have joined and are not leaving. It must not be changed.
-func (c *Core) Members() []*api.Member { return c.loadClusters().joined }
+func (c *Core) Members() []*api.Member {
+	loaded := c.loadClusters()
+	if loaded.joined == nil {
+		for _, m := range loaded.all {
+			if !m.Purging {
+				loaded.joined = append(loaded.joined, m.Cluster)
+			}
+		}
+	}
+	return loaded.joined
+}
 
 // Fleet returns, in order of name, the clusters that get work: the Members, and those that are being purged.
 // It must not be changed.
@@ -76,8 +103,7 @@ func (c *Core) Fleet() []delivery.Member {
 		return loaded.fleet
 	}
 	for _, m := range loaded.all {
-		m.State = c.Index.Member(m.Cluster.Name)
-		if !m.Purging || !m.State.OlderCourier() {
+		if !m.Purging || !m.State.OlderCourier() { // An older courier does a purge itself.
 			loaded.fleet = append(loaded.fleet, m)
 		}
 	}
@@ -87,8 +113,11 @@ func (c *Core) Fleet() []delivery.Member {
 // setMember records how much is known of a cluster or, given nil, forgets it.
 func (c *Core) setMember(name string, m *fleet.Member) {
 	c.Index.SetMember(name, m)
-	if c.clusters != nil {
-		c.clusters.fleet = nil
+	if c.clusters == nil {
+		return
+	}
+	if i, found := c.clusters.find(name); found {
+		c.clusters.all[i].State, c.clusters.fleet = c.Index.Member(name), nil
 	}
 }
 

@@ -25,6 +25,8 @@ type dispatcher struct {
 	core     *core.Core
 	send     func(d *event.Decision, bulk bool) error
 	verdicts *verdictCache
+	// reportDelay is the scheduler's.
+	reportDelay func() time.Duration
 
 	routes map[string]*route
 	// active are the routes that may have both work and room for it. They take turns.
@@ -50,16 +52,16 @@ type address struct {
 //	Phase    Input                                     Next phase
 //	queued   there is room in the route's window       sent
 //	sent     its result                                resting, for longer each time
-//	sent     no result by wakeAt                       queued
+//	sent     no result by wakeAt                       queued, unless the member is busy with earlier work
 //	resting  wakeAt, or a change of the Cluster        queued
 //	resting  a verdict with other content              sent or queued
 //	any      a resync begins, or the member is away    finished
 //	not sent a verdict without work for the member     finished
 type inflightWork struct {
 	address
-	phase  phase
-	class  class // Live or bulk.
-	wakeAt time.Time
+	phase          phase
+	class          class // Live or bulk.
+	sentAt, wakeAt time.Time
 
 	content content
 	// retries counts the results that did not end the work, and losses the times in a row that none came.
@@ -89,11 +91,13 @@ const (
 	slowestWaiting = 15 * time.Second
 )
 
-func newDispatcher(c *core.Core, verdicts *verdictCache, send func(*event.Decision, bool) error) *dispatcher {
+func newDispatcher(
+	c *core.Core, verdicts *verdictCache, reportDelay func() time.Duration, send func(*event.Decision, bool) error,
+) *dispatcher {
 	recent, _ := lru.New[address, inflightWork](1024) // Only a size below one fails.
 	d := &dispatcher{
 		core: c, send: send, verdicts: verdicts, recent: recent, lagging: map[object.Key]laggingVerdicts{},
-		routes: map[string]*route{}, inflight: map[object.Key]map[string]*inflightWork{},
+		reportDelay: reportDelay, routes: map[string]*route{}, inflight: map[object.Key]map[string]*inflightWork{},
 		timed: btree.NewG(16, func(a, b *inflightWork) bool {
 			return cmp.Or(a.wakeAt.Compare(b.wakeAt), a.key.Compare(b.key), cmp.Compare(a.cluster, b.cluster)) < 0
 		}),
@@ -130,6 +134,7 @@ func (d *dispatcher) note(e event.Entry, effect core.Effect, now time.Time) {
 func (d *dispatcher) conclude(at address, result event.WorkResult_Result, now time.Time) {
 	if work := d.inflight[at.key][at.cluster]; work != nil && work.phase == sent {
 		work.losses = 0
+		d.route(at.cluster).noteResult(work, now)
 		d.backOff(work, result, now)
 	}
 }
@@ -185,7 +190,7 @@ func (d *dispatcher) dispatch(v workSource, w *event.Work, c class, now time.Tim
 		return
 	}
 	worksTotal.WithLabelValues(w.GetVerb().Word()).Inc()
-	work.class = c
+	work.class, work.sentAt = c, now
 	d.move(work, sent, now.Add(backoff.Delay(workOverdue, slowestFailed, work.losses)))
 }
 
@@ -218,7 +223,7 @@ func (d *dispatcher) backOff(work *inflightWork, result event.WorkResult_Result,
 	default:
 	}
 	// The scheduler decides the key after reportDelay, for all members at once, and mostly ends the work then.
-	delay := max(backoff.Delay(firstRetry, slowest, work.retries), 2*reportDelay(d.core))
+	delay := max(backoff.Delay(firstRetry, slowest, work.retries), 2*d.reportDelay())
 	d.move(work, resting, now.Add(delay))
 	work.retries++
 }
@@ -274,6 +279,10 @@ func (d *dispatcher) setPending(at address, pending bool) {
 // advance does a bounded amount of work, and returns when there is more; zero if not before the next event.
 func (d *dispatcher) advance(now time.Time) time.Time {
 	for work, ok := d.timed.Min(); ok && !work.wakeAt.After(now); work, ok = d.timed.Min() {
+		if work.phase == sent && d.route(work.cluster).isBusyBefore(work, now) {
+			d.move(work, sent, now.Add(workOverdue))
+			continue
+		}
 		if work.phase == sent {
 			errorsTotal.WithLabelValues("overdue").Inc()
 			work.losses++

@@ -161,6 +161,21 @@ func TestAHangingMemberFillsOnlyItsOwnWindows(t *testing.T) {
 	want(t, "what is left", d.dispatcher.pending+d.pending, 0)
 }
 
+func TestASlowMemberIsSentOnlyLostWorkAgain(t *testing.T) {
+	d := newFleetHarness(t, "east")
+	d.put(live, "ConfigMap", numbered(20)...)
+	works := d.collect("east")
+	for _, w := range works[1:] {
+		d.run(workOverdue / 2)
+		d.apply(w)
+		want(t, "repeats while results come", len(d.collect("east")), 0)
+	}
+	d.run(2 * workOverdue)
+	repeats := d.collect("east")
+	want(t, "repeats at the end", len(repeats), 1)
+	want(t, "the repeat", repeats[0].Key(), works[0].Key())
+}
+
 func TestPendingWorkOutlivesARestart(t *testing.T) {
 	const n = 3 * routeWindow
 	d := newFleetHarness(t, "east")

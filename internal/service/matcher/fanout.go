@@ -17,16 +17,19 @@ import (
 const (
 	// largeFleet is the number of members from which that pays.
 	largeFleet = 16
-	// delayPerMember is many times what a member adds to the cost of a verdict.
-	delayPerMember, longestReportDelay = 200 * time.Microsecond, time.Second
+	// delayPerMember is several times what a member adds to the cost of keysPerDelay verdicts.
+	delayPerMember, keysPerDelay = 200 * time.Microsecond, 2
+	longestReportDelay           = 8 * time.Second
 	// cachedCopies bounds a verdictCache, at some tens of megabytes.
 	cachedCopies = 100_000
 )
 
-// reportDelay is how long a key waits for more reports before it is decided.
-func reportDelay(c *core.Core) time.Duration {
+// reportDelay is how long a key waits for more reports before it is decided. It grows with the number of keys that
+// wait too, so that deciding them all takes only a part of that time.
+func reportDelay(c *core.Core, waiting int) time.Duration {
 	if members := len(c.Members()); members >= largeFleet {
-		return min(time.Duration(members)*delayPerMember, longestReportDelay)
+		one := min(time.Duration(members)*delayPerMember, time.Second)
+		return min(one*time.Duration(1+waiting/keysPerDelay), longestReportDelay)
 	}
 	return 0
 }

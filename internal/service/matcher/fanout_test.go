@@ -46,6 +46,30 @@ func TestFanOutGrowsWithTheMembersAndNotWithTheirSquare(t *testing.T) {
 	}
 }
 
+func TestResyncsOfManyMembersAreDecidedTogether(t *testing.T) {
+	const templates = 2 * smallSweep
+	names := numbered(4 * largeFleet)
+	d := newFleetHarness(t, names...)
+	d.put(bulk, "ConfigMap", numbered(templates)...)
+	for range 3 {
+		for _, name := range names {
+			d.drain(name)
+		}
+		d.run(2 * longestReportDelay)
+	}
+	before := d.verdicts.planned
+	for _, name := range names {
+		d.hub.Members[name].Resync()
+		d.read(live)
+		d.run(5 * time.Millisecond)
+	}
+	d.run(2 * longestReportDelay)
+	want(t, "what is left", d.backlog()+d.dispatcher.pending, 0)
+	if times := (d.verdicts.planned - before) / (len(names) * templates); times < 1 || times > 4 {
+		t.Errorf("a copy is planned %d times for the resyncs of %d members", times, len(names))
+	}
+}
+
 func TestAMemberThatIsBehindGetsNoOutdatedWork(t *testing.T) {
 	const templates = routeWindow + 1
 	names := numbered(largeFleet)

@@ -2,6 +2,7 @@ package matcher
 
 import (
 	"slices"
+	"time"
 
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/model/object"
@@ -15,6 +16,8 @@ type route struct {
 	cluster     string
 	inflight    map[*inflightWork]bool
 	outstanding [2]int // Of live work, and of the rest.
+	// progress has the latest result, of live work and of the rest.
+	progress [2]struct{ sentAt, endedAt time.Time }
 	// due is the queued work, in order. It may also hold work that has moved on.
 	due []*inflightWork
 	// walk goes over the keys in the index whose work found no room.
@@ -38,6 +41,17 @@ func (d *dispatcher) activate(r *route) {
 }
 
 func (r *route) hasRoom(c class) bool { return r.outstanding[c] < routeWindow }
+
+func (r *route) noteResult(work *inflightWork, now time.Time) {
+	r.progress[work.class].sentAt, r.progress[work.class].endedAt = work.sentAt, now
+}
+
+// isBusyBefore reports whether a work is only waiting its turn: results still come, but of none that was sent after it.
+// To repeat such a work would add to the load that delays it.
+func (r *route) isBusyBefore(work *inflightWork, now time.Time) bool {
+	latest := r.progress[work.class]
+	return now.Sub(latest.endedAt) < workOverdue && !latest.sentAt.After(work.sentAt)
+}
 
 func (r *route) ready() bool { return r.hasRoom(bulk) && (len(r.due) > 0 || len(r.passes) > 0) }
 

@@ -56,12 +56,13 @@ func newScheduler(
 	verdicts := newVerdictCache(c)
 	s := &scheduler{
 		core: c, config: config, timing: timing, send: send, sweeping: true,
-		verdicts: verdicts, dispatcher: newDispatcher(c, verdicts, send),
-		tasks: map[object.Key]*task{}, lanes: map[laneID]*lane{}, awaited: map[object.Key]*task{},
+		verdicts: verdicts,
+		tasks:    map[object.Key]*task{}, lanes: map[laneID]*lane{}, awaited: map[object.Key]*task{},
 		resting: btree.NewG(16, func(a, b *task) bool {
 			return a.wakeAt.Before(b.wakeAt) || a.wakeAt.Equal(b.wakeAt) && a.key.Compare(b.key) < 0
 		}),
 	}
+	s.dispatcher = newDispatcher(c, verdicts, s.reportDelay, send)
 	for _, kind := range c.Index.DirtyKinds() {
 		s.dirty += c.Index.Count(index.Dirty(kind), math.MaxInt)
 		s.lane(kind, bulk).rewind("")
@@ -84,11 +85,9 @@ func (s *scheduler) note(e event.Entry, effect core.Effect, current bool, now ti
 	observed := e.GetReport().GetObserved()
 	edited := change != nil && !change.GetListed()
 	urgent := current && (edited || effect.Changed && (observed.GetDrifted() || observed.GetGone()))
-	if delay := s.delayFor(e); delay > 0 {
-		for _, key := range effect.Keys {
-			s.markFor(key, urgent, now.Add(delay))
-		}
-		return
+	mark, few := func(key object.Key) { s.mark(key, urgent) }, smallSweep
+	if s.isFromLargeFleet(e) {
+		mark, few = func(key object.Key) { s.markLater(key, urgent, now) }, liveLimit
 	}
 	var echoed *task
 	if effect.Changed && change != nil {
@@ -96,13 +95,13 @@ func (s *scheduler) note(e event.Entry, effect core.Effect, current bool, now ti
 	}
 	for _, key := range effect.Keys {
 		if echoed == nil || key != echoed.key {
-			s.mark(key, urgent)
+			mark(key)
 		}
 	}
 	for _, sweep := range effect.Sweeps {
-		if keys, _, done := s.walk(sweep, "", smallSweep); done {
+		if keys, _, done := s.walk(sweep, "", few); done {
 			for _, key := range keys {
-				s.mark(key, urgent)
+				mark(key)
 			}
 		} else {
 			s.core.Index.SetSweep(sweep, "")
@@ -134,18 +133,21 @@ func (s *scheduler) mark(key object.Key, urgent bool) {
 	}
 }
 
-// delayFor returns how long the keys of an event wait for more events like it.
-func (s *scheduler) delayFor(e event.Entry) time.Duration {
+// isFromLargeFleet reports whether an event is one that many members may be about to log too.
+func (s *scheduler) isFromLargeFleet(e event.Entry) bool {
 	// An approval frees any number of keys at once, which belong in the index and not in memory.
-	if e.GetReport() == nil && e.GetBrake().GetRef() == nil {
-		return 0
-	}
-	return reportDelay(s.core)
+	ofMember := e.GetReport() != nil || e.GetResync() != nil || e.GetBrake().GetRef() != nil
+	return ofMember && len(s.core.Members()) >= largeFleet
 }
 
-// markFor is mark for a key that need not be decided before a time.
-func (s *scheduler) markFor(key object.Key, urgent bool, at time.Time) {
-	t := s.tasks[key]
+func (s *scheduler) reportDelay() time.Duration { return reportDelay(s.core, s.resting.Len()) }
+
+// markLater is mark for a key that waits for the reports of other members.
+func (s *scheduler) markLater(key object.Key, urgent bool, now time.Time) {
+	t, at := s.tasks[key], now.Add(s.reportDelay())
+	if urgent {
+		at = now.Add(reportDelay(s.core, 0))
+	}
 	switch {
 	case t == nil && s.resting.Len() >= liveLimit:
 		s.mark(key, urgent)
