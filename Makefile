@@ -8,7 +8,7 @@ CHECKS    ?= 2000
 SCALE     ?= 0.1
 FUZZ_TIME ?= 1m
 FUZZ_MIB  ?= 2048
-LDFLAGS    = -X github.com/swell-io/swell/internal/app/cli.version=$(VERSION)
+LDFLAGS    = -X github.com/swell-io/swell/internal/app/program.version=$(VERSION)
 
 # A fresh seed for each `make soak`, unless one is given. `make test` does not use it.
 ifndef SEED
@@ -25,13 +25,16 @@ GO_TEST  = go test -count=1 -timeout=20m
 PROPERTY_PACKAGES = go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PACKAGES) | \
 	awk '/pgregory.net\/rapid/ {print $$1}'
 
-.PHONY: build test conformance soak properties fuzz bench lint vet generate check-generated dist demo dev clean
+.PHONY: build test test-pull conformance soak properties fuzz bench lint vet generate check-generated dist demo dev clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./services/...
 
 test:
 	$(WITH_HUB) $(GO_TEST) $(PACKAGES) $(ARGS)
+
+test-pull:
+	$(WITH_HUB) $(GO_TEST) ./integration/delivery -pull $(ARGS)
 
 conformance:
 	$(WITH_HUB) $(GO_TEST) -v -parallel=4 ./integration/conformance -run '^TestConformance$$' $(ARGS)

@@ -7,7 +7,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION=unknown
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -ldflags "-s -w -X github.com/swell-io/swell/internal/app/cli.version=$VERSION" -o out/bin/ ./services/...
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -ldflags "-s -w -X github.com/swell-io/swell/internal/app/program.version=$VERSION" -o out/bin/ ./services/...
 RUN mkdir out/data
 
 FROM scratch

@@ -13,6 +13,17 @@ deliver: false
 # Runs beside Karmada's detector, with the right to read only: see docs/takeover.md.
 shadow: false
 
+# Lets the agents of pulled members reach the couriers: see docs/pull.md. It needs deliver.
+agents:
+  # What agents call, such as wss://swell.example.com. It has to lead to the Service RELEASE-agents. If empty, none can.
+  url: ""
+  # A Secret whose ca.crt signed the certificate of an ingress that ends TLS, unless a public authority did.
+  caSecret: ""
+  service:
+    type: LoadBalancer
+    port: 443
+    annotations: {}
+
 hub:
   # Secrets with a kubeconfig, for a hub that is not the cluster that runs Swell, such as Karmada's.
   # Give all or none; the courier's only with deliver. With them the release has no RBAC: see rbac.only.

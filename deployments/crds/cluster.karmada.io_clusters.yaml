@@ -117,9 +117,11 @@ spec:
                 type: object
               syncMode:
                 default: Push
-                description: 'SyncMode is Push: the hub''s couriers call the member.'
+                description: SyncMode is Push if the hub's couriers call the member,
+                  and Pull if an agent in the member calls them.
                 enum:
                 - Push
+                - Pull
                 type: string
               taints:
                 description: Taints keep away the templates whose placement does not

@@ -34,7 +34,7 @@ const conversionCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourc
 
 func TestDoctor(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t).up()
+	f := newPushedFleet(t).up()
 	expect := func(f *fleet, wantStatus int, want []string, flags ...string) (said string) {
 		f.tb.Helper()
 		rig.Eventually(f.tb, func() error {

@@ -2,9 +2,12 @@
 //
 // Each test has a hub of its own, and all share the members' servers, where another hub's copies are
 // just foreign objects. So a test names its namespaces and its cluster-scoped objects like no other.
+//
+// With -pull the same tests run on pulled members.
 package delivery
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -16,6 +19,8 @@ import (
 	"github.com/swell-io/swell/integration/rig"
 	"github.com/swell-io/swell/internal/testing/testhub"
 )
+
+var pulled = flag.Bool("pull", false, "give the members agents of their own, where the couriers would push to them")
 
 // servers are started at their first use.
 var servers = map[string]*sharedServer{"east": {}, "west": {}, "north": {}}
@@ -58,23 +63,68 @@ type fleet struct {
 	east, west *rig.Member
 	engine     *rig.Process
 	dir        string
+	// gateway is nil unless members are pulled.
+	gateway *rig.Gateway
 }
 
 // newFleet starts no engine.
 func newFleet(tb testing.TB) *fleet {
 	tb.Helper()
-	f := &fleet{tb: tb, hub: rig.StartHub(tb), east: member(tb, "east"), west: member(tb, "west"), dir: tb.TempDir()}
-	f.front = f.hub.Front()
+	f := emptyFleet(tb, member(tb, "east"), member(tb, "west"))
+	f.join(f.east, "--label", "side=east")
+	f.join(f.west, "--label", "side=west")
+	return f
+}
+
+// newPushedFleet is for a test of the credentials that the hub has of pushed members.
+func newPushedFleet(tb testing.TB) *fleet {
+	tb.Helper()
+	f := emptyFleet(tb, member(tb, "east"), member(tb, "west"))
 	f.east.Join(f.hub, "--label", "side=east")
 	f.west.Join(f.hub, "--label", "side=west")
 	return f
+}
+
+// emptyFleet has a hub that no member has joined.
+func emptyFleet(tb testing.TB, east, west *rig.Member) *fleet {
+	tb.Helper()
+	f := &fleet{tb: tb, hub: rig.StartHub(tb), east: east, west: west, dir: tb.TempDir()}
+	f.front = f.hub.Front()
+	if *pulled {
+		f.gateway = rig.NewGateway(tb, f.hub)
+	}
+	return f
+}
+
+// join runs `swell join` with these further flags, in the mode that the tests run in.
+func (f *fleet) join(m *rig.Member, flags ...string) {
+	f.tb.Helper()
+	if *pulled {
+		f.gateway.Join(m, flags...)
+	} else {
+		m.For(f.tb).Join(f.hub, flags...)
+	}
+}
+
+// courierFlags returns these, and the gateway's. The agents of pulled members get those that are about their workers.
+func (f *fleet) courierFlags(flags ...string) []string {
+	if f.gateway == nil {
+		return flags
+	}
+	workers := slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return !strings.HasPrefix(flag, "--concurrent-") })
+	for name, agent := range f.gateway.Agents {
+		if len(workers) > 0 {
+			f.gateway.Agents[name] = agent.Again(workers...)
+		}
+	}
+	return append(flags, f.gateway.Flags()...)
 }
 
 // up runs `swell up --deliver`, by default with no cap on the members' rates, and waits until every member is ready.
 func (f *fleet) up(flags ...string) *fleet {
 	f.tb.Helper()
 	usual := []string{"up", "--deliver", "--kubeconfig", f.front.Kubeconfig, "--data-dir", f.dir, "--cluster-api-qps=0"}
-	f.engine = rig.Start(f.tb, "swell", append(usual, flags...)...).AwaitReady()
+	f.engine = rig.Start(f.tb, "swell", append(usual, f.courierFlags(flags...)...)...).AwaitReady()
 	for _, cluster := range f.hub.List(rig.Clusters, "") {
 		f.hub.Await(rig.Clusters, cluster.GetName(), rig.Condition("Ready", "status"), "True")
 	}

@@ -15,47 +15,19 @@ func TestMembersInTrouble(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t).up("--concurrent-status-syncs=2", "--removal-brake-share=1")
 	testHealth(f)
+	if !*pulled {
+		testCredentials(f)
+	}
 	testSlowness(f)
 }
 
-func testHealth(f *fleet) {
-	awaitUnready := func(f *fleet, cluster, reason, words string) {
-		f.tb.Helper()
-		f.awaitWords(rig.Clusters, cluster, rig.Condition("Ready", "[status,reason]"), `["False","`+reason+`"]`)
-		f.awaitWords(rig.Clusters, cluster, rig.Condition("Ready", "message"), words)
-	}
+func awaitUnready(f *fleet, cluster, reason, words string) {
+	f.tb.Helper()
+	f.awaitWords(rig.Clusters, cluster, rig.Condition("Ready", "[status,reason]"), `["False","`+reason+`"]`)
+	f.awaitWords(rig.Clusters, cluster, rig.Condition("Ready", "message"), words)
+}
 
-	f.run("a member that is not ready says so, and keeps its APIs", "he-ready", func(f *fleet) {
-		f.awaitMetric("member_ready", "west", 1)
-		f.west.Front.Use(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-			rig.Refuse(w, http.StatusInternalServerError, "InternalError", "etcd is away")
-		})
-		f.west.Front.Drop()
-		awaitUnready(f, "west", "ClusterNotReady", "it answers 500")
-		f.awaitMetric("member_ready", "west", 0)
-		rig.Must(f.tb, rig.Want("its kinds were blamed first", strings.Contains(f.engine.Output(), "ready in part"), false))
-		f.hub.Await(rig.Clusters, "west", `status.apiEnablements.#(groupVersion=="batch/v1").resources.#.kind`, `["CronJob","Job"]`)
-		f.west.Front.Use(nil)
-		f.awaitReason("west", "ClusterReady")
-		f.awaitMetric("member_ready", "west", 1)
-	})
-
-	f.run("a silent member's status is unknown", "he-silent", func(f *fleet) {
-		const web = "he-silent/web"
-		f.hub.Create(policy("he-silent", "p", onBoth, "apps/v1 Deployment"), rig.Deployment("he-silent", "web"))
-		f.awaitApplied(web + "-deployment")
-		f.east.RollOut(web)
-		f.west.RollOut(web)
-		f.hub.Await(rig.Deployments, web, "status.readyReplicas", "4")
-		mend := f.cut(f.west)
-		f.hub.Await(rig.Deployments, web, "status.readyReplicas", "2")
-		f.hub.Await(rig.Bindings, web+"-deployment", "[status.aggregatedStatus.#.health,"+rig.Condition("FullyApplied", "status")+"]", `[["Healthy","Unknown"],"Unknown"]`)
-		f.awaitAnswer("west: unknown", "why", "deploy/web", "-n", "he-silent")
-		f.awaitAnswer("no answer for ", "get", "work", "-n", "he-silent")
-		mend()
-		f.hub.Await(rig.Deployments, web, "status.readyReplicas", "4")
-	})
-
+func testCredentials(f *fleet) {
 	f.run("a Cluster that is written by hand gets work only if it is sound", "he-hand", func(f *fleet) {
 		f.hub.Create(`{apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster, metadata: {name: twin}, spec: {}}`)
 		awaitUnready(f, "twin", "BadCredentials", "no spec.secretRef")
@@ -95,6 +67,39 @@ func testHealth(f *fleet) {
 		f.hub.Create(policy("he-rotate", "p", onBoth, configMaps), rig.ConfigMap("he-rotate", "one"))
 		f.west.Await("ConfigMap", "he-rotate/one", "data.key", "value")
 		rig.Must(f.tb, rig.Want("it was written with the new token", writer.Load() == "Bearer "+f.west.Token, true))
+	})
+}
+
+func testHealth(f *fleet) {
+	f.run("a member that is not ready says so, and keeps its APIs", "he-ready", func(f *fleet) {
+		f.awaitMetric("member_ready", "west", 1)
+		f.west.Front.Use(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			rig.Refuse(w, http.StatusInternalServerError, "InternalError", "etcd is away")
+		})
+		f.west.Front.Drop()
+		awaitUnready(f, "west", "ClusterNotReady", "it answers 500")
+		f.awaitMetric("member_ready", "west", 0)
+		rig.Must(f.tb, rig.Want("its kinds were blamed first", strings.Contains(f.engine.Output(), "ready in part"), false))
+		f.hub.Await(rig.Clusters, "west", `status.apiEnablements.#(groupVersion=="batch/v1").resources.#.kind`, `["CronJob","Job"]`)
+		f.west.Front.Use(nil)
+		f.awaitReason("west", "ClusterReady")
+		f.awaitMetric("member_ready", "west", 1)
+	})
+
+	f.run("a silent member's status is unknown", "he-silent", func(f *fleet) {
+		const web = "he-silent/web"
+		f.hub.Create(policy("he-silent", "p", onBoth, "apps/v1 Deployment"), rig.Deployment("he-silent", "web"))
+		f.awaitApplied(web + "-deployment")
+		f.east.RollOut(web)
+		f.west.RollOut(web)
+		f.hub.Await(rig.Deployments, web, "status.readyReplicas", "4")
+		mend := f.cut(f.west)
+		f.hub.Await(rig.Deployments, web, "status.readyReplicas", "2")
+		f.hub.Await(rig.Bindings, web+"-deployment", "[status.aggregatedStatus.#.health,"+rig.Condition("FullyApplied", "status")+"]", `[["Healthy","Unknown"],"Unknown"]`)
+		f.awaitAnswer("west: unknown", "why", "deploy/web", "-n", "he-silent")
+		f.awaitAnswer("no answer for ", "get", "work", "-n", "he-silent")
+		mend()
+		f.hub.Await(rig.Deployments, web, "status.readyReplicas", "4")
 	})
 
 	f.run("a kind that may not be listed holds up no other, and is made good later", "he-list", func(f *fleet) {

@@ -34,7 +34,7 @@ func contains(tb testing.TB, text, words string) {
 // Here no engine runs, so the test plays the courier where it needs one.
 func TestCommandsAndRefusals(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
+	f := newPushedFleet(t)
 	onHub := func(args ...string) []string { return append(args, "--kubeconfig", f.hub.Kubeconfig) }
 
 	f.run("join stores traits and credentials, and again replaces them", "joining", func(f *fleet) {
@@ -79,7 +79,7 @@ func TestCommandsAndRefusals(t *testing.T) {
 		for words, rest := range map[string]string{
 			"at most 48":       `metadata: {name: ` + strings.Repeat("a", 49) + `}, spec: {}`,
 			"no dot":           `metadata: {name: a.b}, spec: {}`,
-			"spec.syncMode":    `metadata: {name: a}, spec: {syncMode: Pull}`,
+			"spec.syncMode":    `metadata: {name: a}, spec: {syncMode: Poll}`,
 			"not both":         `metadata: {name: a}, spec: {zone: a, zones: [b]}`,
 			"spec.region":      `metadata: {name: a}, spec: {region: "us east"}`,
 			"spec.apiEndpoint": `metadata: {name: a}, spec: {apiEndpoint: "https://me:word@127.0.0.1"}`,

@@ -55,8 +55,8 @@ func (f *fleet) touchesOnly(namespace string, change func()) {
 func TestClustersAndPlacement(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
-	f.east.Join(f.hub, "--provider", "aws", "--region", "us", "--zone", "us-1")
-	f.west.Join(f.hub, "--provider", "gcp", "--region", "us", "--zone", "us-2")
+	f.join(f.east, "--provider", "aws", "--region", "us", "--zone", "us-1")
+	f.join(f.west, "--provider", "gcp", "--region", "us", "--zone", "us-2")
 	north := member(t, "north")
 	f.up()
 	const tolerant = `clusterTolerations: [{key: cold, operator: Exists, effect: NoSchedule}]`
@@ -66,7 +66,7 @@ func TestClustersAndPlacement(t *testing.T) {
 		table, err := f.hub.Kubectl("get", "cluster", "east", "--no-headers")
 		rig.Must(f.tb, err)
 		contains(f.tb, strings.Join(strings.Fields(table), " "), "east v1.")
-		contains(f.tb, strings.Join(strings.Fields(table), " "), " Push True ")
+		contains(f.tb, strings.Join(strings.Fields(table), " "), map[bool]string{false: " Push True ", true: " Pull True "}[*pulled])
 		f.east.Await("Namespace", "pl-status", "metadata.name", "pl-status")
 		rig.Must(f.tb, rig.Want("the credentials' namespace was delivered", f.east.Has("Namespace", "karmada-cluster"), false))
 	})
@@ -77,7 +77,7 @@ func TestClustersAndPlacement(t *testing.T) {
 		f.awaitApplied("pl-status/web-deployment")
 		f.awaitApplied("pl-join/web-deployment")
 		f.touchesOnly("pl-join", func() {
-			north.For(f.tb).Join(f.hub, "--provider", "aws", "--region", "eu", "--zone", "eu-1", "--taint", "cold:NoSchedule")
+			f.join(north, "--provider", "aws", "--region", "eu", "--zone", "eu-1", "--taint", "cold:NoSchedule")
 			f.awaitPlacement("pl-join/web-deployment", "east:2 north:2 west:2")
 			north.For(f.tb).Await(rig.Deployments, "pl-join/web", "spec.replicas", "2")
 		})
@@ -146,10 +146,10 @@ func TestClustersAndPlacement(t *testing.T) {
 		f.place("pl-label", `clusterAffinity: {labelSelector: {matchLabels: {canary: "yes"}}}`)
 		f.awaitScheduled("pl-label", "False", "")
 		f.touchesOnly("pl-label", func() {
-			f.east.Join(f.hub, "--label", "canary=yes")
+			f.join(f.east, "--label", "canary=yes")
 			f.east.Await(rig.Deployments, "pl-label/web", "spec.replicas", "2")
-			f.west.Join(f.hub, "--label", "canary=yes")
-			f.east.Join(f.hub, "--label", "canary=no")
+			f.join(f.west, "--label", "canary=yes")
+			f.join(f.east, "--label", "canary=no")
 			f.awaitPlacement("pl-label/web-deployment", "west:2")
 			f.east.AwaitGone(rig.Deployments, "pl-label/web")
 		})
@@ -159,7 +159,7 @@ func TestClustersAndPlacement(t *testing.T) {
 		f.place("pl-evict", `clusterTolerations: [{operator: Exists}]`)
 		f.awaitApplied("pl-evict/web-deployment")
 		north := north.For(f.tb)
-		north.Join(f.hub, "--taint", "cold:NoExecute")
+		f.join(north, "--taint", "cold:NoExecute")
 		f.awaitPlacement("pl-join/web-deployment", "east:2 west:2")
 		north.AwaitGone(rig.Deployments, "pl-join/web")
 		f.awaitPlacement("pl-evict/web-deployment", "east:2 north:2 west:2")
@@ -183,7 +183,10 @@ func TestClustersAndPlacement(t *testing.T) {
 		f.west.Await(rig.Deployments, "pl-away/web", "spec.replicas", "1")
 
 		f.west.NewToken()
-		f.west.Join(f.hub)
+		if *pulled {
+			f.gateway.Agents["west"].Kill() // The credentials are in its kubeconfig. The join starts another.
+		}
+		f.join(f.west)
 		f.west.Await(rig.Deployments, "pl-away/web", "spec.replicas", "2")
 		f.hub.Await(rig.Clusters, "west", rig.Condition("Ready", "status"), "True")
 	})
@@ -212,7 +215,7 @@ func TestClustersAndPlacement(t *testing.T) {
 			}
 			hub.ServeHTTP(w, r)
 		})
-		f.west.Join(f.hub)
+		f.join(f.west)
 		rig.Eventually(f.tb, func() error { return rig.Want("the status is being written", asked.Load(), true) })
 		f.awaitQuiet()
 		close(slow)

@@ -64,7 +64,7 @@ func TestServicesApart(t *testing.T) {
 		rig.Eventually(f.tb, site.Idle)
 		f.hub.Await(rig.Bindings, "sv-off/web-deployment", "[spec.clusters,status.conditions]", "[]")
 	})
-	courier := site.Courier("--concurrent-work-syncs=3", "--concurrent-namespace-syncs=2", "--cluster-api-qps=0")
+	courier := site.Courier(f.courierFlags("--concurrent-work-syncs=3", "--concurrent-namespace-syncs=2", "--cluster-api-qps=0")...)
 	courier.AwaitOutput("no work will come until the bridges are given --deliver")
 	bridge.Stop()
 	bridge.Again("--deliver")

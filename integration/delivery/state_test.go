@@ -121,8 +121,12 @@ func testWipe(f *fleet) {
 
 func testWithoutTheFlag(f *fleet) {
 	for _, m := range []*rig.Member{f.east, f.west} {
-		m.Front.Use(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
-			f.tb.Errorf("%s got %s %s", m.Name, r.Method, r.URL.Path)
+		m.Front.Use(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			// An agent goes on watching its member, whatever runs at the hub.
+			if !*pulled || rig.IsWrite(r) {
+				f.tb.Errorf("%s got %s %s", m.Name, r.Method, r.URL.Path)
+			}
+			server.ServeHTTP(w, r)
 		})
 		defer m.Front.Use(nil)
 	}

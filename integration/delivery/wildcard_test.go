@@ -77,16 +77,16 @@ func testOnePolicy(f *fleet) {
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: wc-reader, `+labelled+`}}`,
 		`{apiVersion: swell.io/v1alpha1, kind: Envelope, metadata: {namespace: wc-app, name: wrapped},
 			spec: {object: {apiVersion: v1, kind: ConfigMap, metadata: {name: inside}}}}`,
-		strings.Replace(customKind("Sprocket"), "metadata: {", "metadata: {"+labelled+", ", 1), rig.Deployment("wc-app", "web"))
+		strings.Replace(customKind("Flywheel"), "metadata: {", "metadata: {"+labelled+", ", 1), rig.Deployment("wc-app", "web"))
 	f.east.Await(rig.Deployments, "wc-app/web", "spec.replicas", "2")
 	f.east.Await("ClusterRole.rbac.authorization.k8s.io", "wc-reader", "metadata.labels.app", "wc")
 	f.hub.Await(rig.Bindings, "wc-app/wrapped-envelope", "spec.clusters.0.name", "east")
 
 	// This kind is newer than the policy.
 	const definitions = "CustomResourceDefinition.apiextensions.k8s.io"
-	f.east.Await(definitions, "sprockets.example.com", rig.Condition("Established", "status"), "True")
-	f.hub.Create(`{apiVersion: example.com/v1, kind: Sprocket, metadata: {namespace: wc-app, name: one}, spec: {teeth: 9}}`)
-	f.east.Await("Sprocket.example.com", "wc-app/one", "spec.teeth", "9")
+	f.east.Await(definitions, "flywheels.example.com", rig.Condition("Established", "status"), "True")
+	f.hub.Create(`{apiVersion: example.com/v1, kind: Flywheel, metadata: {namespace: wc-app, name: one}, spec: {teeth: 9}}`)
+	f.east.Await("Flywheel.example.com", "wc-app/one", "spec.teeth", "9")
 
 	f.hub.AwaitCount(rig.Bindings, "wc-app", 3)
 	wantWhy(f, "configmap/only-local", "wc-app", "excludedResources[0] excludes it")

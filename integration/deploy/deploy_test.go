@@ -58,6 +58,7 @@ func TestReleases(t *testing.T) {
 		ca := write(t, t.TempDir(), "ca.crt", certificate["ca.crt"])
 		r.checkCommands("east", ca, "grouped")
 		checkPurge(t, r.hub, east, "grouped")
+		checkAgentChart(r, rig.Wrap(t, member))
 		r.checkQuiet()
 		r.checkNATSRefusals("east", ca)
 	})

@@ -136,7 +136,8 @@ func TestEveryMetricIsInTheManual(t *testing.T) {
 	files, err := filepath.Glob(root + "/internal/*/*/metrics.go")
 	rig.Must(t, err)
 	var source strings.Builder
-	for _, file := range append(files, root+"/internal/app/wiring/http.go") {
+	others := []string{root + "/internal/app/program/http.go", root + "/internal/app/wiring/folder.go", root + "/internal/service/agent/uplink/metrics.go"}
+	for _, file := range append(files, others...) {
 		source.WriteString(read(t, file))
 	}
 	metrics, documented := names(`"(swell_\w+)"`, source.String()), names("`(swell_\\w+)`", read(t, root+"/docs/metrics.md"))

@@ -53,6 +53,7 @@ func (r *release) checkNATSRefusals(prefix, ca string) {
 		"P.events.swell_io.v1.Survey.all":          "bridge courier",
 		"P.decisions.work.east.Deployment.0":       "matcher",
 		"P.lease.courier":                          "courier",
+		"P.agent.east.key.down":                    "courier",
 		"P.events.apps.v1.Deployment.epoch":        "bridge",
 		"P.events.swell_io.v1.Catalog.all":         "bridge",
 		"P.events.swell_io.v1.Baseline.baseline":   "bridge",
@@ -86,6 +87,7 @@ func (r *release) checkNATSRefusals(prefix, ca string) {
 		"_INBOX.P.bridge.>": "bridge", "_INBOX.P.matcher.>": "matcher", "_INBOX.P.binder.>": "binder", "_INBOX.P.cli.>": "cli admin",
 		"P.query.0": "matcher", "P.gap": "bridge courier", "P.lease.bridge": "bridge", "P.lease.matcher": "matcher",
 		"_INBOX.P.courier.>": "courier", "P.lease.courier": "courier", "P.refusal": "bridge matcher",
+		"P.agent.*.*.up": "courier",
 	}
 
 	prefixed := strings.NewReplacer("P.", prefix+".", "P_", prefix+"_")

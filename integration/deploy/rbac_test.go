@@ -58,8 +58,10 @@ var (
 	}
 	claims = []string{
 		"PATCH" + deployments + "/a", "PATCH" + policies + "/a", "POST" + bindings, "PATCH" + bindings + "/a", "DELETE" + bindings + "/a", "POST" + core + "events",
-		"POST /api/v1/namespaces/kube-system/configmaps", "POST /api/v1/namespaces/kube-system/secrets",
+		"POST /api/v1/namespaces/kube-system/configmaps",
 	}
+	// keys are the binder's for digests, and the courier's for agents.
+	keys     = []string{"POST /api/v1/namespaces/kube-system/secrets"}
 	statuses = []string{"PATCH" + deployments + "/a/status", "PATCH" + bindings + "/a/status"}
 	couriers = []string{"PATCH" + clusters + "/a", "PATCH" + clusters + "/a/status", "POST" + system, "DELETE" + system + "/swell-probe"}
 	reads    = []string{"GET" + deployments, "GET" + policies, "GET" + bindings, "GET" + digestKey, "GET /api/v1/namespaces/kube-system"}
@@ -89,7 +91,7 @@ func (r *release) checkHubRefusals() {
 	r.t.Helper()
 	for _, role := range roles {
 		r.checkRequests(role, false, nobodys, statuses, couriers, []string{"PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/a"})
-		r.checkRequests(role, role == "binder", claims)
+		r.checkRequests(role, role == "binder", claims, keys)
 		r.checkRequests(role, role != "matcher", reads)
 	}
 	for _, p := range r.pods {
@@ -104,6 +106,7 @@ func (r *release) checkDeliveryRefusals() {
 		r.checkRequests(role, false, nobodys)
 		r.checkRequests(role, role == "binder", claims, statuses)
 		r.checkRequests(role, role == "courier", couriers)
+		r.checkRequests(role, role == "binder" || role == "courier", keys)
 	}
 }
 
@@ -119,7 +122,7 @@ func checkShadow(t *testing.T, r *release) {
 		return rig.Want("the Deployment is in: "+output, strings.Contains(output, r.namespace+"/web"), true)
 	})
 	for _, role := range roles {
-		r.checkRequests(role, false, nobodys, claims, statuses, couriers)
+		r.checkRequests(role, false, nobodys, claims, keys, statuses, couriers)
 	}
 	r.checkQuiet()
 }

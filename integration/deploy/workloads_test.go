@@ -21,12 +21,9 @@ func (r *release) schedule() []*pod {
 	var pods []*pod
 	add := func(workload string, replicas int32, template corev1.PodTemplateSpec) {
 		for i := range replicas {
-			p := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-			p.Name = fmt.Sprintf("%s-%d", workload, i)
-			p, err := r.admin.CoreV1().Pods(r.namespace).Create(r.t.Context(), p, dryRun)
-			rig.Must(r.t, err)
-			r.checkProtected(p)
-			pods = append(pods, &pod{Pod: p, container: p.Spec.Containers[0]})
+			p := r.admit(fmt.Sprintf("%s-%d", workload, i), template)
+			r.checkProtected(p.Pod)
+			pods = append(pods, p)
 		}
 	}
 	sets, err := r.admin.AppsV1().StatefulSets(r.namespace).List(r.t.Context(), metav1.ListOptions{})
@@ -53,6 +50,14 @@ func (r *release) schedule() []*pod {
 		add(d.Name, *d.Spec.Replicas, d.Spec.Template)
 	}
 	return pods
+}
+
+func (r *release) admit(name string, template corev1.PodTemplateSpec) *pod {
+	r.t.Helper()
+	template.Name = name
+	p, err := r.admin.CoreV1().Pods(r.namespace).Create(r.t.Context(), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, dryRun)
+	rig.Must(r.t, err)
+	return &pod{Pod: p, container: p.Spec.Containers[0]}
 }
 
 func (r *release) checkProtected(p *corev1.Pod) {

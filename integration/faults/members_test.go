@@ -26,6 +26,9 @@ var deliveryFaults = []fault{
 	{name: "a member restarts", begin: func(w *world) func() { rig.Must(w.t, pick(w.Rand, w.members...).Restart()); return func() {} }},
 	{name: "a member hangs", begin: func(w *world) func() { return pick(w.Rand, w.members...).Front.Hang() }, lasts: 2 * time.Second},
 	{name: "a member's answers are lost", begin: loseAnswers, lasts: 2 * time.Second},
+	{name: "kill -9 of an agent", begin: kill(agent)},
+	{name: "an agent is frozen past its grace period", begin: freeze(agent), lasts: pastLease},
+	{name: "an agent is cut off", begin: func(w *world) func() { return w.gateway.Cut() }, lasts: pastLease},
 }
 
 // Of the other faults, these two reach furthest into delivery. A soak with -deliver plays them all.
@@ -43,15 +46,18 @@ func TestFaultsWithDelivery(t *testing.T) {
 // still is in both members, and no edit touches it.
 const still = "still/s"
 
-// newDeliveringWorld adds two members and two couriers, whose brake is off.
+// newDeliveringWorld adds two couriers, whose brake is off, a pushed member and a pulled one.
 func newDeliveringWorld(t *testing.T, bridgeFlags ...string) *world {
 	t.Helper()
 	w := emptyWorld(t)
-	for _, name := range []string{"east", "west"} {
-		m := rig.NewMember(t, name, testhub.Start(t))
-		m.Join(w.hub)
-		w.members = append(w.members, m)
-		w.replicas[courier] = append(w.replicas[courier], &replica{Process: w.Courier("--removal-brake-floor=1000000", "--cluster-api-qps=0")})
+	east, west := rig.NewMember(t, "east", testhub.Start(t)), rig.NewMember(t, "west", testhub.Start(t))
+	w.members, w.gateway = []*rig.Member{east, west}, rig.NewGateway(t, w.hub)
+	east.Join(w.hub)
+	w.gateway.Join(west)
+	w.replicas[agent] = []*replica{{Process: w.gateway.Agents["west"]}}
+	for _, listen := range [][]string{nil, {"--agent-address", rig.FreeAddress(t)}} {
+		flags := slices.Concat(w.gateway.Flags(), listen, []string{"--removal-brake-floor=1000000", "--cluster-api-qps=0", "--cluster-monitor-grace-period=5s"})
+		w.replicas[courier] = append(w.replicas[courier], &replica{Process: w.Courier(flags...)})
 	}
 	w.workload.members = w.members
 	w.hub.Create(rig.Namespace("still"), rig.Deployment("still", "s"), rig.Policy("still", "s"))

@@ -29,7 +29,7 @@ var (
 
 type role string
 
-const bridge, matcher, binder, courier role = "bridge", "matcher", "binder", "courier"
+const bridge, matcher, binder, courier, agent role = "bridge", "matcher", "binder", "courier", "agent"
 
 // A replica is one place for a service's process.
 type replica struct {
@@ -49,6 +49,8 @@ type world struct {
 	witness  *witness
 	// members is nil where Swell does not deliver.
 	members []*rig.Member
+	// gateway is the first courier's, through which west's agent comes.
+	gateway *rig.Gateway
 	stillAt map[string]string
 	// claims has the UID of each volume claim that was seen in a member.
 	claims map[string]types.UID

@@ -25,6 +25,7 @@ import (
 	"github.com/swell-io/swell/integration/rig"
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/infra/broker"
+	"github.com/swell-io/swell/internal/infra/broker/embedded"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/query/export"
@@ -66,7 +67,7 @@ func restore(t *testing.T, sample string) *restored {
 	t.Helper()
 	r := &restored{dir: t.TempDir()}
 	unpack(t, sample, r.dir)
-	server, err := broker.Embed(r.dir)
+	server, err := embedded.Start(r.dir)
 	rig.Must(t, err)
 	t.Cleanup(server.Close)
 	conn, err := server.Dial("test")

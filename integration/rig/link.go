@@ -9,10 +9,11 @@ import (
 	"testing"
 )
 
-// A link is a TCP proxy that can be cut. As in a real partition, a cut connection is not closed: it carries nothing,
+// A Link is a TCP proxy that can be cut. As in a real partition, a cut connection is not closed: it carries nothing,
 // and what was sent meanwhile arrives afterwards unless an end has given up.
-type link struct {
-	address string
+type Link struct {
+	// Address is where it listens.
+	Address string
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -25,11 +26,12 @@ type link struct {
 // greetingSize covers the CONNECT line of a NATS client.
 const greetingSize = 1024
 
-func newLink(tb testing.TB, target string) *link {
+// NewLink returns one that leads to a target.
+func NewLink(tb testing.TB, target string) *Link {
 	tb.Helper()
-	l := &link{address: FreeAddress(tb)}
+	l := &Link{Address: FreeAddress(tb)}
 	l.changed = sync.NewCond(&l.mu)
-	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", l.address)
+	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", l.Address)
 	Must(tb, err)
 	tb.Cleanup(func() {
 		_ = listener.Close()
@@ -47,15 +49,18 @@ func newLink(tb testing.TB, target string) *link {
 	return l
 }
 
-func (l *link) update(change func()) {
+func (l *Link) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change()
 	l.changed.Broadcast()
 }
 
+// Cut holds up every connection, until mend is called.
+func (l *Link) Cut() (mend func()) { return l.cut("") }
+
 // cut holds up the connections whose greeting contains text, in both directions. Cuts may overlap.
-func (l *link) cut(text string) (mend func()) {
+func (l *Link) cut(text string) (mend func()) {
 	l.update(func() { l.cuts = append(l.cuts, text) })
 	return func() {
 		l.update(func() {
@@ -65,7 +70,7 @@ func (l *link) cut(text string) (mend func()) {
 	}
 }
 
-func (l *link) serve(client net.Conn, target string) {
+func (l *Link) serve(client net.Conn, target string) {
 	defer client.Close()
 	server, err := new(net.Dialer).DialContext(context.Background(), "tcp", target)
 	if err != nil {

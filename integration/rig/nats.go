@@ -28,8 +28,8 @@ type Node struct {
 	Disk *Disk
 
 	config  string
-	clients *link
-	routes  []*link // To and from the other nodes.
+	clients *Link
+	routes  []*Link // To and from the other nodes.
 }
 
 // NewNATS configures nodes, and starts none. Extra goes at the end of each one's configuration file.
@@ -56,8 +56,8 @@ func newNATS(tb testing.TB, nodes int, extra string, breakable bool) *NATS {
 		node.Store, node.config = filepath.Join(dir, "store"), filepath.Join(dir, "nats.conf")
 		url, peers, cluster := listen, routes, ""
 		if breakable {
-			node.Disk, node.clients = NewDisk(tb, 128), newLink(tb, listen)
-			node.Store, url, peers = node.Disk.Dir+"/store", node.clients.address, n.linkToPeers(tb, node, routes)
+			node.Disk, node.clients = NewDisk(tb, 128), NewLink(tb, listen)
+			node.Store, url, peers = node.Disk.Dir+"/store", node.clients.Address, n.linkToPeers(tb, node, routes)
 			// Neither clients nor nodes may learn a way around the links, so the advertised address leads nowhere.
 			cluster = fmt.Sprintf(", no_advertise: true, advertise: %q", FreeAddress(tb))
 		}
@@ -79,9 +79,9 @@ func (n *NATS) linkToPeers(tb testing.TB, node *Node, routes []string) (addresse
 	tb.Helper()
 	for i, peer := range n.Nodes {
 		if peer != node {
-			l := newLink(tb, routes[i])
+			l := NewLink(tb, routes[i])
 			node.routes, peer.routes = append(node.routes, l), append(peer.routes, l)
-			addresses = append(addresses, l.address)
+			addresses = append(addresses, l.Address)
 		}
 	}
 	return addresses
@@ -103,7 +103,7 @@ func (*NATS) Isolate(node *Node) (mend func()) { return cutAll(node.routes, "") 
 
 // CutOff cuts one of Swell's services off from every node. It goes by the name of the connection, HOST/PID.
 func (n *NATS) CutOff(p *Process) (mend func()) {
-	var links []*link
+	var links []*Link
 	for _, node := range n.Nodes {
 		links = append(links, node.clients)
 	}
@@ -118,7 +118,7 @@ func (n *NATS) Held() (count int) {
 	return count
 }
 
-func cutAll(links []*link, text string) (mend func()) {
+func cutAll(links []*Link, text string) (mend func()) {
 	var mends []func()
 	for _, l := range links {
 		mends = append(mends, l.cut(text))

@@ -74,6 +74,12 @@ func (p *Process) Again(args ...string) *Process {
 	return start(p.tb, p.name, slices.Concat(p.args, args))
 }
 
+// Twin starts another process like this one, beside it.
+func (p *Process) Twin() *Process {
+	p.tb.Helper()
+	return start(p.tb, p.name, p.args)
+}
+
 // Run runs a program to its end, and returns its exit status and all that it printed.
 func Run(tb testing.TB, name string, args ...string) (status int, output string) {
 	tb.Helper()

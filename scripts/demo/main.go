@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -44,7 +45,10 @@ func run(ctx context.Context, stay bool) (err error) {
 	if err != nil {
 		return err
 	}
-	d := &demo{programs: map[string]string{"kubectl": kubectl, "swell": filepath.Join(root, "bin", "swell")}}
+	d := &demo{programs: map[string]string{
+		"kubectl": kubectl, "swell": filepath.Join(root, "bin", "swell"),
+		"swell-agent": filepath.Join(root, "bin", "swell-agent"),
+	}}
 	d.dir, err = os.MkdirTemp("", "swell-demo-")
 	if err != nil {
 		return err
@@ -88,18 +92,39 @@ func run(ctx context.Context, stay bool) (err error) {
 			return err
 		}
 	}
-	return d.withEngine(ctx, func(ctx context.Context) error {
-		if err := d.play(ctx, tour); err != nil {
+	address, err := freeAddress(ctx)
+	if err != nil {
+		return err
+	}
+	up := "swell up --deliver --template-status scaled --agent-address " + address
+	return d.beside(ctx, up, func(ctx context.Context) error {
+		if err := d.show(ctx, joinWest); err != nil {
 			return err
 		}
-		if !stay {
-			return d.play(ctx, mistake)
-		}
-		fmt.Printf(instructions, d.dir, strings.Join(d.variables(), " "),
-			filepath.Dir(d.programs["swell"]), filepath.Dir(kubectl))
-		<-ctx.Done()
-		return ctx.Err()
+		return d.beside(ctx, runAgent, func(ctx context.Context) error { return d.present(ctx, stay) })
 	})
+}
+
+// freeAddress returns a loopback address that nothing listens on.
+func freeAddress(ctx context.Context) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+func (d *demo) present(ctx context.Context, stay bool) error {
+	if err := d.play(ctx, tour); err != nil {
+		return err
+	}
+	if !stay {
+		return d.play(ctx, mistake)
+	}
+	fmt.Printf(instructions, d.dir, strings.Join(d.variables(), " "),
+		filepath.Dir(d.programs["swell"]), filepath.Dir(d.programs["kubectl"]))
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 func (d *demo) play(ctx context.Context, steps []step) error {
@@ -131,5 +156,5 @@ The clusters and Swell stay up until Ctrl-C, which removes them. In another shel
   kubectl get -n shop pods --kubeconfig west.yaml
   swell get work -A
   swell why -n shop deploy/web
-  tail -f swell.log
+  tail -f swell.log swell-agent.log
 `

@@ -35,9 +35,10 @@ func (d *demo) environment() []string {
 	return append(slices.DeleteFunc(os.Environ(), theirs), d.variables()...)
 }
 
-// withEngine calls do while `swell up` runs, and ends its context if Swell exits.
-func (d *demo) withEngine(ctx context.Context, do func(context.Context) error) error {
-	log, err := os.Create(d.path("swell.log"))
+// beside calls do while a command runs, and ends its context if that exits. The command's output goes to PROGRAM.log.
+func (d *demo) beside(ctx context.Context, command string, do func(context.Context) error) error {
+	words := strings.Fields(command)
+	log, err := os.Create(d.path(words[0] + ".log"))
 	if err != nil {
 		return err
 	}
@@ -45,20 +46,19 @@ func (d *demo) withEngine(ctx context.Context, do func(context.Context) error) e
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	args := []string{"up", "--deliver", "--template-status", "scaled"}
-	fmt.Println("\n$ swell", strings.Join(args, " "), "&")
-	engine := testhub.Command(ctx, d.programs["swell"], args...)
-	engine.Dir = d.dir
-	engine.Env = d.environment()
-	engine.Stdout, engine.Stderr = log, log
-	engine.Cancel = func() error { return engine.Process.Signal(syscall.SIGTERM) }
-	engine.WaitDelay = 10 * time.Second
-	if err := engine.Start(); err != nil {
+	fmt.Println("\n$", command, "&")
+	process := testhub.Command(ctx, d.programs[words[0]], words[1:]...)
+	process.Dir = d.dir
+	process.Env = d.environment()
+	process.Stdout, process.Stderr = log, log
+	process.Cancel = func() error { return process.Process.Signal(syscall.SIGTERM) }
+	process.WaitDelay = 10 * time.Second
+	if err := process.Start(); err != nil {
 		return err
 	}
 	exited := make(chan error, 1)
 	go func() {
-		exited <- engine.Wait()
+		exited <- process.Wait()
 		cancel()
 	}()
 
@@ -67,7 +67,7 @@ func (d *demo) withEngine(ctx context.Context, do func(context.Context) error) e
 	<-exited
 	if err != nil {
 		output, _ := os.ReadFile(log.Name())
-		return fmt.Errorf("%w\nswell up (%s) said:\n%s", err, engine.ProcessState, output)
+		return fmt.Errorf("%w\n%s (%s) said:\n%s", err, words[0], process.ProcessState, output)
 	}
 	return nil
 }

@@ -15,8 +15,15 @@ const (
 var setUp = []step{
 	{command: "swell install"},
 	{command: "swell join east --cluster-kubeconfig east.yaml"},
-	{command: "swell join west --cluster-kubeconfig west.yaml"},
 }
+
+// joinWest needs the address that a running Swell stores at the hub.
+var joinWest = step{
+	say:     "The hub pushes to east. It gets no credentials of west, whose agent calls the hub instead.",
+	command: "swell join west --pull --join-file west.join",
+}
+
+const runAgent = "swell-agent --join-file west.join --kubeconfig west.yaml"
 
 var tour = []step{
 	{command: "kubectl apply -f examples"},
@@ -25,6 +32,10 @@ var tour = []step{
 		want: []string{
 			"cluster.cluster.karmada.io/east condition met", "cluster.cluster.karmada.io/west condition met",
 		},
+	},
+	{
+		command: "kubectl get clusters -o custom-columns=NAME:.metadata.name,MODE:.spec.syncMode",
+		want:    []string{"east Push west Pull"},
 	},
 	{
 		say:     "The four replicas of web are divided, and each member has its own image.",

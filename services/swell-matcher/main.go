@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/swell-io/swell/internal/app/cli"
+	"github.com/swell-io/swell/internal/app/program"
 )
 
-func main() { os.Exit(cli.Run(cli.Matcher())) }
+func main() { os.Exit(program.Run(cli.Matcher())) }

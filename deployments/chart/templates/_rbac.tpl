@@ -129,7 +129,7 @@ subjects: [{{ toJson $subject }}]
 {{- end }}
 
 {{- define "swell.courier.rules" }}
-# It takes an approval and the finalizer of a purge off a Cluster.
+# It takes an approval and the finalizer of a purge off a Cluster, and stores an agent's key there.
 - apiGroups: [cluster.karmada.io]
   resources: [clusters]
   verbs: [get, list, watch, patch]
@@ -176,6 +176,16 @@ subjects: [{{ toJson $subject }}]
 {{- end }}
 
 {{- define "swell.courier.systemRules" }}
+{{- if .agents.url }}
+# The keys that agents know the hub by. RBAC cannot limit a create to one name.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [swell-gateway]
+  verbs: [patch]
+{{- end }}
 # Workloads without pods, which show whether the hub runs their controllers.
 {{- range $group, $resources := dict "apps" "deployments, replicasets, statefulsets, daemonsets" "batch" "jobs" }}
 - apiGroups: [{{ $group }}]

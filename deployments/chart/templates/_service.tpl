@@ -8,10 +8,12 @@
   {{- $kubeconfig = list (printf "%s-hub" $name) (printf "%s.conf" .role) -}}
 {{- end -}}
 {{- $ca := $all.nats.caSecret | default (ternary "" $all.nats.cluster.tlsSecret (ne $all.nats.url "")) -}}
+{{- $gateway := and $all.agents.url (eq .role "courier") -}}
 {{- /* Each flag that names a file, with the Secret and the key that hold it. */ -}}
 {{- $files := dict -}}
 {{- range $flag, $source := dict
   "kubeconfig" $kubeconfig
+  "agent-ca" (list (and $gateway $all.agents.caSecret) "ca.crt")
   "nats-ca" (list $ca "ca.crt")
   "nats-creds" (list $auth.credsSecret "nats.creds")
   "nats-nkey" (list $auth.nkeySecret "nats.nk")
@@ -47,6 +49,10 @@ spec:
         {{- if and $all.shadow (ne .role "matcher") }}
         - --shadow
         {{- end }}
+        {{- if $gateway }}
+        - --agent-address=:8443
+        - {{ printf "--agent-url=%s" $all.agents.url | quote }}
+        {{- end }}
         {{- with .values.kinds }}
         - --kinds={{ join "," . }}
         {{- end }}
@@ -80,6 +86,9 @@ spec:
         {{- with .values.extraEnv }}{{ toYaml . | nindent 8 }}{{ end }}
       ports:
         - {name: http, containerPort: 8080}
+        {{- if $gateway }}
+        - {name: agents, containerPort: 8443}
+        {{- end }}
       # Not /healthz, which fails while the data folder is full. A restart frees no room.
       livenessProbe:
         httpGet: {path: /livez, port: http}

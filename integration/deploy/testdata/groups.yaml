@@ -1,5 +1,6 @@
 # Delivery, and a hot kind with a bridge, matchers and a binder of its own, on the chart's NATS with TLS.
 deliver: true
+agents: {url: "wss://swell-agents.groups.svc:443", service: {type: ClusterIP}}
 layout: {shards: 2, dedicatedKinds: [Deployment.apps]}
 settings: {preemption: true, normal-events: true, retention-size: 1Gi, concurrency: {Deployment.apps: 4}}
 workload:

@@ -1,9 +1,7 @@
 package membership
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,7 +12,6 @@ import (
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/swell-io/swell/internal/infra/kube"
@@ -263,23 +260,12 @@ func (r *Registry) findForeignCopies(ctx context.Context, m *api.Member, own str
 
 // connect reaches a member as its courier does.
 func (r *Registry) connect(ctx context.Context, m *api.Member) (*kube.Client, error) {
-	if m.Spec.SecretRef == nil {
-		return nil, errors.New("its Cluster has no spec.secretRef")
+	if m.Pulled() {
+		return nil, errors.New("it is pulled, so its copies cannot be counted from here")
 	}
-	raw, err := r.hub.Get(ctx, secrets.At(m.Spec.SecretRef.Namespace, m.Spec.SecretRef.Name))
+	access, err := r.AccessTo(ctx, m)
 	if err != nil {
-		return nil, fmt.Errorf("reading its credentials at the hub: %w", err)
-	}
-	var secret corev1.Secret
-	_ = json.Unmarshal(raw, &secret) // The member refuses what cannot be read.
-	access := Access{
-		Endpoint: m.Spec.APIEndpoint, Proxy: m.Spec.ProxyURL, Insecure: m.Spec.InsecureSkipTLSVerification,
-		Secret: map[string][]byte{},
-	}
-	for key, value := range secret.Data {
-		if key != caKey || !access.Insecure {
-			access.Secret[key] = bytes.TrimSpace(value)
-		}
+		return nil, err
 	}
 	if access.Endpoint == "" {
 		return nil, errors.New("its Cluster has no spec.apiEndpoint")

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubelabels "k8s.io/apimachinery/pkg/labels"
 
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/model/api"
@@ -23,7 +24,7 @@ import (
 // Join makes a cluster a member, or gives an existing member new credentials and traits. It writes nothing unless the
 // cluster accepts the credentials.
 func (r *Registry) Join(ctx context.Context, name string, access Access, traits Traits) (isNew bool, err error) {
-	labels, taints, err := traits.parse()
+	_, _, err = traits.parse()
 	if err := cmp.Or(CheckName(name), err); err != nil {
 		return false, err
 	}
@@ -37,18 +38,40 @@ func (r *Registry) Join(ctx context.Context, name string, access Access, traits 
 	if err := retryOnRace(func() error { return r.storeSecret(ctx, name, access.Secret) }); err != nil {
 		return false, fmt.Errorf("storing the credentials in Secret %s/%s: %w", Namespace, name, err)
 	}
-	edit := func(spec api.MemberSpec) api.MemberSpec {
-		spec.ID, spec.SecretRef = id, &api.SecretRef{Namespace: Namespace, Name: name}
-		spec.APIEndpoint, spec.ProxyURL = access.Endpoint, access.Proxy
-		spec.InsecureSkipTLSVerification = access.Insecure
-		spec.Provider, spec.Region = cmp.Or(traits.Provider, spec.Provider), cmp.Or(traits.Region, spec.Region)
+	isNew, err = r.register(ctx, name, traits, func(m *api.Member) {
+		m.Spec.SyncMode, m.Spec.ID, m.Spec.SecretRef = api.Push, id, &api.SecretRef{Namespace: Namespace, Name: name}
+		m.Spec.APIEndpoint, m.Spec.ProxyURL = access.Endpoint, access.Proxy
+		m.Spec.InsecureSkipTLSVerification = access.Insecure
+		delete(m.Annotations, api.AgentAnnotation)
+	})
+	if errors.Is(err, errPurging) {
+		// A purge that waits for valid credentials goes on with these.
+		return false, fmt.Errorf("%s has the new credentials, but %w", name, err)
+	}
+	return isNew, err
+}
+
+var errPurging = errors.New("is being purged and will then leave")
+
+// register creates or updates a Cluster. Connect sets how it is reached.
+func (r *Registry) register(
+	ctx context.Context, name string, traits Traits, connect func(*api.Member),
+) (isNew bool, err error) {
+	labels, taints, err := traits.parse()
+	if err != nil {
+		return false, err
+	}
+	edited := func(m api.Member) *api.Member {
+		m.Labels, m.Annotations = kubelabels.Merge(m.Labels, labels), kubelabels.Merge(m.Annotations, nil)
+		m.Spec.Provider, m.Spec.Region = cmp.Or(traits.Provider, m.Spec.Provider), cmp.Or(traits.Region, m.Spec.Region)
 		if len(traits.Zones) > 0 {
-			spec.Zone, spec.Zones = "", traits.Zones
+			m.Spec.Zone, m.Spec.Zones = "", traits.Zones
 		}
 		if len(taints) > 0 {
-			spec.Taints = taints
+			m.Spec.Taints = taints
 		}
-		return spec
+		connect(&m)
+		return &m
 	}
 	err = retryOnRace(func() error {
 		m, err := r.get(ctx, name)
@@ -56,19 +79,14 @@ func (r *Registry) Join(ctx context.Context, name string, access Access, traits 
 		switch {
 		case err != nil:
 			return err
-		case !isNew && m.DeletionTimestamp != nil:
-			// A purge that waits for valid credentials goes on with these.
-			return fmt.Errorf("%s has the new credentials, but is being purged and will then leave: "+
-				"wait for that, or end it with `swell unjoin %[1]s`, and join again", name)
 		case isNew:
-			meta := metav1.ObjectMeta{Name: name, Labels: labels}
-			return r.create(ctx, &api.Member{ObjectMeta: meta, Spec: edit(api.MemberSpec{})})
+			return r.create(ctx, edited(api.Member{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+		case m.DeletionTimestamp != nil:
+			return fmt.Errorf("%w: wait for that, or end it with `swell unjoin %s`, and join again", errPurging, name)
 		}
-		var p patch
-		p.Metadata.Labels = labels
-		p.Spec, err = difference(m.Spec, edit(m.Spec))
+		changes, err := difference(m, edited(*m))
 		if err == nil {
-			_, err = r.patch(ctx, m, p)
+			_, err = r.hub.Patch(ctx, clusters.At("", name), m.ResourceVersion, changes)
 		}
 		return err
 	})

@@ -67,11 +67,9 @@ func (r *Registry) get(ctx context.Context, name string) (*api.Member, error) {
 // A patch is a merge patch of a Cluster. A nil value removes its key.
 type patch struct {
 	Metadata struct {
-		Labels      map[string]string  `json:"labels,omitempty"`
 		Annotations map[string]*string `json:"annotations,omitempty"`
 		Finalizers  *[]string          `json:"finalizers,omitempty"`
 	} `json:"metadata"`
-	Spec json.RawMessage `json:"spec,omitempty"`
 }
 
 func (r *Registry) patch(ctx context.Context, m *api.Member, p patch) (kube.Written, error) {

@@ -31,8 +31,8 @@ type Removal struct {
 // workers is how many objects are cleaned at once.
 const workers = 8
 
-var digestKey = &object.Ref{
-	Version: "v1", Kind: "Secret", Resource: "secrets", Namespace: api.DigestKey.Namespace, Name: api.DigestKey.Name,
+func secretAt(key object.Key) *object.Ref {
+	return &object.Ref{Version: "v1", Kind: "Secret", Resource: "secrets", Namespace: key.Namespace, Name: key.Name}
 }
 
 // Uninstall takes Swell's annotations and finalizers off every object, and deletes its own objects. Claims and
@@ -58,7 +58,7 @@ func Uninstall(ctx context.Context, hub *kube.Client, dryRun bool) (Removal, err
 		}
 	}
 	if failures == nil {
-		failures = append(failures, u.delete(ctx, digestKey))
+		failures = append(failures, u.delete(ctx, secretAt(api.DigestKey)), u.delete(ctx, secretAt(api.GatewaySecret)))
 	}
 	// Keep the record while any binding has a digest, or the next start would think that Swell made the bindings.
 	// Delete it once none has, or the next takeover would count as already accepted.

@@ -49,10 +49,12 @@ func join(s *settings.Settings) *cobra.Command {
 	var (
 		source membership.Source
 		traits membership.Traits
+		pulled pullJoin
 	)
 	cmd := &cobra.Command{
-		Use: "join NAME --cluster-kubeconfig FILE", Short: "Make a cluster a member, or renew its credentials",
-		Args: oneName,
+		Use:   "join NAME (--cluster-kubeconfig FILE | --pull --join-file FILE)",
+		Short: "Make a cluster a member, or renew its credentials", Args: oneName,
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return pulled.check(cmd.Flags()) },
 		Long: `Make a cluster a member that can be delivered to. Its credentials go into the hub's Secret
 karmada-cluster/NAME. Run it again to replace them, or to set labels and the rest: couriers need no restart.
 
@@ -70,10 +72,18 @@ Where the kubeconfig runs a login program instead, make a token in the member:
 
 and add --cluster-token-file token. That token lasts until its Secret is deleted. One from
 "kubectl create token" may end sooner than --duration says: on EKS after one day, and on GKE after two.
-"swell doctor" names the credentials that end soon.`,
-		Example: "  swell join east --cluster-kubeconfig east.yaml --label env=prod --region us-east",
+"swell doctor" names the credentials that end soon.
+
+With --pull the hub gets no credentials. An agent in the member calls the hub instead, and proves itself
+with a token from the join file. Joining again moves a member from one mode to the other.`,
+		Example: `  swell join east --cluster-kubeconfig east.yaml --label env=prod --region us-east
+  swell join edge --pull --join-file edge.join
+  swell join edge --pull --print-manifests --agent-image IMAGE | kubectl --kubeconfig edge.yaml apply -f -`,
 	}
 	onRegistry(s, cmd, func(r *membership.Registry, args []string) error {
+		if pulled.wanted {
+			return pulled.run(cmd, r, args[0], traits)
+		}
 		if source.Kubeconfig == "" {
 			return errors.New("--cluster-kubeconfig is needed: " +
 				"it leads to the cluster that joins, as --kubeconfig does to the hub")
@@ -86,7 +96,7 @@ and add --cluster-token-file token. That token lasts until its Secret is deleted
 		if err != nil {
 			return err
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), args[0], map[bool]string{true: "joined", false: "updated"}[isNew])
+		fmt.Fprintln(cmd.OutOrStdout(), args[0], joined(isNew))
 		if end := access.Expiry(); !end.IsZero() {
 			fmt.Fprintf(cmd.OutOrStdout(), "its credentials end at %s: join it again with new ones before then\n",
 				end.UTC().Format(time.RFC3339))
@@ -98,6 +108,7 @@ and add --cluster-token-file token. That token lasts until its Secret is deleted
 	f.StringVar(&source.Context, "cluster-context", "", "that kubeconfig's `context` to use")
 	f.StringVar(&source.TokenFile, "cluster-token-file", "",
 		"a `file` with a token to use instead of that context's user")
+	pulled.addFlags(f)
 	f.StringSliceVar(&traits.Labels, "label", nil, "a label of the Cluster, as `KEY=VALUE`; its others stay")
 	f.StringVar(&traits.Provider, "provider", "", "the member's `cloud`")
 	f.StringVar(&traits.Region, "region", "", "the member's `region`")

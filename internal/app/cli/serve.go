@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/swell-io/swell/internal/app/program"
 	"github.com/swell-io/swell/internal/app/settings"
 	"github.com/swell-io/swell/internal/app/wiring"
 )
@@ -49,11 +50,11 @@ func Binder() *cobra.Command {
 func Courier() *cobra.Command {
 	s := settings.New()
 	return service(wiring.Courier, "Deliver to member clusters, once the bridges have --deliver", s, s.HubFlags,
-		s.CourierFlags, s.RateFlags)
+		s.CourierFlags, s.GatewayFlags, s.RateFlags)
 }
 
 func service(role wiring.Role, short string, s *settings.Settings, groups ...func(*pflag.FlagSet)) *cobra.Command {
-	cmd := newRoot("swell-"+string(role), short, s)
+	cmd := program.NewRoot("swell-"+string(role), short, s)
 	cmd.Args, cmd.CompletionOptions.DisableDefaultCmd, cmd.Flags().SortFlags = cobra.NoArgs, true, false
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return wiring.Serve(cmd.Context(), s, role) }
 	for _, define := range append(groups, s.NATSFlags, s.ShapeFlags, s.ServiceFlags) {

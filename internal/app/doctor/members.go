@@ -54,7 +54,9 @@ func (h *hub) checkMembers(ctx context.Context, warnBefore time.Duration) []*Par
 		parts = append(parts, m.Part)
 		group.Go(func() error {
 			m.checkStatus()
-			m.checkAccess(ctx, h.registry, warnBefore)
+			if !cluster.Pulled() {
+				m.checkAccess(ctx, h.registry, warnBefore)
+			}
 			return nil
 		})
 	}
@@ -69,6 +71,8 @@ func (m *member) checkStatus() {
 	case ready == nil:
 		m.add(Error, "ready", "no courier has reported on it", "start `swell up --deliver`, or swell-courier")
 	case ready.Status == metav1.ConditionTrue:
+	case m.cluster.Pulled():
+		m.add(Error, "ready", "it is not ready: "+ready.Message, agentRemedy(m.cluster))
 	case ready.Reason == transport.ReasonCredentials:
 		m.add(Error, "ready", "it is not ready: "+ready.Message, m.rejoin)
 	default:
@@ -83,6 +87,13 @@ func (m *member) checkStatus() {
 		m.add(Warning, "tls", "its certificate is not verified, so its credentials could go to another server",
 			"join it again with a kubeconfig that has certificate-authority-data")
 	}
+}
+
+func agentRemedy(cluster *api.Member) string {
+	if keys, _ := cluster.AgentKeys(); keys.Key == "" && time.Now().After(keys.Expires) {
+		return "its token has expired: run `swell join " + cluster.Name + " --pull` for a new one"
+	}
+	return "check that swell-agent runs in the member, and read its log"
 }
 
 // checkAccess tries the stored credentials from this machine.

@@ -21,8 +21,7 @@ func ConfigFlag(f *pflag.FlagSet) {
 // Load fills those of the flags that are settings and have not been set yet.
 // A file may hold the settings of other commands too, so that one serves every service.
 func Load(flags *pflag.FlagSet) error {
-	known := pflag.NewFlagSet("", pflag.ContinueOnError)
-	New().AllFlags(known)
+	known := everyFlag()
 	if err := checkVariables(known); err != nil {
 		return err
 	}

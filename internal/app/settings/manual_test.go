@@ -13,8 +13,7 @@ func TestTheManualHasARowForEachSetting(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	New().AllFlags(flags)
+	flags := everyFlag()
 	rows := map[string]bool{}
 	for _, row := range regexp.MustCompile("(?m)^\\| `--([-a-z]+)` \\|").FindAllSubmatch(page, -1) {
 		name := string(row[1])

@@ -40,6 +40,8 @@ type Settings struct {
 	Matcher Matcher
 	Binder  Binder
 	Courier Courier
+	Gateway Gateway
+	Agent   Agent
 
 	HTTPAddress string
 	Profiling   bool
@@ -62,6 +64,8 @@ func New() *Settings {
 			Limits: kube.Limits{QPS: 40, Burst: 60}, BrakeShare: 0.2, BrakeFloor: 10,
 			ProtectedKinds: api.DefaultProtectedKinds,
 		},
+		Gateway:     Gateway{Silence: 30 * time.Second},
+		Agent:       Agent{KeyLifetime: 30 * 24 * time.Hour},
 		HTTPAddress: "127.0.0.1:0",
 		decisions:   event.DefaultSettings(),
 	}
@@ -122,6 +126,11 @@ func (s *Settings) ShapeFlags(f *pflag.FlagSet) {
 func (s *Settings) ServiceFlags(f *pflag.FlagSet) {
 	f.Var(names(&s.Kinds), "kinds", "work only on these dedicated kinds, or on the \"rest\"")
 	f.Var(between(&s.Log.Replicas, 1, 5), "nats-replicas", "copies that NATS keeps of a new log")
+	s.ProcessFlags(f)
+}
+
+// ProcessFlags are about a process's own probes, metrics and log.
+func (s *Settings) ProcessFlags(f *pflag.FlagSet) {
 	f.Var(checked(&s.HTTPAddress, checkAddress), "http-address",
 		"where /livez, /healthz, /readyz and /metrics are served; port 0 takes a free one")
 	f.BoolVar(&s.Profiling, "enable-pprof", false, "also serve /debug/pprof/")
@@ -188,8 +197,8 @@ func (s *Settings) BinderFlags(f *pflag.FlagSet) {
 	f.Var(workers(b.Kinds), "concurrency", "gives a kind workers of its own, as in Deployment.apps=32,ConfigMap=4")
 }
 
-// CourierFlags are the courier's own.
-func (s *Settings) CourierFlags(f *pflag.FlagSet) {
+// MemberFlags say how hard an agent drives its member, whether a courier runs it or it runs there.
+func (s *Settings) MemberFlags(f *pflag.FlagSet) {
 	c := &s.Courier
 	f.Var(between(&c.WorkSyncs, 1, maxWorkers), "concurrent-work-syncs",
 		"objects that are written at once in each member")
@@ -198,10 +207,16 @@ func (s *Settings) CourierFlags(f *pflag.FlagSet) {
 	f.Var(between(&c.StatusSyncs, 1, maxWorkers), "concurrent-status-syncs",
 		"changes in each member that are reported at once, and statuses that a binder writes at once")
 	f.Var(between(&c.ClusterSyncs, 1, maxWorkers), "concurrent-cluster-syncs",
-		"members that are resynced, or have their status written, at once")
+		"members that a courier resyncs, or writes the status of, at once; kinds that swell-agent lists at once")
 	f.Var(rate(&c.Limits.QPS), "cluster-api-qps", "most requests a second to each member; 0 for no cap")
 	f.Var(between(&c.Limits.Burst, 0, 1e6), "cluster-api-burst",
 		"requests that may go at once under --cluster-api-qps")
+}
+
+// CourierFlags are the courier's own, and MemberFlags.
+func (s *Settings) CourierFlags(f *pflag.FlagSet) {
+	c := &s.Courier
+	s.MemberFlags(f)
 	f.Var(share(&c.BrakeShare), "removal-brake-share",
 		"the share of a member's copies that may be removed in ten minutes without approval")
 	f.Var(between(&c.BrakeFloor, 0, 1e9), "removal-brake-floor",
@@ -213,11 +228,11 @@ func (s *Settings) CourierFlags(f *pflag.FlagSet) {
 // Delivers reports whether --deliver is on.
 func (s *Settings) Delivers() bool { return s.decisions.GetDeliver() }
 
-// AllFlags defines every setting.
+// AllFlags defines every setting of the hub's side.
 func (s *Settings) AllFlags(f *pflag.FlagSet) {
 	for _, group := range []func(*pflag.FlagSet){
 		s.HubFlags, s.ShadowFlags, s.DirFlags, s.NATSFlags, s.DecisionFlags, s.BridgeFlags, s.MatcherFlags,
-		s.BinderFlags, s.CourierFlags, s.RateFlags, s.ShapeFlags, s.ServiceFlags,
+		s.BinderFlags, s.CourierFlags, s.GatewayFlags, s.RateFlags, s.ShapeFlags, s.ServiceFlags,
 	} {
 		group(f)
 	}

@@ -72,5 +72,6 @@ func (p *process) courierConfig() courier.Config {
 		BrakeFloor:   p.Courier.BrakeFloor,
 
 		ProtectedKinds: p.Courier.ProtectedKinds,
+		Agents:         p.agents,
 	}
 }

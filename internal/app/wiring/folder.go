@@ -9,8 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
 	"github.com/swell-io/swell/internal/infra/backoff"
-	"github.com/swell-io/swell/internal/infra/broker"
+	"github.com/swell-io/swell/internal/infra/broker/embedded"
 	"github.com/swell-io/swell/internal/infra/disk"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 )
@@ -67,7 +70,7 @@ func folderProblem(dir string, err error) string {
 	return fmt.Sprintf("the data folder %s cannot be written: %v", dir, err)
 }
 
-func cannotWrite(err error) bool { return disk.IsFull(err) || errors.Is(err, broker.ErrCannotWrite) }
+func cannotWrite(err error) bool { return disk.IsFull(err) || errors.Is(err, embedded.ErrCannotWrite) }
 
 // runUntil calls run, and cancels it when check returns an error. That error is the folder's problem at once, since
 // stopping the services can take seconds.
@@ -150,3 +153,8 @@ func (p *process) answerStorage(ctx context.Context) (stop func()) {
 	})
 	return stop
 }
+
+// folderFull has no labels. It is a vector so that only a process with a data folder exports it.
+var folderFull = promauto.NewGaugeVec(prometheus.GaugeOpts{
+	Name: "swell_data_folder_full", Help: "1 while the process waits because its data folder cannot be written.",
+}, nil)

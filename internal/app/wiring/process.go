@@ -16,12 +16,15 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/swell-io/swell/internal/admin/preflight"
+	"github.com/swell-io/swell/internal/app/program"
 	"github.com/swell-io/swell/internal/app/settings"
 	"github.com/swell-io/swell/internal/infra/backoff"
 	"github.com/swell-io/swell/internal/infra/broker"
+	"github.com/swell-io/swell/internal/infra/broker/embedded"
 	"github.com/swell-io/swell/internal/infra/disk"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/service/courier"
 	"github.com/swell-io/swell/internal/service/matcher"
 )
 
@@ -57,6 +60,7 @@ type process struct {
 
 	// decisions are the settings that the bridge logs, with the rule files read.
 	decisions *event.Settings
+	agents    courier.Agents
 
 	hub    *hub
 	folder *dataFolder // Nil without a matcher.
@@ -116,6 +120,10 @@ func (p *process) run(ctx context.Context) (err error) {
 	if p.Shadow && p.delivers() {
 		return errors.New("--shadow writes nothing, so it cannot go with --deliver")
 	}
+	p.agents, err = p.agentsConfig()
+	if err != nil {
+		return err
+	}
 	if p.has(Bridge) || p.has(Binder) || p.has(Courier) {
 		p.hub, err = newHub(p.Settings)
 		if err != nil {
@@ -131,12 +139,16 @@ func (p *process) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	web, err := serveHTTP(p.HTTPAddress, p.Profiling, p.roles, p.folder.problem, p.whyUnready)
+	var roles []string
+	for _, role := range p.roles {
+		roles = append(roles, string(role))
+	}
+	web, err := program.ServeHTTP(p.HTTPAddress, p.Profiling, roles, p.folder.problem, p.whyUnready)
 	if err != nil {
 		return err
 	}
-	defer web.close()
-	p.url = web.url
+	defer web.Close()
+	p.url = web.URL
 
 	if p.waits {
 		slog.Info("started", "service", p.roles[0], "http", p.url)
@@ -173,18 +185,18 @@ func (p *process) run(ctx context.Context) (err error) {
 
 // superviseEmbedded runs the services on an embedded NATS, until that fails to write.
 func (p *process) superviseEmbedded(ctx context.Context) error {
-	embedded, err := broker.Embed(p.DataDir)
+	server, err := embedded.Start(p.DataDir)
 	if err != nil {
 		return err
 	}
-	defer embedded.Close()
-	p.conn, err = embedded.Dial("swell " + p.name)
+	defer server.Close()
+	p.conn, err = server.Dial("swell " + p.name)
 	if err != nil {
 		return err
 	}
 	defer p.conn.Close()
 	defer p.answerStorage(ctx)()
-	return p.folder.runUntil(ctx, embedded.Err, p.supervise)
+	return p.folder.runUntil(ctx, server.Err, p.supervise)
 }
 
 func (p *process) checkHub(ctx context.Context) error {

@@ -30,7 +30,7 @@ func (p *process) supervise(ctx context.Context) error {
 	config := p.Log
 	config.MaxBytes = p.Bridge.Retention.Bytes
 	if p.NATS.URL == "" {
-		config.Dir = p.DataDir
+		config.Spare = func(used uint64) uint64 { return disk.Spare(p.DataDir, used) }
 	}
 	for {
 		var log *eventlog.Log

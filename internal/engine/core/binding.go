@@ -96,7 +96,7 @@ func (c *Core) decideBinding(s *subject, claimed *claimResult, g *gate, all []*a
 	d := &drafter{core: c, template: s, claim: claimed, gate: g, bindingResult: bindingResult{Summary: claimed.Summary}}
 	leaving := d.pick(all)
 	var needs []*index.Need
-	if c.settings().GetPropagateDeps() && s.key != api.DigestKey && s.key != api.TakeoverRecord {
+	if c.settings().GetPropagateDeps() && !api.IsSwellsOwn(s.key) {
 		needs = c.Index.Needs(s.meta)
 	}
 	for _, n := range needs {

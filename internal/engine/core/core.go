@@ -189,7 +189,7 @@ func (c *Core) skipReason(template *object.Meta) string {
 		return "its kind is skipped"
 	case why != "":
 		return why
-	case key == api.DigestKey, key == api.TakeoverRecord, key == apiServerAuthentication:
+	case api.IsSwellsOwn(key), key == apiServerAuthentication:
 		return "it belongs to the hub itself"
 	}
 	if owner := template.GetLabels()[api.ClaimedByLabel]; owner != "" {

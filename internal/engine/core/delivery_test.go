@@ -294,6 +294,23 @@ func TestDelivery(t *testing.T) {
 		f.wantAtHub(f.binding(web).Key(), `status.aggregatedStatus.2.[clusterName,appliedMessage]`, `["west","the cluster has not joined"]`)
 		f.wantAtHub(f.binding(web).Key(), fullyApplied, "False")
 	})
+	story(t, "only a pulled member's agent is told of a suspension, also after it has forgotten", func(f *fleet) {
+		wantTold := func(want ...string) {
+			f.settle()
+			got := slices.DeleteFunc(slices.Clone(memberNames), func(name string) bool { return !f.members[name].Copies[web].GetSuspended() })
+			if !slices.Equal(got, want) {
+				f.t.Fatalf("%v know of a suspension, want %v", got, want)
+			}
+		}
+		f.patchf(clusterKey("east"), `{"spec":{"syncMode":"Pull"}}`)
+		f.patchf(spread, `{"spec":{"suspension":{"dispatching":true}}}`)
+		wantTold("east")
+		f.members["east"].Copies[web].Suspended = false
+		f.members["east"].Resync()
+		wantTold("east")
+		f.patchf(spread, `{"spec":{"suspension":null}}`)
+		wantTold()
+	})
 	story(t, "a claimed template keeps its copies when its binding is deleted", func(f *fleet) {
 		before := f.members["east"].Copies[web].GetUid()
 		f.delete(f.binding(web).Key())

@@ -79,7 +79,26 @@ func (p *planner) planCopy(m Member) *Copy {
 	} else {
 		withdrawRemoval(c)
 	}
+	if c.work == nil && m.Cluster.Pulled() {
+		p.tellSuspension(c)
+	}
 	return c
+}
+
+// tellSuspension lets a remote agent know whether a copy's delivery is suspended. It repairs the others while it is cut
+// off.
+func (p *planner) tellSuspension(c *Copy) {
+	desired := p.Bindings.Desired
+	suspended := desired != nil && desired.Suspended(c.Cluster)
+	if c.Member.GetPhase() != fleet.Member_PHASE_KNOWN || c.Destination == nil || !c.Observed.Live() ||
+		c.Observed.GetSuspended() == suspended {
+		return
+	}
+	c.work = &event.Work{Verb: event.Work_VERB_RESUME}
+	if suspended {
+		c.work.Verb = event.Work_VERB_SUSPEND
+	}
+	c.aim()
 }
 
 func (p *planner) destination(m Member) *api.Destination {
@@ -120,17 +139,22 @@ func (p *planner) address(c *Copy) {
 		}
 		return
 	}
-	c.work.Cluster, c.work.Epoch = c.Cluster, c.Member.GetEpoch()
-	if c.Observed.Live() {
-		c.work.SeenUid, c.work.SeenDigest = c.Observed.GetUid(), c.Observed.GetDigest()
-		c.work.SeenWrapped = c.Observed.GetWrapped()
-	}
+	c.aim()
 	if last := c.record.GetWorkResult(); last != nil && last.GetDigest() == c.work.GetDigest() {
 		p.showResult(c, last)
 	}
 	if errs := c.record.GetTransientErrors(); lasts(errs) {
 		c.set(Failed, "it is retried, and keeps failing: "+errs.GetMessage())
 		c.Failure = event.ReasonSyncFailed
+	}
+}
+
+// aim has a copy's work name its member, and the copy as it was last reported.
+func (c *Copy) aim() {
+	c.work.Cluster, c.work.Epoch = c.Cluster, c.Member.GetEpoch()
+	if c.Observed.Live() {
+		c.work.SeenUid, c.work.SeenDigest = c.Observed.GetUid(), c.Observed.GetDigest()
+		c.work.SeenWrapped = c.Observed.GetWrapped()
 	}
 }
 

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
@@ -82,9 +83,16 @@ func (p *planner) firstUnclean(b *api.Binding) string {
 			continue
 		}
 		// A purge reads from the binding whether to preserve a copy, but nothing waits for a purge that cannot begin.
-		if p.Copies[name].GetObserved().Live() || named[name] != nil && !m.State.Listed() && !m.Purging {
+		if mayHave(b, name, p.Copies[name].GetObserved()) || named[name] != nil && !m.State.Listed() && !m.Purging {
 			return name
 		}
 	}
 	return ""
+}
+
+// mayHave reports whether a member's copy is one that a binding may have put there. A member's word alone does not show
+// that: it could keep another team's namespace from being deleted, by reporting any name in it.
+func mayHave(b *api.Binding, cluster string, o *event.ObservedCopy) bool {
+	return o.Live() && (o.GetTemplateUid() == b.Spec.Resource.UID || b.Destinations()[cluster] != nil ||
+		slices.Contains(b.Leaving(), cluster))
 }

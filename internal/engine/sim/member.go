@@ -55,7 +55,8 @@ type Member struct {
 // Resync logs all of the member's copies, in a new epoch.
 func (m *Member) Resync() {
 	m.created = uint32(len(m.Copies))
-	m.Epoch = m.Log((&event.Resync{Type: event.Resync_TYPE_BEGIN, Cluster: m.Name, Brake: proto.CloneOf(m.Brake)}).Event())
+	begin := &event.Resync{Type: event.Resync_TYPE_BEGIN, Cluster: m.Name, Brake: proto.CloneOf(m.Brake)}
+	m.Epoch = m.Log(begin.Event())
 	for _, key := range slices.SortedFunc(maps.Keys(m.Copies), object.Key.Compare) {
 		m.Edit(key, func(*event.ObservedCopy) {})
 	}
@@ -111,6 +112,8 @@ func (m *Member) CarryOut(order event.Order) *event.WorkResult {
 		return &event.WorkResult{Result: event.WorkResult_RESULT_DONE}
 	case w.GetVerb() == event.Work_VERB_APPLY:
 		m.apply(order)
+	case w.GetVerb() == event.Work_VERB_SUSPEND, w.GetVerb() == event.Work_VERB_RESUME:
+		m.Edit(order.Key(), func(o *event.ObservedCopy) { o.Suspended = w.GetVerb() == event.Work_VERB_SUSPEND })
 	default:
 		m.Edit(order.Key(), func(o *event.ObservedCopy) { o.Gone = true })
 	}
@@ -187,7 +190,8 @@ func (m *Member) apply(order event.Order) {
 	c := m.Copies[key]
 	c.Ref, c.Body = order.GetSubject().GetRef(), w.GetBody()
 	m.Edit(key, func(o *event.ObservedCopy) {
-		o.TemplateUid, o.Digest, o.Preserve, o.Drifted = order.GetSubject().GetUid(), w.GetDigest(), w.GetPreserve(), false
+		o.TemplateUid, o.Digest = order.GetSubject().GetUid(), w.GetDigest()
+		o.Preserve, o.Drifted = w.GetPreserve(), false
 		o.Generation++
 		if replicas := gjson.GetBytes(c.Body, "spec.replicas"); replicas.Exists() {
 			o.Replicas = new(int32(replicas.Int()))
@@ -206,7 +210,8 @@ func (m *Member) relay(order event.Order) {
 		e.Type, e.Uid, e.Copies = event.BrakeEvent_TYPE_REQUEST, w.GetSeenUid(), m.Others
 		r := w.GetRequest()
 		deleted := func(ref *object.Ref) bool { return ref != nil && r.TookTemplate(m.Hub.Meta(ref.Key())) }
-		e.Request, e.Created, e.NamespaceDeleted, e.CrdDeleted = r, m.created, deleted(r.GetNamespace()), deleted(r.GetCrd())
+		e.Request, e.Created = r, m.created
+		e.NamespaceDeleted, e.CrdDeleted = deleted(r.GetNamespace()), deleted(r.GetCrd())
 		for key := range m.Copies {
 			if key.Kind != api.Namespace {
 				e.Copies++

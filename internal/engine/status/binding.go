@@ -23,7 +23,7 @@ func Binding(b *api.Binding, placed *Placed, members []Member) ([]byte, error) {
 		Affinity   string              `json:"schedulerObservingAffinityName,omitempty"`
 		Conditions []condition         `json:"conditions"`
 		Entries    []api.ClusterStatus `json:"aggregatedStatus,omitempty"`
-	}{Entries: entriesOf(members)}
+	}{Entries: fit(entriesOf(members))}
 	if placed != nil {
 		status.Affinity, status.Conditions = placed.Affinity, []condition{placed.condition()}
 		if placed.Scheduled {

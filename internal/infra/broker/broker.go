@@ -27,20 +27,20 @@ type Address struct {
 
 // The files that `swell up` keeps in its data folder for commands to find it by.
 const (
-	urlFile   = "nats.url"
-	tokenFile = "nats.token"
+	URLFile   = "nats.url"
+	TokenFile = "nats.token"
 )
 
 // Local returns the address of the server that `swell up` embeds in a data folder.
 func Local(dir string) (Address, error) {
-	address, err := os.ReadFile(filepath.Join(dir, urlFile))
+	address, err := os.ReadFile(filepath.Join(dir, URLFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Address{}, fmt.Errorf("no Swell with an embedded NATS runs in %s: "+
 			"start `swell up` there, or give --data-dir or --nats-url", dir)
 	} else if err != nil {
 		return Address{}, err
 	}
-	token, err := os.ReadFile(filepath.Join(dir, tokenFile))
+	token, err := os.ReadFile(filepath.Join(dir, TokenFile))
 	return Address{URL: strings.TrimSpace(string(address)), Token: strings.TrimSpace(string(token))}, err
 }
 

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/swell-io/swell/internal/infra/disk"
 )
 
 // JetStream's error codes for which its client has no name.
@@ -102,8 +100,8 @@ type limitCache struct {
 // stream, and then the stream cannot even be trimmed.
 func (l *Log) Capacity(ctx context.Context, wanted uint64) uint64 {
 	status := l.Status()
-	if l.dir != "" {
-		return disk.Spare(l.dir, status.Events.Bytes+status.Decisions.Bytes)
+	if l.spare != nil {
+		return l.spare(status.Events.Bytes + status.Decisions.Bytes)
 	}
 	if status.Events.Limit != 0 && status.Decisions.Limit != 0 {
 		return 0 // NATS has reserved the room.

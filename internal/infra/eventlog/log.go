@@ -45,8 +45,8 @@ type Config struct {
 	Replicas int
 	// MaxBytes is the most that each stream reserves, in an account that requires max_bytes. Zero is 8 GiB.
 	MaxBytes uint64
-	// Dir is a folder on NATS's disk, if NATS is embedded.
-	Dir string
+	// Spare says how large streams may grow that now take used bytes. It is nil unless NATS's disk is this machine's.
+	Spare func(used uint64) uint64
 	// Former is the log that this process last had open, if any. If the streams are gone, they are created with its
 	// shape, and paused if it was.
 	Former *Log
@@ -74,7 +74,7 @@ type Log struct {
 	events jetstream.Stream // Only for reading single messages: its Info is not safe to share.
 	status atomic.Pointer[Status]
 
-	dir      string
+	spare    func(used uint64) uint64
 	limit    limitCache
 	refusals refusals
 }
@@ -89,7 +89,7 @@ func Open(ctx context.Context, conn *nats.Conn, c Config) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.dir = c.Dir
+	l.spare = c.Spare
 	shape, paused := Shape{Layout: DefaultShards}, false
 	if c.Former != nil {
 		shape, paused = c.Former.Shape, c.Former.Status().Paused

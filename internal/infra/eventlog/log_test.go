@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/swell-io/swell/internal/infra/broker"
+	"github.com/swell-io/swell/internal/infra/broker/embedded"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -30,7 +30,7 @@ func newLog(tb testing.TB) *Log {
 
 func logIn(tb testing.TB, dir string) *Log {
 	tb.Helper()
-	server, err := broker.Embed(dir)
+	server, err := embedded.Start(dir)
 	must(tb, err)
 	tb.Cleanup(server.Close)
 	conn, err := server.Dial("test")

@@ -80,12 +80,12 @@ func TestBindersAreSentNoWork(t *testing.T) {
 	serve(t, l)
 	feed, err := l.Work(t.Context(), event.Share{})
 	must(t, err)
-	east, err := l.FollowWork(t.Context(), "east")
+	work, err := l.FollowWork(t.Context())
 	must(t, err)
 	sendWork(t, l)
 	decide(t, l, deployments.At("a", "web"))
 	expectDecision(t, feed, "web")
-	if got := receive(t, east).GetWork().GetCluster(); got != "east" {
+	if got := receive(t, work).GetWork().GetCluster(); got != "east" {
 		t.Errorf("the courier got work for %q, want east", got)
 	}
 }

@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"github.com/swell-io/swell/internal/infra/broker"
+	"github.com/swell-io/swell/internal/infra/broker/embedded"
 )
 
 // NATS drops a connection that has 64 MB waiting, and with it the leases and decisions that share it.
 func TestABacklogOfLargeEventsKeepsTheConnection(t *testing.T) {
 	const events = 300
 	dir := t.TempDir()
-	server, err := broker.Embed(dir)
+	server, err := embedded.Start(dir)
 	must(t, err)
 	defer server.Close()
 	address, err := broker.Local(dir)

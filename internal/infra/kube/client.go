@@ -112,12 +112,14 @@ const (
 // A 404 for the collection itself is another error, since it does not mean that anything was deleted.
 var ErrAbsent = errors.New("it does not exist")
 
+// IsName reports whether text can stand in a URL as an object's name.
+func IsName(text string) bool { return len(rest.IsValidPathSegmentName(text)) == 0 }
+
 func (c *Client) request(
 	ctx context.Context, verb string, ref *object.Ref, accept string, subresource ...string,
 ) (*rest.Request, error) {
 	// A name can come from an annotation. If it is not a valid path segment, no object can have it.
-	invalid := func(s string) bool { return len(rest.IsValidPathSegmentName(s)) > 0 }
-	if invalid(ref.GetNamespace()) || invalid(ref.GetName()) {
+	if !IsName(ref.GetNamespace()) || !IsName(ref.GetName()) {
 		return nil, ErrAbsent
 	}
 	if until := c.notBefore.Load(); until != nil && time.Now().Before(*until) {

@@ -29,10 +29,13 @@ type UnavailableError struct {
 	Err    error
 }
 
-// ownPort differs with each attempt, and would have the Cluster's status written as often.
 var ownPort = regexp.MustCompile(`\S+->`)
 
-func (u *UnavailableError) Error() string { return Brief(ownPort.ReplaceAllString(u.Err.Error(), "")) }
+// WithoutOwnPort takes the caller's address out of a network error. It differs with each attempt, and would have the
+// same error written as often.
+func WithoutOwnPort(text string) string { return ownPort.ReplaceAllString(text, "") }
+
+func (u *UnavailableError) Error() string { return Brief(WithoutOwnPort(u.Err.Error())) }
 
 // Unavailable explains an error from a member's API server.
 func Unavailable(err error) error {
@@ -41,7 +44,8 @@ func Unavailable(err error) error {
 	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 		return &UnavailableError{ReasonCredentials, fmt.Errorf("the member refuses the credentials: %w", err)}
 	case errors.As(err, &answer):
-		return &UnavailableError{ReasonNotReady, fmt.Errorf("the member is not ready: it answers %d", answer.Status().Code)}
+		why := fmt.Errorf("the member is not ready: it answers %d", answer.Status().Code)
+		return &UnavailableError{ReasonNotReady, why}
 	}
 	return &UnavailableError{ReasonUnreachable, fmt.Errorf("the member does not answer: %w", err)}
 }
@@ -84,6 +88,18 @@ func ResultOf(order event.Order, err error) *event.Report {
 		r.Message = Brief(err.Error())
 	}
 	return &event.Report{Ref: order.GetSubject().GetRef(), WorkResult: r}
+}
+
+// ErrorOf undoes ResultOf. A result that no agent gives counts as a failure.
+func ErrorOf(r *event.WorkResult) error {
+	switch r.GetResult() {
+	case event.WorkResult_RESULT_DONE:
+		return nil
+	case event.WorkResult_RESULT_STALE, event.WorkResult_RESULT_WAITING, event.WorkResult_RESULT_CONFLICT:
+		return &DeclinedError{r.GetResult(), r.GetObstacle(), r.GetMessage()}
+	default:
+		return &DeclinedError{event.WorkResult_RESULT_FAILED, r.GetObstacle(), r.GetMessage()}
+	}
 }
 
 // Brief makes any text fit for a message or a condition.

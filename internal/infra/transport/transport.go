@@ -23,13 +23,23 @@ type Transport interface {
 
 	// Complete fetches what a work leaves out. Lacking are those of its needs that the member may not have.
 	Complete(ctx context.Context, d *event.Decision, lacking []*event.Prerequisite) (Completion, error)
-	// Sources returns the digests that the hub's objects among some needs have now.
-	Sources(ctx context.Context, needs []*event.Prerequisite) ([]Source, error)
-	// Schema returns the OpenAPI schema that the hub's CRD gives a kind in one version; nil for a built-in kind.
-	Schema(ctx context.Context, collection *object.Ref) ([]byte, error)
+	// Sources returns the digests that the hub's objects among some of a work's needs have now.
+	Sources(ctx context.Context, d *event.Decision, needs []*event.Prerequisite) ([]Source, error)
+	// Schema returns the OpenAPI schema that the hub's CRD gives a work's object; nil for a built-in kind.
+	Schema(ctx context.Context, d *event.Decision) ([]byte, error)
 	// Confirm is called right before each write to the member, and returns an error if it must not be made:
 	// writing is paused, or the causes of the work no longer hold.
 	Confirm(ctx context.Context, d *event.Decision) error
+}
+
+// A Remote is the transport of an agent that runs in its member. It lasts while the hub is out of reach, and then drops
+// what it is sent and fails every question. The hub is told the state of the copies when it is back.
+type Remote interface {
+	Transport
+	// CutOff reports whether the hub is out of reach, and had not paused writing when it was last heard.
+	CutOff() bool
+	// Heard is Flush, and reports whether the hub has stored all that was sent.
+	Heard() bool
 }
 
 // A Completion is the rest of a work.

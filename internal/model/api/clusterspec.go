@@ -10,8 +10,8 @@ import (
 type MemberSpec struct {
 	// ID is the UID of the member's kube-system namespace, so that one cluster is not joined twice.
 	ID string `json:"id,omitempty"`
-	// SyncMode is Push: the hub's couriers call the member.
-	// +kubebuilder:validation:Enum=Push
+	// SyncMode is Push if the hub's couriers call the member, and Pull if an agent in the member calls them.
+	// +kubebuilder:validation:Enum=Push;Pull
 	// +kubebuilder:default=Push
 	SyncMode string `json:"syncMode,omitempty"`
 	// APIEndpoint is the URL of the member's API server.

@@ -44,6 +44,11 @@ func OwnsCRD(labels, annotations map[string]string) bool {
 // DigestKey is the Secret that holds the key for Secrets' digests. It is never propagated.
 var DigestKey = object.Key{Kind: object.Secret, Namespace: "kube-system", Name: "swell-digest-key"}
 
+// IsSwellsOwn reports whether Swell keeps an object at the hub for itself.
+func IsSwellsOwn(key object.Key) bool {
+	return key == DigestKey || key == TakeoverRecord || key == GatewaySecret
+}
+
 // Versioned returns value with the format's version in front, as Swell's annotations store it.
 func Versioned(value string) string { return strconv.Itoa(MarkFormat) + ":" + value }
 

@@ -93,6 +93,9 @@ const (
 	Work_VERB_WITHDRAW_REMOVAL Work_Verb = 5
 	// Its subject is the Cluster, whose condition is to show the held removals.
 	Work_VERB_SHOW_HELD Work_Verb = 6
+	// These two tell a remote agent whether it may repair the copy while it is cut off. Neither writes to the member.
+	Work_VERB_SUSPEND Work_Verb = 7
+	Work_VERB_RESUME  Work_Verb = 8
 )
 
 // Enum value maps for Work_Verb.
@@ -105,6 +108,8 @@ var (
 		4: "VERB_REQUEST_REMOVAL",
 		5: "VERB_WITHDRAW_REMOVAL",
 		6: "VERB_SHOW_HELD",
+		7: "VERB_SUSPEND",
+		8: "VERB_RESUME",
 	}
 	Work_Verb_value = map[string]int32{
 		"VERB_UNSPECIFIED":      0,
@@ -114,6 +119,8 @@ var (
 		"VERB_REQUEST_REMOVAL":  4,
 		"VERB_WITHDRAW_REMOVAL": 5,
 		"VERB_SHOW_HELD":        6,
+		"VERB_SUSPEND":          7,
+		"VERB_RESUME":           8,
 	}
 )
 
@@ -1239,7 +1246,7 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\x06Notice\x12\x18\n" +
 	"\awarning\x18\x01 \x01(\bR\awarning\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xed\x06\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\x90\a\n" +
 	"\x04Work\x12-\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x19.swell.event.v1.Work.VerbR\x04verb\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x14\n" +
@@ -1262,7 +1269,7 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\arequest\x18\x11 \x01(\v2\x1e.swell.event.v1.RemovalRequestR\arequest\x12\x16\n" +
 	"\x06orphan\x18\x12 \x01(\bR\x06orphan\x126\n" +
 	"\aoptions\x18\x13 \x01(\v2\x1c.swell.event.v1.WriteOptionsR\aoptions\x127\n" +
-	"\fseen_wrapped\x18\x14 \x01(\v2\x14.swell.object.v1.RefR\vseenWrapped\"\x98\x01\n" +
+	"\fseen_wrapped\x18\x14 \x01(\v2\x14.swell.object.v1.RefR\vseenWrapped\"\xbb\x01\n" +
 	"\x04Verb\x12\x14\n" +
 	"\x10VERB_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1271,7 +1278,9 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\fVERB_RELEASE\x10\x03\x12\x18\n" +
 	"\x14VERB_REQUEST_REMOVAL\x10\x04\x12\x19\n" +
 	"\x15VERB_WITHDRAW_REMOVAL\x10\x05\x12\x12\n" +
-	"\x0eVERB_SHOW_HELD\x10\x06\"\xb9\x01\n" +
+	"\x0eVERB_SHOW_HELD\x10\x06\x12\x10\n" +
+	"\fVERB_SUSPEND\x10\a\x12\x0f\n" +
+	"\vVERB_RESUME\x10\b\"\xb9\x01\n" +
 	"\fWriteOptions\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
 	"\x06needed\x18\x02 \x01(\bR\x06needed\x12\x1f\n" +

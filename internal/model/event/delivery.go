@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/object"
 )
 
 // Karmada's reasons for the Kubernetes Events of scheduling and delivery.
@@ -26,7 +27,19 @@ func (h *ObservedCopy) SameState(other *ObservedCopy) bool {
 		h.GetDigest() == other.GetDigest() && h.GetPreserve() == other.GetPreserve() &&
 		h.GetAdopted() == other.GetAdopted() && h.GetDrifted() == other.GetDrifted() &&
 		h.GetDeleting() == other.GetDeleting() && h.GetGone() == other.GetGone() &&
-		h.GetSource() == other.GetSource()
+		h.GetSource() == other.GetSource() && h.GetSuspended() == other.GetSuspended()
+}
+
+// EnvelopeRef refers to an Envelope or, without a namespace, to a ClusterEnvelope.
+func EnvelopeRef(namespace, name string) *object.Ref {
+	kind, resource := api.Envelope, "envelopes"
+	if namespace == "" {
+		kind, resource = api.ClusterEnvelope, "clusterenvelopes"
+	}
+	return &object.Ref{
+		Group: kind.Group, Version: api.EnvelopeVersion, Kind: kind.Kind, Resource: resource,
+		Namespace: namespace, Name: name,
+	}
 }
 
 // ForBrake reports whether a work is for the courier alone, and leaves the member as it is.
@@ -37,6 +50,11 @@ func (w *Work) ForBrake() bool {
 
 // StatusRules rises with each release that gives the same copies another status, so that a replay can tell.
 const StatusRules = 2
+
+// Writes reports whether a work changes the member.
+func (w *Work) Writes() bool {
+	return w.GetVerb() == Work_VERB_APPLY || w.GetVerb() == Work_VERB_REMOVE || w.GetVerb() == Work_VERB_RELEASE
+}
 
 // WritesStatus reports whether d is about status. Such a decision writes nothing else.
 func (d *Decision) WritesStatus() bool {

@@ -1042,8 +1042,10 @@ type ObservedCopy struct {
 	Source    string `protobuf:"bytes,15,opt,name=source,proto3" json:"source,omitempty"`
 	Overrides uint32 `protobuf:"varint,16,opt,name=overrides,proto3" json:"overrides,omitempty"`
 	// Set where the template is an envelope: the object in the member, and the envelope's name.
-	Wrapped       *object.Ref `protobuf:"bytes,17,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
-	Envelope      string      `protobuf:"bytes,18,opt,name=envelope,proto3" json:"envelope,omitempty"`
+	Wrapped  *object.Ref `protobuf:"bytes,17,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
+	Envelope string      `protobuf:"bytes,18,opt,name=envelope,proto3" json:"envelope,omitempty"`
+	// Its remote agent has been told that its delivery is suspended.
+	Suspended     bool `protobuf:"varint,19,opt,name=suspended,proto3" json:"suspended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1202,6 +1204,13 @@ func (x *ObservedCopy) GetEnvelope() string {
 		return x.Envelope
 	}
 	return ""
+}
+
+func (x *ObservedCopy) GetSuspended() bool {
+	if x != nil {
+		return x.Suspended
+	}
+	return false
 }
 
 // WorkResult says what became of one work. The observed copy that the work made is logged before it.
@@ -1367,7 +1376,7 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x128\n" +
 	"\bobserved\x18\x04 \x01(\v2\x1c.swell.event.v1.ObservedCopyR\bobserved\x12;\n" +
 	"\vwork_result\x18\x05 \x01(\v2\x1a.swell.event.v1.WorkResultR\n" +
-	"workResult\"\x92\x04\n" +
+	"workResult\"\xb0\x04\n" +
 	"\fObservedCopy\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12\x1e\n" +
 	"\n" +
@@ -1390,7 +1399,8 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\x06source\x18\x0f \x01(\tR\x06source\x12\x1c\n" +
 	"\toverrides\x18\x10 \x01(\rR\toverrides\x12.\n" +
 	"\awrapped\x18\x11 \x01(\v2\x14.swell.object.v1.RefR\awrapped\x12\x1a\n" +
-	"\benvelope\x18\x12 \x01(\tR\benvelopeB\v\n" +
+	"\benvelope\x18\x12 \x01(\tR\benvelope\x12\x1c\n" +
+	"\tsuspended\x18\x13 \x01(\bR\tsuspendedB\v\n" +
 	"\t_replicas\"\x8c\x04\n" +
 	"\n" +
 	"WorkResult\x129\n" +

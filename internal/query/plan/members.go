@@ -88,7 +88,7 @@ func (h *Hub) deliver(c *core.Core, v *core.Verdict) error {
 			continue
 		}
 		h.worksDone++
-		if !work.ForBrake() {
+		if work.Writes() {
 			h.touch(v.Key).sent[one.Cluster] = one
 		}
 		if v.Key.Kind == event.CRDs.GroupKind() && work.GetVerb() == event.Work_VERB_APPLY {

@@ -5,9 +5,13 @@
 //
 // A session begins with a resync, which reports every copy, and goes on with watches and work. It keeps no durable
 // state. After any trouble its owner begins another session, and is sent again whatever is still pending.
+//
+// A courier runs the agents of pushed members. For a pulled one, package uplink runs it in the member. There it also
+// repairs the copies while the hub is out of reach, which is all that it ever does unasked (cutoff.go).
 package agent
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -29,6 +33,13 @@ type Config struct {
 	FormerHubs []string
 	// The workers for work, for work on Namespaces, and for reports of changed status.
 	WorkSyncs, NamespaceSyncs, StatusSyncs int
+	// Listers is how many kinds are listed at once; zero for the default.
+	Listers int
+	// Namespaces, if any, are the only ones that the agent reads and writes. It then leaves cluster-scoped objects
+	// alone.
+	Namespaces []string
+	// Originals has the copies repaired while the hub is out of reach. The transport must then be a transport.Remote.
+	Originals *Originals
 }
 
 // Run holds one session with a member. It returns why that ended, once nothing of it is left: a
@@ -85,14 +96,18 @@ func newSession(c Config, client *kube.Client, hub transport.Transport, end cont
 	}
 	s.member = &member{
 		Client: client, hubID: c.HubID, formerHubs: c.FormerHubs,
-		autoscaling: s.autoscalers.of, suspect: wake.New(), end: end,
+		namespaces: c.Namespaces, originals: c.Originals, autoscaling: s.autoscalers.of, suspect: wake.New(), end: end,
 	}
 	s.discovery = &discovery{member: s.member, outdated: wake.New(), refreshed: s.discovered.Raise}
 	s.cache = newCopyCache(s.reportCopy, s.reportStatusLater)
+	s.cache.byNamespace = c.Namespaces != nil
 	s.watches = &watches{
-		member: s.member, discovery: s.discovery, cache: s.cache, start: s.tasks.Go, byKind: map[object.Kind]*watcher{},
+		member: s.member, discovery: s.discovery, cache: s.cache, start: s.tasks.Go,
+		listers: cmp.Or(c.Listers, listers), byScope: map[scope]*watcher{},
 	}
-	s.worker = &worker{hub: hub, member: s.member, discovery: s.discovery, cache: s.cache, watch: s.watches.watchForWork}
+	s.worker = &worker{
+		hub: hub, member: s.member, discovery: s.discovery, cache: s.cache, watch: s.watches.watchForWork,
+	}
 	return s
 }
 
@@ -105,6 +120,9 @@ func (s *session) serve(ctx context.Context) error {
 	}
 	s.tasks.Go(func() { s.discovery.followCRDs(ctx) })
 	s.tasks.Go(func() { s.discovery.keepFresh(ctx, s.watches.listNewKinds) })
+	if s.member.originals != nil {
+		s.tasks.Go(func() { s.repairWhileCutOff(ctx, s.hub.(transport.Remote)) })
+	}
 	s.sendStatus()
 	for second := time.Tick(time.Second); ; {
 		select {
@@ -124,7 +142,9 @@ func (s *session) serve(ctx context.Context) error {
 // and its copies are reported whenever it can be.
 func (s *session) resync(ctx context.Context) error {
 	s.hub.Send(transport.Message{Resync: &event.Resync{Type: event.Resync_TYPE_BEGIN}})
-	s.autoscalers.follow(ctx, s.member, s.tasks.Go, func(target object.Key) { s.reread(ctx, target) })
+	for _, collection := range s.member.within(hpas, true) {
+		s.autoscalers.follow(ctx, s.member, collection, s.tasks.Go, func(target object.Key) { s.reread(ctx, target) })
+	}
 	s.watches.listNewKinds(ctx)
 	// Kinds that failed because the member went away must not count as empty.
 	unread, _ := s.watches.unread()

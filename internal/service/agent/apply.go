@@ -32,6 +32,7 @@ func (t *task) apply(ctx context.Context, reread bool) error {
 	if err := t.locate(ctx, target); err != nil {
 		return err
 	}
+	t.member.originals.setLeaving(t.ref.Key(), false)
 	// Where no copy is expected, the dry run takes the place of a read: it conflicts with anything that is there.
 	var have *copies.Object
 	if _, known := t.cache.lookUp(t.ref.Key()); known || reread || t.work.GetSeenUid() != "" {
@@ -94,7 +95,7 @@ func (t *task) locate(ctx context.Context, subject *object.Ref) error {
 		return fmt.Errorf("the kind %s has another scope in the member than at the hub", subject.GetKind())
 	}
 	t.ref = collection.At(subject.GetNamespace(), subject.GetName())
-	return t.watch(ctx, collection)
+	return t.watch(ctx, collection.At(subject.GetNamespace(), ""))
 }
 
 func waitingForKind(subject *object.Ref) error {
@@ -122,7 +123,7 @@ func (t *task) draft(ctx context.Context, have *copies.Object) (*copies.Draft, e
 		Hub: t.member.hubID, Of: t.ref.Key().String(),
 		Template: subject.GetUid(), Digest: t.work.GetDigest(), Preserve: t.work.GetPreserve(), Envelope: t.envelope(),
 		LeaveAlone: options.GetLeaveAlone(), CreateOnly: options.GetCreateOnly(),
-		Overrides: uint32(len(t.work.GetRenderSpec().GetOverrides())),
+		Overrides: uint32(len(t.work.GetRenderSpec().GetOverrides())), Retained: t.work.GetRetention() != "",
 	}
 	if options.GetSource() != "" {
 		mark.Source, mark.SourceVersion = options.GetSource(), subject.GetResourceVersion()

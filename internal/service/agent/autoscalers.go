@@ -1,7 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -83,7 +86,9 @@ func aimOf(namespace string, raw []byte) aim {
 
 // follow starts a watch, which calls changed for each object whose autoscaling changes.
 // It returns once they are listed, or cannot be.
-func (a *autoscalers) follow(ctx context.Context, m *member, start func(func()), changed func(object.Key)) {
+func (a *autoscalers) follow(
+	ctx context.Context, m *member, collection *object.Ref, start func(func()), changed func(object.Key),
+) {
 	set := func(scaler object.Key, next aim) {
 		if old := a.set(scaler, next); old != next {
 			changed(old.target)
@@ -91,7 +96,7 @@ func (a *autoscalers) follow(ctx context.Context, m *member, start func(func()),
 		}
 	}
 	f := &kube.Follower{
-		Query: kube.Query{Collection: hpas},
+		Query: kube.Query{Collection: collection},
 		Visit: func(key object.Key, raw []byte, deleted bool) {
 			if deleted {
 				set(key, aim{})
@@ -100,8 +105,12 @@ func (a *autoscalers) follow(ctx context.Context, m *member, start func(func()),
 			}
 		},
 		Listed: func(seen map[object.Key]bool, _ string) {
-			for scaler := range a.aims { // Only this goroutine writes them.
-				if !seen[scaler] {
+			a.mu.Lock()
+			all := slices.Collect(maps.Keys(a.aims))
+			a.mu.Unlock()
+			for _, scaler := range all {
+				listed := cmp.Or(collection.GetNamespace(), scaler.Namespace)
+				if listed == scaler.Namespace && !seen[scaler] {
 					set(scaler, aim{})
 				}
 			}

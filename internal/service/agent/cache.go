@@ -25,14 +25,30 @@ type copyCache struct {
 	// later has reportPending called for a key after a time.
 	later func(object.Key, time.Duration)
 
+	// byNamespace says that each namespace is listed and watched on its own.
+	byNamespace bool
+
 	mu    sync.Mutex
-	kinds map[object.Kind]*kindCache
+	kinds map[scope]*kindCache
 	count transport.CopyCount
 	// departed keeps the last state of copies that went lately, in case it has to be reported again.
 	departed *simplelru.LRU[object.Key, *event.ObservedCopy]
 }
 
-// A kindCache holds one kind.
+// A scope is what one list covers: a kind, in one namespace or in all.
+type scope struct {
+	kind      object.Kind
+	namespace string
+}
+
+func (c *copyCache) scopeOf(key object.Key) scope {
+	if c.byNamespace {
+		return scope{key.Kind, key.Namespace}
+	}
+	return scope{kind: key.Kind}
+}
+
+// A kindCache holds one scope.
 type kindCache struct {
 	collection *object.Ref
 	// position is the resourceVersion of the kind's last list, or of the last deletion watched since.
@@ -47,7 +63,8 @@ type entry struct {
 	state   state
 	// progress is a hash of the rest of the observed copy: status, generation and replicas.
 	progress uint64
-	// pending is a newer observed copy that differs only in that. It waits until pause has passed since the last report.
+	// pending is a newer observed copy that differs only in that. It waits until pause has passed since the last
+	// report.
 	pending  *event.ObservedCopy
 	reported time.Time
 	pause    time.Duration
@@ -55,14 +72,14 @@ type entry struct {
 
 // state is the part of an observed copy whose changes are reported at once.
 type state struct {
-	uid, template, digest, source, envelope    string
-	preserve, adopted, drifted, deleting, gone bool
+	uid, template, digest, source, envelope               string
+	preserve, adopted, drifted, deleting, gone, suspended bool
 }
 
 func stateOf(o *event.ObservedCopy) state {
 	return state{
 		o.GetUid(), o.GetTemplateUid(), o.GetDigest(), o.GetSource(), o.GetEnvelope(),
-		o.GetPreserve(), o.GetAdopted(), o.GetDrifted(), o.GetDeleting(), o.GetGone(),
+		o.GetPreserve(), o.GetAdopted(), o.GetDrifted(), o.GetDeleting(), o.GetGone(), o.GetSuspended(),
 	}
 }
 
@@ -87,14 +104,14 @@ func newCopyCache(
 	report func(*object.Ref, *event.ObservedCopy, transport.CopyCount), later func(object.Key, time.Duration),
 ) *copyCache {
 	departed, _ := simplelru.NewLRU[object.Key, *event.ObservedCopy](256, nil) // Only a size below one fails.
-	return &copyCache{report: report, later: later, kinds: map[object.Kind]*kindCache{}, departed: departed}
+	return &copyCache{report: report, later: later, kinds: map[scope]*kindCache{}, departed: departed}
 }
 
 func (c *copyCache) kind(ref *object.Ref) *kindCache {
-	k := c.kinds[ref.GroupKind()]
+	k := c.kinds[c.scopeOf(ref.Key())]
 	if k == nil {
 		k = &kindCache{collection: ref.At("", ""), entries: map[object.Key]*entry{}}
-		c.kinds[ref.GroupKind()] = k
+		c.kinds[c.scopeOf(ref.Key())] = k
 	}
 	return k
 }
@@ -197,7 +214,7 @@ func (c *copyCache) add(kind object.Kind, s state, n int) {
 func (c *copyCache) reportPending(key object.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	k := c.kinds[key.Kind]
+	k := c.kinds[c.scopeOf(key)]
 	if e := k.entries[key]; e != nil && e.pending != nil && time.Since(e.reported) >= e.pause {
 		e.pause = min(max(2*e.pause, shortestPause), longestPause)
 		c.send(k.collection.At(key.Namespace, key.Name), e, e.pending)
@@ -251,23 +268,24 @@ func (c *copyCache) reportAbsent(ref *object.Ref, assumed state) {
 func (c *copyCache) lookUp(key object.Key) (state, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if k := c.kinds[key.Kind]; k != nil && k.entries[key] != nil {
+	if k := c.kinds[c.scopeOf(key)]; k != nil && k.entries[key] != nil {
 		return k.entries[key].state, !k.entries[key].state.gone
 	}
 	return state{}, false
 }
 
-func (c *copyCache) has(kind object.Kind) bool {
+func (c *copyCache) has(collection *object.Ref) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.kinds[kind] != nil && len(c.kinds[kind].entries) > 0
+	k := c.kinds[c.scopeOf(collection.Key())]
+	return k != nil && len(k.entries) > 0
 }
 
 // refOf returns nil unless there is such a copy.
 func (c *copyCache) refOf(key object.Key) *object.Ref {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if k := c.kinds[key.Kind]; k != nil && k.entries[key] != nil && !k.entries[key].state.gone {
+	if k := c.kinds[c.scopeOf(key)]; k != nil && k.entries[key] != nil && !k.entries[key].state.gone {
 		return k.collection.At(key.Namespace, key.Name)
 	}
 	return nil

@@ -75,7 +75,7 @@ func TestCacheReportsAChangeOnce(t *testing.T) {
 	b.note(job, "8", gone(observedAs("u", "d2", "")), watched)
 	b.note(job, "7", observedAs("u", "d2", ""), handled)
 	b.expect(t, "u d2 gone")
-	if b.has(jobs.GroupKind()) {
+	if b.has(jobs) {
 		t.Error("a copy that went is still kept")
 	}
 }

@@ -29,22 +29,11 @@ func (t *task) envelope() string {
 	return ""
 }
 
-func envelopeRef(namespace, name string) *object.Ref {
-	kind, resource := api.Envelope, "envelopes"
-	if namespace == "" {
-		kind, resource = api.ClusterEnvelope, "clusterenvelopes"
-	}
-	return &object.Ref{
-		Group: kind.Group, Version: api.EnvelopeVersion, Kind: kind.Kind, Resource: resource,
-		Namespace: namespace, Name: name,
-	}
-}
-
 // reportOf returns the report of a copy, which names its template.
 func reportOf(ref *object.Ref, observed *event.ObservedCopy) *event.Report {
 	if observed.GetEnvelope() != "" {
 		observed = proto.CloneOf(observed)
-		observed.Wrapped, ref = ref, envelopeRef(ref.GetNamespace(), observed.GetEnvelope())
+		observed.Wrapped, ref = ref, event.EnvelopeRef(ref.GetNamespace(), observed.GetEnvelope())
 	}
 	return &event.Report{Ref: ref, Observed: observed}
 }
@@ -57,7 +46,8 @@ func (t *task) unwrap(ctx context.Context) (*object.Ref, error) {
 	wrapped, namespace := gjson.GetBytes(t.body, "spec.object"), t.decision.Key().Namespace
 	gvk := schema.FromAPIVersionAndKind(wrapped.Get("apiVersion").Str, wrapped.Get("kind").Str)
 	ref := &object.Ref{
-		Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Namespace: namespace, Name: wrapped.Get("metadata.name").Str,
+		Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind,
+		Namespace: namespace, Name: wrapped.Get("metadata.name").Str,
 	}
 	switch own, seen := wrapped.Get("metadata.namespace").Str, t.work.GetSeenWrapped(); {
 	case ref.GroupKind() == object.Secret || api.IsEnvelope(ref.GroupKind()):
@@ -83,8 +73,8 @@ func (t *task) awaitEnvelope(ctx context.Context, have *copies.Object) error {
 	if have == nil || have.Mark == nil || have.Mark.Envelope == "" || have.Mark.Envelope == t.envelope() {
 		return nil
 	}
-	rival := envelopeRef(have.Ref.GetNamespace(), have.Mark.Envelope)
-	atHub, err := t.hub.Sources(ctx, []*event.Prerequisite{{Ref: rival}})
+	rival := event.EnvelopeRef(have.Ref.GetNamespace(), have.Mark.Envelope)
+	atHub, err := t.hub.Sources(ctx, t.decision, []*event.Prerequisite{{Ref: rival}})
 	if err == nil && len(atHub) > 0 {
 		return waitingFor("the deletion of " + api.Title(rival.Key()) + ", which delivers the same object")
 	}

@@ -151,11 +151,11 @@ func (h *harness) Complete(_ context.Context, d *event.Decision, lacking []*even
 	return c, nil
 }
 
-func (*harness) Sources(context.Context, []*event.Prerequisite) ([]transport.Source, error) {
+func (*harness) Sources(context.Context, *event.Decision, []*event.Prerequisite) ([]transport.Source, error) {
 	return nil, nil
 }
 
-func (*harness) Schema(context.Context, *object.Ref) ([]byte, error) { return nil, nil }
+func (*harness) Schema(context.Context, *event.Decision) ([]byte, error) { return nil, nil }
 
 func (h *harness) Confirm(context.Context, *event.Decision) error {
 	h.mu.Lock()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +14,7 @@ import (
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/infra/transport"
 	"github.com/swell-io/swell/internal/infra/wake"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/service/agent/copies"
@@ -23,6 +26,8 @@ type member struct {
 	*kube.Client
 	hubID      string
 	formerHubs []string
+	namespaces []string
+	originals  *Originals
 	// autoscaling says what the member's autoscalers do to an object.
 	autoscaling func(object.Key) copies.Autoscaling
 	// suspect has the server pinged at once, and end ends the session.
@@ -46,7 +51,37 @@ func (m *member) get(ctx context.Context, ref *object.Ref) (*copies.Object, erro
 }
 
 func (m *member) observe(o *copies.Object) *event.ObservedCopy {
-	return o.Observe(m.autoscaling(o.Ref.Key()))
+	observed := o.Observe(m.autoscaling(o.Ref.Key()))
+	m.originals.see(o, observed)
+	return observed
+}
+
+// within returns the parts of a collection that the agent may read: the whole, or one for each of its namespaces.
+func (m *member) within(collection *object.Ref, namespaced bool) (parts []*object.Ref) {
+	if m.namespaces == nil {
+		return []*object.Ref{collection}
+	}
+	for _, namespace := range m.namespaces {
+		if namespaced {
+			parts = append(parts, collection.At(namespace, ""))
+		}
+	}
+	return parts
+}
+
+// checkReach returns an error for an object outside the agent's namespaces.
+func (m *member) checkReach(key object.Key) error {
+	if m.namespaces == nil || slices.Contains(m.namespaces, key.Namespace) {
+		return nil
+	}
+	// Every member is sent every Namespace, and a conflict over one is no failure.
+	result := event.WorkResult_RESULT_FAILED
+	if key.Kind == api.Namespace {
+		result = event.WorkResult_RESULT_CONFLICT
+	}
+	return &transport.DeclinedError{
+		Result: result, Message: "the member's agent is limited to the namespaces " + strings.Join(m.namespaces, ", "),
+	}
 }
 
 func (m *member) ping(ctx context.Context) error { return transport.Ping(ctx, m.Client) }

@@ -95,7 +95,7 @@ func (t *task) awaitEdits(ctx context.Context, have *copies.Object) error {
 	if len(needs) == 0 {
 		return nil
 	}
-	sources, err := t.hub.Sources(ctx, needs)
+	sources, err := t.hub.Sources(ctx, t.decision, needs)
 	if err != nil {
 		return err
 	}

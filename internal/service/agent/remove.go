@@ -25,6 +25,7 @@ func (t *task) remove(ctx context.Context) error {
 	if err != nil || !t.owns(have) {
 		return err
 	}
+	t.member.originals.setLeaving(t.ref.Key(), true)
 	if t.work.GetVerb() == event.Work_VERB_RELEASE {
 		return t.release(ctx, have)
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// listers is how many of a member's kinds are listed at once.
+	// listers is how many of a member's kinds are listed at once, by default.
 	listers = 8
 	// stall is how long a list may yield nothing before the others go on without it.
 	stall = 15 * time.Second
@@ -34,9 +34,11 @@ type watches struct {
 	cache     *copyCache
 	// start runs a goroutine that the session waits for.
 	start func(func())
+	// listers is how many kinds are listed at once.
+	listers int
 
-	mu     sync.Mutex
-	byKind map[object.Kind]*watcher
+	mu      sync.Mutex
+	byScope map[scope]*watcher
 }
 
 // A watcher lists one kind's copies, and goes on to watch them if that is of any use.
@@ -74,16 +76,16 @@ func (ws *watches) unread() (names []string, err error) {
 	}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	for kind, w := range ws.byKind {
+	for s, w := range ws.byScope {
 		if w.err != nil {
-			names = append(names, kind.String())
+			names = append(names, s.kind.String())
 		}
 		if w.err != nil && !apierrors.IsForbidden(w.err) {
-			err = fmt.Errorf("cannot list the kind %s: %w", kind, w.err)
+			err = fmt.Errorf("cannot list the kind %s: %w", s.kind, w.err)
 		}
 	}
 	slices.Sort(names)
-	return names, err
+	return slices.Compact(names), err
 }
 
 // isEvent reports whether a kind is one of those that are never copies and cost the most to list.
@@ -94,10 +96,12 @@ func isEvent(kind object.Kind) bool {
 // listNewKinds looks for copies among the kinds that have not been looked at.
 func (ws *watches) listNewKinds(ctx context.Context) {
 	var group errgroup.Group
-	group.SetLimit(listers)
+	group.SetLimit(ws.listers)
 	for _, kind := range ws.discovery.served().Kinds {
-		if !isEvent(kind.Collection.GroupKind()) {
-			group.Go(func() error { return ws.awaitList(ctx, ws.watcher(ctx, kind.Collection, false)) })
+		for _, part := range ws.member.within(kind.Collection, kind.Namespaced) {
+			if !isEvent(part.GroupKind()) {
+				group.Go(func() error { return ws.awaitList(ctx, ws.watcher(ctx, part, false)) })
+			}
 		}
 	}
 	_ = group.Wait() // Each watcher keeps its own error.
@@ -132,7 +136,8 @@ func (ws *watches) awaitList(ctx context.Context, w *watcher) error {
 func (ws *watches) watcher(ctx context.Context, collection *object.Ref, forWork bool) *watcher {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	old := ws.byKind[collection.GroupKind()]
+	s := ws.cache.scopeOf(collection.Key())
+	old := ws.byScope[s]
 	if old != nil && (!forWork || old.servesWork(collection.GetVersion())) {
 		old.wanted = old.wanted || forWork
 		return old
@@ -144,7 +149,7 @@ func (ws *watches) watcher(ctx context.Context, collection *object.Ref, forWork 
 	if old != nil {
 		w.err, w.failedAt = old.err, time.Now()
 	}
-	ws.byKind[collection.GroupKind()] = w
+	ws.byScope[s] = w
 	ctx, w.stop = context.WithCancel(ctx)
 	ws.start(func() {
 		defer close(w.stopped)
@@ -154,7 +159,7 @@ func (ws *watches) watcher(ctx context.Context, collection *object.Ref, forWork 
 			old.stop()
 			<-old.stopped
 		}
-		loop := &watchLoop{watches: ws, watcher: w, anyVersion: !forWork}
+		loop := &watchLoop{watches: ws, watcher: w, scope: s, anyVersion: !forWork}
 		loop.aim(collection)
 		loop.follower.Run(ctx, ws.member.Client, 2*time.Minute, func(err error) bool { return loop.stepped(ctx, err) })
 	})
@@ -172,6 +177,7 @@ func (ws *watches) fail(w *watcher, err error) {
 type watchLoop struct {
 	watches  *watches
 	watcher  *watcher
+	scope    scope
 	follower kube.Follower
 	failures int
 	// anyVersion lets it go over to appliedIn, the version in which the copies were applied,
@@ -185,11 +191,12 @@ func (l *watchLoop) aim(collection *object.Ref) {
 	ws := l.watches
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
+	collection = collection.At(l.scope.namespace, "")
 	l.watcher.version = collection.GetVersion()
 	l.follower = kube.Follower{
 		Query: kube.Query{
 			Collection: collection, Labels: copies.Selector(ws.member.hubID, ws.member.formerHubs...),
-			MetadataOnly: copies.MetadataOnly(collection.GroupKind()),
+			MetadataOnly: copies.MetadataOnly(collection.GroupKind()) && ws.member.originals == nil,
 		},
 		Visit:  func(_ object.Key, raw []byte, deleted bool) { l.visit(ws.member.read(collection, raw), deleted) },
 		Listed: func(seen map[object.Key]bool, version string) { ws.cache.endList(collection, seen, version) },
@@ -226,7 +233,7 @@ func (l *watchLoop) stepped(ctx context.Context, err error) bool {
 		return true
 	}
 	l.failures, l.anyVersion = 0, false
-	hasCopies := ws.cache.has(collection.GroupKind())
+	hasCopies := ws.cache.has(collection)
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	w.err, w.idle = nil, !w.wanted && !hasCopies
@@ -271,8 +278,8 @@ func (l *watchLoop) followKind(ctx context.Context) (served bool) {
 	ws.cache.endList(collection, nil, "")
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if ws.byKind[kind] == l.watcher {
-		delete(ws.byKind, kind)
+	if ws.byScope[l.scope] == l.watcher {
+		delete(ws.byScope, l.scope)
 	}
 	return false
 }

@@ -52,7 +52,8 @@ func (w *worker) carryOut(ctx context.Context, order event.Order) {
 	}
 	if err != nil {
 		w.member.noteError(err)
-		slog.Debug("work was not carried out", "cluster", order.GetWork().GetCluster(), "object", order.Key(), "error", err)
+		slog.Debug("work was not carried out",
+			"cluster", order.GetWork().GetCluster(), "object", order.Key(), "error", err)
 	}
 	w.hub.Send(transport.Message{Report: transport.ResultOf(order, err), Took: time.Since(began)})
 }
@@ -62,12 +63,17 @@ const rereads = 4
 
 func (w *worker) attempt(ctx context.Context, d *event.Decision) (err error) {
 	t := &task{worker: w, decision: d, work: d.GetWork()}
+	if err := w.member.checkReach(d.Key()); err != nil {
+		return err
+	}
 	for try := 0; try <= rereads; try++ {
 		switch t.work.GetVerb() {
 		case event.Work_VERB_APPLY:
 			err = t.apply(ctx, try > 0)
 		case event.Work_VERB_REMOVE, event.Work_VERB_RELEASE:
 			err = t.remove(ctx)
+		case event.Work_VERB_SUSPEND, event.Work_VERB_RESUME:
+			err = t.noteSuspension(ctx)
 		default:
 			err = errors.New("this agent does not know that verb: upgrade it")
 		}

@@ -81,7 +81,8 @@ func (w *write) step(ctx context.Context) (done bool, err error) {
 		w.method = applying
 		return false, nil
 	case !w.have.Listed():
-		return false, errors.New("the member accepted it and did not keep Swell's marks: an admission webhook takes them off")
+		return false, errors.New(
+			"the member accepted it and did not keep Swell's marks: an admission webhook takes them off")
 	case !w.draft.Foresaw(answer):
 		return false, nil
 	}
@@ -209,7 +210,7 @@ func unknownFields(refusal error) (fields []string) {
 }
 
 func (w *write) dropDefaults(ctx context.Context, unknown []string, refusal error) error {
-	schema, err := w.hub.Schema(ctx, w.ref)
+	schema, err := w.hub.Schema(ctx, w.decision)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/swell-io/swell/internal/infra/broker"
+	"github.com/swell-io/swell/internal/infra/broker/embedded"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/model/event"
@@ -28,7 +28,7 @@ func must(t *testing.T, err error) {
 // runBinder returns the log of a binder that writes to the hub at url.
 func runBinder(t *testing.T, url string) *eventlog.Log {
 	t.Helper()
-	server, err := broker.Embed(t.TempDir())
+	server, err := embedded.Start(t.TempDir())
 	must(t, err)
 	t.Cleanup(server.Close)
 	conn, err := server.Dial("test")

@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/swell-io/swell/internal/infra/broker"
+	"github.com/swell-io/swell/internal/infra/broker/embedded"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -27,7 +27,7 @@ func BenchmarkEpochWriter(b *testing.B) {
 	}
 	const objects = 200_000
 	for b.Loop() {
-		server, err := broker.Embed(b.TempDir())
+		server, err := embedded.Start(b.TempDir())
 		must(err)
 		conn, err := server.Dial("benchmark")
 		must(err)

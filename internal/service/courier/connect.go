@@ -35,15 +35,24 @@ type route struct {
 	secret              api.SecretRef
 	leaving, purge      bool
 	formerHubs          string // The annotation's value.
+	pulled              bool
+	agentKey            string
 }
 
 func routeTo(cluster *api.Member) route {
 	spec := cluster.Spec
-	r := route{id: spec.ID, endpoint: spec.APIEndpoint, proxy: spec.ProxyURL, insecure: spec.InsecureSkipTLSVerification}
+	r := route{
+		id: spec.ID, endpoint: spec.APIEndpoint, proxy: spec.ProxyURL, insecure: spec.InsecureSkipTLSVerification,
+	}
 	if spec.SecretRef != nil {
 		r.secret = *spec.SecretRef
 	}
 	r.formerHubs = cluster.Annotations[api.FormerHubsAnnotation]
+	r.pulled = cluster.Pulled()
+	if r.pulled {
+		keys, _ := cluster.AgentKeys() // An agent is told of the error.
+		r.agentKey = keys.Key
+	}
 	r.leaving = cluster.DeletionTimestamp != nil
 	if r.leaving {
 		_, r.purge = cluster.Annotations[api.PurgeAnnotation]
@@ -101,14 +110,18 @@ func (r route) config(c credentials) (*rest.Config, error) {
 
 // A link is a way into a member that has been seen to work.
 type link struct {
-	route      route
-	keys       credentials
-	client     *kube.Client
-	formerHubs []string
+	route route
+	keys  credentials
+	// agent holds a session, and returns why that ended.
+	agent func(context.Context, transport.Transport) error
 }
 
 // connect returns a link that lasts as long as ctx.
 func (m *member) connect(ctx context.Context, r route) (link, error) {
+	if r.pulled {
+		return m.remote.connect(ctx, r)
+	}
+	m.remote.reports = nil
 	formerHubs, err := api.ParseFormerHubs(r.formerHubs)
 	if err != nil {
 		return link{}, refused(err)
@@ -137,7 +150,10 @@ func (m *member) connect(ctx context.Context, r route) (link, error) {
 	if err := m.vet(id, m.cluster.Load()); err != nil {
 		return link{}, refused(err)
 	}
-	return link{r, keys, client, formerHubs}, nil
+	agent := func(ctx context.Context, hub transport.Transport) error {
+		return m.config.Agent(ctx, client, hub, formerHubs)
+	}
+	return link{r, keys, agent}, nil
 }
 
 // vet refuses a cluster in which work would do harm. Own is the Cluster through which it was reached.
@@ -147,6 +163,8 @@ func (c *Courier) vet(id string, own *api.Member) error {
 		return errors.New("its namespace kube-system cannot be read, so it cannot be told from the hub")
 	case id == c.config.HubID:
 		return errors.New("it is the hub itself, where a copy would be its own template")
+	case own.Spec.ID != "" && id != own.Spec.ID && own.Pulled():
+		return fmt.Errorf("its cluster has the ID %s, and the one that joined has %s", id, own.Spec.ID)
 	case own.Spec.ID != "" && id != own.Spec.ID:
 		return fmt.Errorf("the cluster at %s has the ID %s, and is not the one that was joined: "+
 			"correct spec.apiEndpoint or spec.id", own.Spec.APIEndpoint, id)

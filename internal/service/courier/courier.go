@@ -1,8 +1,9 @@
 // Package courier is the hub's side of delivery.
 //
-// For each member it holds the credentials, runs an agent, passes it the work from the log, and logs what the agent
-// reports. It reads at the hub what must stay out of the log, checks there that a removal's causes still hold, and
-// writes the Cluster's status. It also logs the inputs of the core's brake, and the time when a matcher asks for it.
+// For a pushed member it holds the credentials and runs an agent. For a pulled one it admits the agent that calls. It
+// passes the agent the work from the log, and logs what that reports. It reads at the hub what must stay out of the
+// log, checks there that a removal's causes still hold, and writes the Cluster's status. It also logs the inputs of the
+// core's brake, and the time when a matcher asks for it.
 //
 // A courier decides nothing, keeps no durable state and never retries work: after any trouble it begins another
 // session, and the matcher sends what is still pending.
@@ -18,6 +19,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -51,6 +53,7 @@ type Config struct {
 	BrakeFloor int
 	// ProtectedKinds hold data. Each is written as Kind.group.
 	ProtectedKinds []string
+	Agents         Agents
 }
 
 var clusters = &object.Ref{Group: api.Cluster.Group, Version: "v1alpha1", Kind: api.Cluster.Kind, Resource: "clusters"}
@@ -64,19 +67,23 @@ type Courier struct {
 	slots  slots
 	// timeWanted is raised when a matcher asks for a tick.
 	timeWanted wake.Signal
+	// callers is nil without a gateway.
+	callers *callers
 
 	mu       sync.Mutex
 	clusters map[string]*api.Member // All at the hub, by name. Each is replaced, never changed.
 	members  map[string]*member     // Those whose lease is held, by name.
-	problem  string
+	// agentKeys are those of the pulled clusters, by name.
+	agentKeys map[string]api.AgentKeys
+	problem   string
 }
 
 // New returns a courier for the members of a hub.
 func New(hub *kube.Client, log *eventlog.Log, leases *lease.Group, config Config) *Courier {
 	return &Courier{
-		hub: hub, log: log, leases: leases, config: config, slots: make(slots, config.ClusterSyncs), timeWanted: wake.New(),
-		clusters: map[string]*api.Member{}, members: map[string]*member{},
-		problem: "the courier has not listed the clusters yet",
+		hub: hub, log: log, leases: leases, config: config, slots: make(slots, config.ClusterSyncs),
+		clusters: map[string]*api.Member{}, members: map[string]*member{}, agentKeys: map[string]api.AgentKeys{},
+		timeWanted: wake.New(), problem: notListed,
 	}
 }
 
@@ -95,7 +102,19 @@ func (c *Courier) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	work, err := c.log.FollowWork(ctx)
+	if err != nil {
+		return err
+	}
+	if c.config.Agents.Address != "" {
+		c.callers, err = c.openGateway(ctx)
+		if err != nil {
+			return err
+		}
+		group.Go(func() error { return c.callers.gateway.Run(ctx) })
+	}
 	group.Go(func() error { return c.listen(ctx, gaps, feed) })
+	group.Go(func() error { return c.distribute(ctx, work) })
 	group.Go(func() error { return c.leases.Run(ctx, c.serve) })
 	group.Go(func() error { return c.followClusters(ctx) })
 	group.Go(func() error { return c.logTicks(ctx) })
@@ -156,6 +175,23 @@ func (c *Courier) listen(ctx context.Context, gaps <-chan eventlog.Gap, feed *ev
 	}
 }
 
+// distribute passes each work to its member, and over that for the members of other couriers.
+func (c *Courier) distribute(ctx context.Context, feed *eventlog.Feed[event.Order]) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case item := <-feed.C:
+			if item.Err != nil {
+				return item.Err
+			}
+			if m := c.member(item.Value.GetWork().GetCluster()); m != nil {
+				m.inbox.put(item.Value)
+			}
+		}
+	}
+}
+
 func (c *Courier) member(name string) *member {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -167,6 +203,7 @@ func (c *Courier) followClusters(ctx context.Context) error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		maps.DeleteFunc(c.clusters, func(name string, _ *api.Member) bool { return !seen[clusters.At("", name).Key()] })
+		maps.DeleteFunc(c.agentKeys, func(name string, _ api.AgentKeys) bool { return c.clusters[name] == nil })
 		c.problem = ""
 		c.wantLocked()
 	}
@@ -189,16 +226,31 @@ func (c *Courier) note(key object.Key, raw []byte, deleted bool) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	old := c.clusters[key.Name]
+	delete(c.agentKeys, key.Name)
 	if deleted || err != nil {
 		delete(c.clusters, key.Name)
-	} else {
-		cluster.ManagedFields = nil
-		c.clusters[key.Name] = cluster
-		if m := c.members[key.Name]; m != nil {
-			m.update(cluster)
-		}
+		c.wantLocked()
+		return
 	}
-	c.wantLocked()
+	cluster.ManagedFields = nil
+	c.clusters[key.Name] = cluster
+	if cluster.Pulled() {
+		c.agentKeys[key.Name], _ = cluster.AgentKeys() // An agent is told of the error.
+	}
+	if m := c.members[key.Name]; m != nil {
+		m.update(cluster)
+	}
+	// The end of the first list asks for all at once.
+	if c.problem != notListed && (old == nil || old.UID != cluster.UID || wanted(old) != wanted(cluster)) {
+		c.wantLocked()
+	}
+}
+
+const notListed = "the courier has not listed the clusters yet"
+
+func wanted(cluster *api.Member) bool {
+	return cluster.DeletionTimestamp == nil || slices.Contains(cluster.Finalizers, api.PurgeFinalizer)
 }
 
 // unitOf names a cluster's lease. One that is joined anew starts afresh.
@@ -207,7 +259,7 @@ func unitOf(cluster *api.Member) string { return cluster.Name + "/" + string(clu
 func (c *Courier) wantLocked() {
 	var units []string
 	for _, cluster := range c.clusters {
-		if cluster.DeletionTimestamp == nil || slices.Contains(cluster.Finalizers, api.PurgeFinalizer) {
+		if wanted(cluster) {
 			units = append(units, unitOf(cluster))
 		}
 	}
@@ -216,7 +268,7 @@ func (c *Courier) wantLocked() {
 
 // serve looks after one member for as long as the lease lasts.
 func (c *Courier) serve(ctx context.Context, unit string) error {
-	m := c.addMember(unit)
+	m := c.addMember(ctx, unit)
 	if m != nil {
 		m.run(ctx)
 		c.mu.Lock()
@@ -230,14 +282,14 @@ func (c *Courier) serve(ctx context.Context, unit string) error {
 }
 
 // addMember returns nil for a cluster that has just left.
-func (c *Courier) addMember(unit string) *member {
+func (c *Courier) addMember(ctx context.Context, unit string) *member {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for name, cluster := range c.clusters {
-		if unitOf(cluster) == unit {
-			c.members[name] = newMember(c, cluster)
-			return c.members[name]
-		}
+	name, _, _ := strings.Cut(unit, "/")
+	cluster := c.clusters[name]
+	if cluster == nil || unitOf(cluster) != unit {
+		return nil
 	}
-	return nil
+	c.members[name] = newMember(ctx, c, cluster)
+	return c.members[name]
 }

@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/infra/transport"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -79,7 +81,9 @@ func unavailable(err error) bool {
 }
 
 // Sources implements transport.Transport.
-func (h hubReader) Sources(ctx context.Context, needs []*event.Prerequisite) (sources []transport.Source, err error) {
+func (h hubReader) Sources(
+	ctx context.Context, _ *event.Decision, needs []*event.Prerequisite,
+) (sources []transport.Source, err error) {
 	for _, need := range needs {
 		refs := []*object.Ref{need.GetRef()}
 		if need.GetRef().GetName() == "" {
@@ -100,13 +104,17 @@ func (h hubReader) Sources(ctx context.Context, needs []*event.Prerequisite) (so
 }
 
 // Schema implements transport.Transport.
-func (h hubReader) Schema(ctx context.Context, collection *object.Ref) ([]byte, error) {
-	crd, err := h.hub.Get(ctx, (&event.Resource{Ref: collection}).CRD())
+func (h hubReader) Schema(ctx context.Context, d *event.Decision) ([]byte, error) {
+	subject := d.GetSubject().GetRef()
+	if api.IsEnvelope(subject.GroupKind()) {
+		return nil, nil // The hub fills in no defaults there.
+	}
+	crd, err := h.hub.Get(ctx, (&event.Resource{Ref: subject}).CRD())
 	if err != nil && !errors.Is(err, kube.ErrAbsent) {
 		return nil, fmt.Errorf("cannot read its CRD at the hub: %w", err)
 	}
 	for _, version := range gjson.GetBytes(crd, "spec.versions").Array() {
-		if version.Get("name").Str == collection.GetVersion() {
+		if version.Get("name").Str == cmp.Or(d.GetWork().GetRenderSpec().GetVersion(), subject.GetVersion()) {
 			return []byte(version.Get("schema.openAPIV3Schema").Raw), nil
 		}
 	}

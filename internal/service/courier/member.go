@@ -21,7 +21,8 @@ import (
 //
 //	State       Input                                                      Next state
 //	connecting  the cluster answers and is the one that was joined         in a session, with an agent
-//	connecting  it does not, or its credentials are bad                    unavailable
+//	connecting  a pulled cluster's agent has called                        in a session, with a proxy of that agent
+//	connecting  neither, or its credentials are bad                        unavailable
 //	session     the agent finds the cluster gone                           unavailable
 //	session     a matcher asks for a resync, or the Cluster has changed    connecting
 //	session     the cluster is leaving, and no copy is left to purge       leaving
@@ -40,6 +41,8 @@ type member struct {
 	session atomic.Pointer[session] // Nil between sessions.
 	status  *statusWriter
 	brake   *brakeRelay
+	remote  *remote
+	inbox   *inbox
 
 	// invalid is the log position up to which an epoch is no longer good.
 	invalid atomic.Uint64
@@ -49,13 +52,15 @@ type member struct {
 	review wake.Signal
 }
 
-func newMember(c *Courier, cluster *api.Member) *member {
+func newMember(ctx context.Context, c *Courier, cluster *api.Member) *member {
 	m := &member{
 		name: cluster.Name, hub: c.hub, log: c.log, config: c.config, slots: c.slots, vet: c.vet, review: wake.New(),
+		inbox: newInbox(),
 	}
 	m.cluster.Store(cluster)
 	m.status = newStatusWriter(c.hub, c.log, c.slots, m.cluster.Load)
 	m.brake = newBrakeRelay(m.name, c.hub, c.log, c.config, m.status)
+	m.remote = newRemote(ctx, m, c.callers)
 	showMetrics(m.name)
 	return m
 }
@@ -86,35 +91,20 @@ func (m *member) run(ctx context.Context) {
 	defer m.brake.queue.Close()
 	tasks.Go(func() { m.status.run(ctx) })
 	tasks.Go(func() { m.brake.relayApprovals(ctx, m.cluster.Load) })
-	for retry := backoff.New(firstPause, longestPause); ctx.Err() == nil; {
-		began := time.Now()
-		if err := m.serve(ctx); ctx.Err() == nil {
-			slog.Info("a member's work cannot be read from the log", "cluster", m.name, "error", err)
-		}
-		retry.WaitUnlessStable(ctx, time.Since(began))
-	}
+	tasks.Go(func() { m.sortWork(ctx) })
+	m.holdSessions(ctx)
 }
 
 // The pauses between sessions that keep ending.
 const firstPause, longestPause = 100 * time.Millisecond, 10 * time.Second
 
-// serve holds one session after another, for as long as the member's work can be followed.
-func (m *member) serve(ctx context.Context) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	feed, err := m.log.FollowWork(ctx, m.name)
-	if err != nil {
-		return err
-	}
-	var sorter sync.WaitGroup
-	defer sorter.Wait()
-	sorter.Go(func() { cancel(m.sortWork(ctx, feed)) })
-
+// holdSessions holds one after another, until ctx is done.
+func (m *member) holdSessions(ctx context.Context) {
 	for retry, logged := backoff.New(firstPause, longestPause), false; ; {
 		began := time.Now()
 		resynced, err := m.holdSession(ctx)
 		if ctx.Err() != nil {
-			return context.Cause(ctx)
+			return
 		}
 		if resynced && time.Since(began) > backoff.Stable {
 			retry.Reset()
@@ -123,32 +113,29 @@ func (m *member) serve(ctx context.Context) error {
 			logged = m.awaitReturn(ctx, unavailable, retry.Next(), logged && !resynced)
 			continue
 		}
-		slog.Info("a member's copies will be listed again", "cluster", m.name, "reason", err)
-		logged = false
-		retry.Wait(ctx)
+		if resynced || !m.cluster.Load().Pulled() {
+			slog.Info("a member's copies will be listed again", "cluster", m.name, "reason", err)
+		}
+		logged = logged && !resynced
+		if !m.cluster.Load().Pulled() { // An agent's calls have a limit of their own.
+			retry.Wait(ctx)
+		} else {
+			backoff.Sleep(ctx, firstPause)
+		}
 	}
 }
 
 // sortWork gives each work to the brake's relay or to the session, and drops what is for an earlier session.
-func (m *member) sortWork(ctx context.Context, feed *eventlog.Feed[event.Order]) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case item := <-feed.C:
-			if item.Err != nil {
-				return item.Err
-			}
-			switch work, s := item.Value.GetWork(), m.session.Load(); {
-			case work.GetCluster() != m.name:
-			case work.ForBrake() && work.GetEpoch() == 0:
-				m.brake.relay(ctx, item.Value, nil)
-			case s == nil || work.GetEpoch() != s.epoch.Load():
-			case work.ForBrake():
-				m.brake.relay(ctx, item.Value, s)
-			default:
-				s.offer(item.Value)
-			}
+func (m *member) sortWork(ctx context.Context) {
+	for order := range m.inbox.all(ctx) {
+		switch work, s := order.GetWork(), m.session.Load(); {
+		case work.ForBrake() && work.GetEpoch() == 0:
+			m.brake.relay(ctx, order, nil)
+		case s == nil || work.GetEpoch() != s.epoch.Load():
+		case work.ForBrake():
+			m.brake.relay(ctx, order, s)
+		default:
+			s.offer(order)
 		}
 	}
 }
@@ -159,7 +146,7 @@ func (m *member) awaitReturn(
 	ctx context.Context, why *transport.UnavailableError, pause time.Duration, logged bool,
 ) bool {
 	m.status.setReady(why.Reason, why.Error())
-	// Only another way to the member cuts the pause short.
+	// Only another way to the member cuts the pause short, or the return of its agent.
 	route, until := routeTo(m.cluster.Load()), time.Now().Add(pause)
 	for ctx.Err() == nil && time.Now().Before(until) && route == routeTo(m.cluster.Load()) {
 		if asked := m.asked.Swap(false); asked || !logged {
@@ -167,6 +154,9 @@ func (m *member) awaitReturn(
 				Type: event.Resync_TYPE_UNREACHABLE, Error: why.Error(), Since: m.status.readySince(),
 			})
 			logged = err == nil
+		}
+		if m.remote.isWaiting() && why.Reason == transport.ReasonUnreachable {
+			break
 		}
 		m.review.Await(ctx, time.Until(until))
 	}

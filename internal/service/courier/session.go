@@ -47,12 +47,14 @@ func newSession(ctx context.Context, end context.CancelCauseFunc, m *member, l l
 // run returns why the session ended, once nothing of it is left.
 func (s *session) run() error {
 	s.tasks.Go(func() { s.end(s.outbox.run(s.ctx, s.member.log.Writer())) })
-	s.tasks.Go(func() { s.end(s.followCredentials()) })
+	if !s.link.route.pulled {
+		s.tasks.Go(func() { s.end(s.followCredentials()) })
+	}
 	s.tasks.Go(func() { s.end(s.followCluster()) })
 	if s.link.route.purge {
 		s.tasks.Go(func() { s.end(s.awaitPurge()) })
 	}
-	s.end(s.member.config.Agent(s.ctx, s.link.client, s, s.link.formerHubs))
+	s.end(s.link.agent(s.ctx, s))
 	s.freeSlot()
 	s.tasks.Wait()
 	queueDepth.WithLabelValues(s.member.name).Set(0)
@@ -135,11 +137,14 @@ func (s *session) noteStatus(status *transport.Status) {
 	unreadableKinds.WithLabelValues(name).Set(float64(len(status.Unread)))
 	s.member.status.setAPIs(status.APIs)
 	if len(status.Unread) > 0 {
-		s.member.status.setReady(transport.ReasonReady, "the member answers, but "+transport.DescribeUnread(status.Unread))
+		s.member.status.setReady(transport.ReasonReady,
+			"the member answers, but "+transport.DescribeUnread(status.Unread))
 	} else {
 		s.member.status.setReady(transport.ReasonReady, allWell)
 	}
 }
+
+var errClusterChanged = errors.New("its Cluster has changed")
 
 // followCluster returns when the session has to begin again. It lets a resync end first,
 // so that matchers which keep asking for one do get it.
@@ -147,7 +152,7 @@ func (s *session) followCluster() error {
 	for s.member.review.Await(s.ctx, time.Hour) {
 		switch {
 		case routeTo(s.member.cluster.Load()) != s.link.route:
-			return errors.New("its Cluster has changed")
+			return errClusterChanged
 		case s.status.Load() != nil && s.member.invalid.Load() >= s.epoch.Load():
 			return errors.New("a matcher has missed some of its reports, or another courier has reported on it")
 		}

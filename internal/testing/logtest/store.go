@@ -4,7 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/swell-io/swell/internal/infra/broker"
+	"github.com/swell-io/swell/internal/infra/broker/embedded"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/query/export"
@@ -31,7 +31,7 @@ func (h *Hub) Export(start uint64) string {
 // Publish writes the log to an embedded NATS in dir, which runs until the test ends. There its times are the clock's.
 func (h *Hub) Publish(dir string, dedicated ...object.Kind) *eventlog.Log {
 	ctx := h.tb.Context()
-	server, err := broker.Embed(dir)
+	server, err := embedded.Start(dir)
 	h.must(err)
 	h.tb.Cleanup(server.Close)
 	conn, err := server.Dial("test")

@@ -203,8 +203,8 @@ func (h *hub) skipped(t *Object) bool {
 		}
 	}
 	return ns == "karmada-system" || ns == "karmada-cluster" || strings.HasPrefix(ns, "karmada-es-") ||
-		title(t) == digestKey || title(t) == "ConfigMap kube-system/extension-apiserver-authentication" ||
+		ownSecrets[title(t)] || title(t) == "ConfigMap kube-system/extension-apiserver-authentication" ||
 		t.GetLabels()["resourcetemplate.karmada.io/claimed-by"] != ""
 }
 
-const digestKey = "Secret kube-system/swell-digest-key"
+var ownSecrets = map[string]bool{"Secret kube-system/swell-digest-key": true, "Secret kube-system/swell-gateway": true}

@@ -20,7 +20,7 @@ func (h *hub) propagates(b *Object) bool {
 
 func (h *hub) requirers(t *Object) (all []*Object) {
 	for _, b := range h.bindings {
-		if h.propagates(b) && b.GetNamespace() == t.GetNamespace() && title(t) != digestKey &&
+		if h.propagates(b) && b.GetNamespace() == t.GetNamespace() && !ownSecrets[title(t)] &&
 			slices.ContainsFunc(declared(b), func(r reference) bool { return r.match(t) > byKind }) {
 			all = append(all, b)
 		}

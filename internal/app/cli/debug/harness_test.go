@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/swell-io/swell/internal/app/cli"
+	"github.com/swell-io/swell/internal/app/program"
 	"github.com/swell-io/swell/internal/app/settings"
 	"github.com/swell-io/swell/internal/infra/broker"
 	"github.com/swell-io/swell/internal/infra/eventlog"
@@ -23,7 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	if os.Args[0] == "swell" { // See spawn.
-		os.Exit(cli.Run(cli.Swell()))
+		os.Exit(program.Run(cli.Swell()))
 	}
 	time.Local = time.UTC // Golden files hold times.
 	os.Exit(m.Run())
@@ -43,7 +44,7 @@ func swell(tb testing.TB, stdin string, args ...string) result {
 	root.SetIn(strings.NewReader(stdin))
 	root.SetOut(&stdout)
 	root.SetErr(&stderr)
-	code := cli.Run(root)
+	code := program.Run(root)
 	return result{stdout.String(), stderr.String(), code}
 }
 

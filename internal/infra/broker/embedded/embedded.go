@@ -1,4 +1,5 @@
-package broker
+// Package embedded runs the NATS server of `swell up`.
+package embedded
 
 import (
 	"cmp"
@@ -16,18 +17,20 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/swell-io/swell/internal/infra/broker"
 )
 
-// An Embedded server listens on a free loopback port, and admits only those who can read its folder.
-type Embedded struct {
+// A Server listens on a free loopback port, and admits only those who can read its folder.
+type Server struct {
 	server  *server.Server
 	log     *logger
 	dir     string
-	address Address
+	address broker.Address
 }
 
-// Embed starts a server with its streams in dir, which the caller must have locked.
-func Embed(dir string) (*Embedded, error) {
+// Start runs a server with its streams in dir, which the caller must have locked.
+func Start(dir string) (*Server, error) {
 	token := rand.Text()
 	s, err := server.NewServer(&server.Options{
 		ServerName: "swell", Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: token, NoSigs: true,
@@ -42,14 +45,14 @@ func Embed(dir string) (*Embedded, error) {
 	log := &logger{}
 	s.SetLogger(log, false, false)
 	s.Start() // It returns once the streams are recovered.
-	e := &Embedded{server: s, log: log, dir: dir}
+	e := &Server{server: s, log: log, dir: dir}
 	if fatal := log.fatal.Load(); fatal != nil {
 		err = cmp.Or(writeError(*fatal), errors.New(*fatal))
 	} else if !s.ReadyForConnections(time.Minute) {
 		err = errors.New("it does not listen")
 	} else {
-		e.address = Address{URL: s.ClientURL(), Token: token}
-		err = errors.Join(e.write(tokenFile, token), e.write(urlFile, s.ClientURL()))
+		e.address = broker.Address{URL: s.ClientURL(), Token: token}
+		err = errors.Join(e.write(broker.TokenFile, token), e.write(broker.URLFile, s.ClientURL()))
 	}
 	if err != nil {
 		e.Close()
@@ -59,7 +62,7 @@ func Embed(dir string) (*Embedded, error) {
 }
 
 // write removes any old file first, since os.WriteFile would keep that file's mode.
-func (e *Embedded) write(name, text string) error {
+func (e *Server) write(name, text string) error {
 	path := filepath.Join(e.dir, name)
 	if err := os.RemoveAll(path); err != nil {
 		return err
@@ -69,7 +72,7 @@ func (e *Embedded) write(name, text string) error {
 
 // Err returns an error once the server has failed to write to its disk. It then leaves the stream unwritable or turns
 // JetStream off, and only a new server in its place helps.
-func (e *Embedded) Err() error {
+func (e *Server) Err() error {
 	if failed := e.log.failed.Load(); failed != nil {
 		return *failed
 	}
@@ -97,13 +100,13 @@ func writeError(line string) error {
 }
 
 // Dial connects within the process.
-func (e *Embedded) Dial(name string) (*nats.Conn, error) {
-	return Dial(e.address, name, nats.InProcessServer(e.server))
+func (e *Server) Dial(name string) (*nats.Conn, error) {
+	return broker.Dial(e.address, name, nats.InProcessServer(e.server))
 }
 
 // Close stops the server, with its streams on disk.
-func (e *Embedded) Close() {
-	_ = os.Remove(filepath.Join(e.dir, urlFile)) // If it stays, commands only give a vaguer error.
+func (e *Server) Close() {
+	_ = os.Remove(filepath.Join(e.dir, broker.URLFile)) // If it stays, commands only give a vaguer error.
 	e.server.Shutdown()
 	e.server.WaitForShutdown()
 }

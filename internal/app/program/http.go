@@ -1,4 +1,4 @@
-package wiring
+package program
 
 import (
 	"fmt"
@@ -12,39 +12,24 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// folderFull has no labels. It is a vector so that only a process with a data folder exports it.
-var folderFull = promauto.NewGaugeVec(prometheus.GaugeOpts{
-	Name: "swell_data_folder_full", Help: "1 while the process waits because its data folder cannot be written.",
-}, nil)
-
-type web struct {
-	url    string
+// A Web server runs until it is closed.
+type Web struct {
+	URL    string
 	server *http.Server
 }
 
-// serveHTTP serves the probes and the metrics in the background. Each function gives a reason, or "" if all is well.
+// ServeHTTP serves the probes and the metrics in the background. Each function gives a reason, or "" if all is well.
 //
 //	/livez    the process runs. A restart cures nothing that the other two report, so this is for liveness probes
 //	/healthz  its data folder can be written
 //	/readyz   it has caught up as well
-func serveHTTP(address string, profiling bool, roles []Role, unhealthy, unready func() string) (*web, error) {
+func ServeHTTP(address string, profiling bool, roles []string, unhealthy, unready func() string) (*Web, error) {
 	listener, err := net.Listen("tcp", address) //nolint:noctx // It does not block.
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve /healthz and /metrics (%w): give another --http-address", err)
 	}
-	for _, role := range roles {
-		promauto.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "swell_ready", Help: "1 while /readyz says that the process has caught up.",
-			ConstLabels: prometheus.Labels{"role": string(role)},
-		}, func() float64 {
-			if unready() != "" {
-				return 0
-			}
-			return 1
-		})
-	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.Handler())
+	mux.Handle("GET /metrics", metrics(roles, unready))
 	mux.Handle("GET /livez", probe(func() string { return "" }))
 	mux.Handle("GET /healthz", probe(unhealthy))
 	mux.Handle("GET /readyz", probe(unready))
@@ -53,9 +38,29 @@ func serveHTTP(address string, profiling bool, roles []Role, unhealthy, unready 
 		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
 		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
 	}
-	w := &web{"http://" + listener.Addr().String(), &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}}
+	w := &Web{"http://" + listener.Addr().String(), &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}}
 	go func() { _ = w.server.Serve(listener) }() // It ends only by close.
 	return w, nil
+}
+
+var ready = promauto.NewGaugeVec(prometheus.GaugeOpts{
+	Name: "swell_ready", Help: "1 while /readyz says that the process has caught up.",
+}, []string{"role"})
+
+// metrics calls unready before the gathering, and not from a GaugeFunc. A gathering keeps other metrics locked, and
+// unready may wait for a service that is updating one of those.
+func metrics(roles []string, unready func() string) http.HandlerFunc {
+	gather := promhttp.Handler()
+	return func(w http.ResponseWriter, r *http.Request) {
+		value := 0.0
+		if unready() == "" {
+			value = 1
+		}
+		for _, role := range roles {
+			ready.WithLabelValues(role).Set(value)
+		}
+		gather.ServeHTTP(w, r)
+	}
 }
 
 func probe(problem func() string) http.HandlerFunc {
@@ -68,4 +73,5 @@ func probe(problem func() string) http.HandlerFunc {
 	}
 }
 
-func (w *web) close() { _ = w.server.Close() }
+// Close stops the server.
+func (w *Web) Close() { _ = w.server.Close() }

@@ -1,4 +1,4 @@
-package wiring
+package program
 
 import (
 	"fmt"
@@ -8,9 +8,9 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// SetUpLogging sends every log line to w. Client-go's lines repeat errors that Swell reports itself, so they show only
+// setUpLogging sends every log line to w. Client-go's lines repeat errors that Swell reports itself, so they show only
 // at the debug level.
-func SetUpLogging(w io.Writer, level slog.Level, asJSON bool) {
+func setUpLogging(w io.Writer, level slog.Level, asJSON bool) {
 	options := &slog.HandlerOptions{Level: level, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
 		if s, ok := a.Value.Any().(fmt.Stringer); ok && a.Value.Kind() == slog.KindAny {
 			a.Value = slog.StringValue(s.String())

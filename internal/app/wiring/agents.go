@@ -1,0 +1,55 @@
+package wiring
+
+import (
+	"errors"
+	"fmt"
+	"net"
+
+	"k8s.io/client-go/util/cert"
+
+	"github.com/swell-io/swell/internal/service/courier"
+)
+
+// agentsConfig checks the settings of the gateway.
+func (p *process) agentsConfig() (courier.Agents, error) {
+	s := p.Gateway
+	agents := courier.Agents{Address: s.Address, URL: s.URL, Silence: s.Silence}
+	switch {
+	case s.Address == "" && s.URL+s.CA != "":
+		return agents, errors.New(
+			"--agent-url and --agent-ca need --agent-address, where the courier listens for agents")
+	case s.Address == "":
+		return agents, nil
+	case !p.has(Courier):
+		return agents, errors.New("--agent-address needs --deliver")
+	}
+	// The courier listens later, and would only keep trying.
+	listener, err := net.Listen("tcp", s.Address) //nolint:noctx // It does not block.
+	if err != nil {
+		return agents, fmt.Errorf("cannot listen for agents (%w): give another --agent-address", err)
+	}
+	listener.Close()
+	if agents.URL == "" {
+		if listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
+			return agents, errors.New(
+				"--agent-address names no host that agents could call: give --agent-url too, as wss://HOST:PORT")
+		}
+		agents.URL = "wss://" + s.Address
+	}
+	if p.NATS.URL != "" {
+		agents.Prefix = p.Log.Prefix
+	}
+	if s.CA != "" {
+		agents.Trusted, err = readCertificates(s.CA)
+	}
+	return agents, err
+}
+
+// readCertificates leaves out whatever else the file has, such as a private key.
+func readCertificates(path string) ([]byte, error) {
+	certificates, err := cert.CertsFromFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("--agent-ca: %w", err)
+	}
+	return cert.EncodeCertificates(certificates...)
+}
