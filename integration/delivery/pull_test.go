@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"syscall"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/swell-io/swell/integration/rig"
 )
@@ -129,6 +132,25 @@ func TestPull(t *testing.T) {
 		rig.Must(f.tb, rig.Want("lines about the other agent", strings.Count(second.Output(), "stands by"), 1))
 		second.Stop()
 		first.AwaitReady()
+	})
+
+	f.run("an agent that is cut off repairs nothing once another has taken over", "pu-displaced", func(f *fleet) {
+		f.east.Await("Namespace", "pu-displaced", "kind", "Namespace")
+		f.awaitQuiet()
+		mend := f.gateway.Cut()
+		// Other tests' agents have Secrets there too.
+		for _, s := range f.east.List("Secret", "kube-system") {
+			encoded, _, _ := unstructured.NestedString(s.Object, "data", "serving.v1")
+			if serving, _ := base64.StdEncoding.DecodeString(encoded); strings.HasSuffix(string(serving), fmt.Sprint("/", f.agent().PID())) {
+				f.east.Patch("Secret", "kube-system/"+s.GetName(), `stringData: {serving.v1: another}`)
+			}
+		}
+		f.east.Delete("ConfigMap", "pu-app/c4")
+		awaitUnready(f, "east", "ClusterNotReachable", "its agent is silent")
+		f.awaitQuiet()
+		f.expect(f.east, "ConfigMap", "pu-app/c4", false)
+		mend()
+		f.east.Await("ConfigMap", "pu-app/c4", "data.key", "value")
 	})
 
 	f.run("a restart of the hub's side writes nothing in the member", "pu-restart", func(v *fleet) {

@@ -311,6 +311,39 @@ func TestDelivery(t *testing.T) {
 		f.patchf(spread, `{"spec":{"suspension":null}}`)
 		wantTold()
 	})
+	story(t, "an agent is told not to repair what the hub would leave alone", func(f *fleet) {
+		wantTold := func(want bool) {
+			if f.settle(); f.members["east"].Copies[web].GetSuspended() != want {
+				f.t.Fatalf("the agent is told: %v, want %v", !want, want)
+			}
+		}
+		f.patchf(clusterKey("east"), `{"spec":{"syncMode":"Pull"}}`)
+		wantTold(false)
+		rule := object.Key{Kind: api.Customization, Name: "retain"}
+		f.patchf(rule, `{"spec":{"target":{"apiVersion":"apps/v1","kind":"Deployment"},
+			"customizations":{"retention":{"luaScript":"function Retain(desired, observed) return desired end"}}}}`)
+		wantTold(true)
+		f.delete(rule)
+		wantTold(false)
+		f.delete(spread)
+		f.settle()
+		f.patchf(web, `{"spec":{"minReadySeconds":7}}`)
+		wantTold(true)
+	})
+	story(t, "a pulled member cannot fail a template that was never placed on it", func(f *fleet) {
+		f.patchf(clusterKey("west"), `{"spec":{"syncMode":"Pull"}}`)
+		west, madeUp := f.members["west"], *f.members["west"].Copies[web]
+		f.place(`{"exclude":["west"]}`, "{}", "null")
+		f.wantIn(web, "east", "north")
+		madeUp.ObservedCopy = &event.ObservedCopy{Uid: "made-up", TemplateUid: "guessed", Digest: "any", Adopted: true}
+		west.Copies[web] = &madeUp
+		west.Edit(web, func(*event.ObservedCopy) {})
+		west.Report(&event.Report{Ref: madeUp.Ref, WorkResult: &event.WorkResult{Result: event.WorkResult_RESULT_FAILED, Message: "its own words"}})
+		v, _ := f.engines[0].decide(web)
+		if c := v.Delivery.Copy("west"); c.Reason != "its own words" || v.Delivery.Problem != nil {
+			f.t.Fatalf("the copy has the reason %q, and the template the problem %v", c.Reason, v.Delivery.Problem)
+		}
+	})
 	story(t, "a claimed template keeps its copies when its binding is deleted", func(f *fleet) {
 		before := f.members["east"].Copies[web].GetUid()
 		f.delete(f.binding(web).Key())

@@ -69,6 +69,7 @@ func (p *planner) planCopy(m Member) *Copy {
 		return nil
 	}
 	c := &Copy{Cluster: name, Destination: destination, Member: m.State, Observed: record.GetObserved(), record: record}
+	c.unconfirmed = m.Cluster.Pulled() && destination == nil && !p.confirms(c)
 	p.choose(c, m)
 	deletes := c.work.GetVerb() == event.Work_VERB_REMOVE
 	if c.work != nil {
@@ -85,12 +86,13 @@ func (p *planner) planCopy(m Member) *Copy {
 	return c
 }
 
-// tellSuspension lets a remote agent know whether a copy's delivery is suspended. It repairs the others while it is cut
-// off.
+// tellSuspension lets a remote agent know whether it may repair a copy while it is cut off. It may not where the hub
+// would leave a change alone, or would need a Retain rule to judge it.
 func (p *planner) tellSuspension(c *Copy) {
-	desired := p.Bindings.Desired
-	suspended := desired != nil && desired.Suspended(c.Cluster)
-	if c.Member.GetPhase() != fleet.Member_PHASE_KNOWN || c.Destination == nil || !c.Observed.Live() ||
+	desired, leftAlone := p.Bindings.Desired, c.State == Kept || c.State == Held
+	suspended := leftAlone || p.Rules.Retention != "" || desired != nil && desired.Suspended(c.Cluster)
+	settled := !c.undecided && (leftAlone || c.Destination != nil)
+	if c.Member.GetPhase() != fleet.Member_PHASE_KNOWN || !settled || !c.Observed.Live() ||
 		c.Observed.GetSuspended() == suspended {
 		return
 	}

@@ -101,10 +101,13 @@ type Copy struct {
 	prepared  *event.Work // The same, once the binding is written; nil unless it waits for just that.
 	// undecided says that it is not known yet whether the copy stays or goes.
 	undecided bool
+	// unconfirmed says that only its pulled member's word ties it to the template, which it therefore cannot fail.
+	unconfirmed bool
 	// replaced says that it goes to make room for its template's copy, and irreplaceable why it must not.
 	replaced      bool
 	irreplaceable string
-	// newerThanPurge says that it was created after its member's purge was asked for, which therefore does not cover it.
+	// newerThanPurge says that it was created after its member's purge was asked for, which therefore does not cover
+	// it.
 	newerThanPurge bool
 }
 

@@ -26,7 +26,7 @@ func firstOf(copies []*Copy, matches func(*Copy) bool) *Problem {
 	more := 0
 	for _, c := range copies {
 		switch {
-		case !matches(c):
+		case !matches(c) || c.unconfirmed:
 		case first == nil:
 			first = c
 		default:
@@ -88,6 +88,14 @@ func (p *planner) firstUnclean(b *api.Binding) string {
 		}
 	}
 	return ""
+}
+
+// confirms reports whether the hub knows of anything that ties a copy to its template, or has no such template.
+func (p *planner) confirms(c *Copy) bool {
+	t := p.Template
+	placed := func(b *api.Binding) bool { return b != nil && mayHave(b, c.Cluster, c.Observed) }
+	return t.Presence != Present || c.Observed.GetTemplateUid() == t.Meta.GetUid() ||
+		placed(p.Bindings.Current) || slices.ContainsFunc(p.Bindings.Old, placed)
 }
 
 // mayHave reports whether a member's copy is one that a binding may have put there. A member's word alone does not show

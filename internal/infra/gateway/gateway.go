@@ -70,7 +70,9 @@ func Listen(config Config, handler Handler) (*Gateway, error) {
 		ServerName: "swell-gateway", DontListen: true, NoSigs: true, NoSystemAccount: true,
 		CustomClientAuthentication: g.callers, AlwaysEnableNonce: true, AuthTimeout: 10,
 		// Without headers an agent cannot ask for a trace of its message to be sent anywhere.
-		NoHeaderSupport: true, MaxPayload: tunnel.MaxPacket, MaxSubs: 4,
+		NoHeaderSupport: true, MaxPayload: tunnel.MaxPacket, MaxSubs: 1,
+		// All packets for agents share one connection, which must not wait for an agent that does not read.
+		NoFastProducerStall: true,
 		Websocket: server.WebsocketOpts{
 			Host: host, Port: port, HandshakeTimeout: 10 * time.Second,
 			TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{config.Certificate}},

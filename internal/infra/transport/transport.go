@@ -38,6 +38,8 @@ type Remote interface {
 	Transport
 	// CutOff reports whether the hub is out of reach, and had not paused writing when it was last heard.
 	CutOff() bool
+	// StillServes reports whether no other agent has taken the member over. It asks the member.
+	StillServes(ctx context.Context) bool
 	// Heard is Flush, and reports whether the hub has stored all that was sent.
 	Heard() bool
 }

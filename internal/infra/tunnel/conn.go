@@ -89,6 +89,13 @@ func (c *Conn) Deliver(p Packet) {
 	}
 }
 
+// Arrivals returns how many packets of Data have come, read or not, and whether there is no room for another.
+func (c *Conn) Arrivals() (count uint32, full bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.received, c.received-c.told >= window
+}
+
 func (c *Conn) Read(b []byte) (int, error) {
 	for len(c.unread) == 0 {
 		select {

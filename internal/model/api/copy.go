@@ -92,8 +92,6 @@ type CopyMark struct {
 	// LeaveAlone and CreateOnly repeat the template's annotations.
 	LeaveAlone []string `json:"leaveAlone,omitempty"`
 	CreateOnly bool     `json:"createOnly,omitempty"`
-	// Retained says that a Retain rule has a say in the copy.
-	Retained bool `json:"retained,omitempty"`
 	// Source and SourceVersion are the template's digest and resourceVersion.
 	Source        string `json:"source,omitempty"`
 	SourceVersion string `json:"sourceVersion,omitempty"`

@@ -1044,7 +1044,7 @@ type ObservedCopy struct {
 	// Set where the template is an envelope: the object in the member, and the envelope's name.
 	Wrapped  *object.Ref `protobuf:"bytes,17,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
 	Envelope string      `protobuf:"bytes,18,opt,name=envelope,proto3" json:"envelope,omitempty"`
-	// Its remote agent has been told that its delivery is suspended.
+	// Its remote agent has been told not to repair it while it is cut off.
 	Suspended     bool `protobuf:"varint,19,opt,name=suspended,proto3" json:"suspended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -156,7 +156,10 @@ func (s *session) resync(ctx context.Context) error {
 	if ctx.Err() == nil {
 		end := &event.Resync{Type: event.Resync_TYPE_END, Error: transport.DescribeUnread(unread)}
 		s.hub.Send(transport.Message{Resync: end})
-		s.hub.Flush()
+		// A remote agent's proxy flushes for it. Here the answer could be stuck behind work that nobody takes yet.
+		if _, remote := s.hub.(transport.Remote); !remote {
+			s.hub.Flush()
+		}
 	}
 	return context.Cause(ctx)
 }

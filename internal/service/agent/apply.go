@@ -123,7 +123,7 @@ func (t *task) draft(ctx context.Context, have *copies.Object) (*copies.Draft, e
 		Hub: t.member.hubID, Of: t.ref.Key().String(),
 		Template: subject.GetUid(), Digest: t.work.GetDigest(), Preserve: t.work.GetPreserve(), Envelope: t.envelope(),
 		LeaveAlone: options.GetLeaveAlone(), CreateOnly: options.GetCreateOnly(),
-		Overrides: uint32(len(t.work.GetRenderSpec().GetOverrides())), Retained: t.work.GetRetention() != "",
+		Overrides: uint32(len(t.work.GetRenderSpec().GetOverrides())),
 	}
 	if options.GetSource() != "" {
 		mark.Source, mark.SourceVersion = options.GetSource(), subject.GetResourceVersion()

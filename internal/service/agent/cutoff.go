@@ -31,8 +31,10 @@ func (s *session) repairWhileCutOff(ctx context.Context, hub transport.Remote) {
 		case <-tick:
 		}
 		if hub.CutOff() {
-			for _, key := range originals.keys(damaged) {
-				s.add(job{key, workJob}, s.workers, true, func() { s.worker.repair(ctx, key, hub) })
+			if keys := originals.keys(damaged); len(keys) > 0 && hub.StillServes(ctx) {
+				for _, key := range keys {
+					s.add(job{key, workJob}, s.workers, true, func() { s.worker.repair(ctx, key, hub) })
+				}
 			}
 			continue
 		}
@@ -97,10 +99,7 @@ func (t *task) restore(ctx context.Context, from original) error {
 // mayRestore reports whether writing an original over have, which may be nil, does what the hub would have done.
 func mayRestore(from original, have *copies.Object) bool {
 	mark, kind := from.mark, from.ref.GroupKind()
-	switch {
-	case mark.Retained:
-		return false
-	case have != nil:
+	if have != nil {
 		return have.Mark != nil && have.Mark.Digest == mark.Digest && !have.Deleting
 	}
 	// A Job or a Pod may have run to its end. Of a copy that is partly the member's, the original is not all.

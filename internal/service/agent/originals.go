@@ -27,7 +27,7 @@ type original struct {
 	mark api.CopyMark
 	// body is nil unless the copy has been seen without drift.
 	body []byte
-	// suspended says that its delivery is, and leaving that a work has begun to remove it. Either rules out a repair.
+	// suspended says that the hub forbids a repair, and leaving that a work has begun to remove it.
 	suspended, leaving bool
 	// tries counts the repairs in a row, and the next one waits until due.
 	tries int

@@ -200,12 +200,14 @@ func (r *remote) enroll(cluster *api.Member, key string, hello *pull.Hello) erro
 	return nil
 }
 
-// answers reports whether an agent is still there. One that was killed has not said so.
+// answers reports whether an agent is still there. One that was killed has not said so. It goes by packets, since the
+// proxy reads none while it logs a resync.
 func answers(agent *pull.Peer) bool {
 	asked := time.Now()
+	before, _ := agent.Arrivals()
 	agent.Send(pull.Wrap(&pull.Heartbeat{Probe: true}))
 	for time.Since(asked) < probeTimeout && backoff.Sleep(agent.Context(), 20*time.Millisecond) {
-		if agent.Heard().After(asked) {
+		if count, full := agent.Arrivals(); count != before || full {
 			return true
 		}
 	}

@@ -223,7 +223,11 @@ func (d *dispatcher) backOff(work *inflightWork, result event.WorkResult_Result,
 	default:
 	}
 	// The scheduler decides the key after reportDelay, for all members at once, and mostly ends the work then.
-	delay := max(backoff.Delay(firstRetry, slowest, work.retries), 2*d.reportDelay())
+	decided := reportDelay(d.core, 0)
+	if result == event.WorkResult_RESULT_DONE {
+		decided = d.reportDelay()
+	}
+	delay := max(backoff.Delay(firstRetry, slowest, work.retries), 2*decided)
 	d.move(work, resting, now.Add(delay))
 	work.retries++
 }

@@ -15,6 +15,9 @@ import (
 // The fields of the agent's Secret. Their names carry the format's version.
 const keyField, previousField, createdField = "key.v1", "previous.v1", "created.v1"
 
+// servingField names the agent that the hub has last welcomed, among those that share the Secret.
+const servingField = "serving.v1"
+
 // A keyring keeps the agent's key in a Secret of its member.
 //
 // A new key is stored before the hub hears of it, together with the one that it replaces. So whichever of the two the
@@ -56,6 +59,23 @@ func (k *keyring) rotate(ctx context.Context) error {
 		k.retryAt = time.Now().Add(time.Minute)
 	}
 	return err
+}
+
+// noteServing writes only if another agent is named.
+func (k *keyring) noteServing(ctx context.Context, instance string) error {
+	_, err := k.member.EditSecret(ctx, k.secret, func(data map[string][]byte) error {
+		if len(data) > 0 { // An empty Secret has to stay so, to get a new key.
+			data[servingField] = []byte(instance)
+		}
+		return nil
+	})
+	return err
+}
+
+// isServing is safe for concurrent use.
+func (k *keyring) isServing(ctx context.Context, instance string) bool {
+	data, err := k.member.ReadSecret(ctx, k.secret)
+	return err == nil && string(data[servingField]) == instance
 }
 
 // due returns when the key is to be replaced.

@@ -23,9 +23,9 @@ type sessions struct {
 }
 
 func startSessions(
-	ctx context.Context, hubs []string, member func(context.Context) (*kube.Client, error), agent Agent,
+	ctx context.Context, hubs []string, l *link, member func(context.Context) (*kube.Client, error), agent Agent,
 ) *sessions {
-	s := &sessions{hubs: hubs, link: &link{}}
+	s := &sessions{hubs: hubs, link: l}
 	ctx, s.cancel = context.WithCancel(ctx)
 	s.relay.Store(newRelay(ctx, s.link))
 	s.ended.Go(func() {
@@ -59,6 +59,7 @@ type link struct {
 	// lostAt is when the last connection ended; nil while there is one.
 	lostAt atomic.Pointer[time.Time]
 	paused atomic.Bool
+	serves func(context.Context) bool
 }
 
 // cutOffAfter lets the routine gap between two connections pass.
@@ -69,3 +70,6 @@ func (l *link) CutOff() bool {
 	lost := l.lostAt.Load()
 	return lost != nil && time.Since(*lost) > cutOffAfter && !l.paused.Load()
 }
+
+// StillServes implements transport.Remote.
+func (l *link) StillServes(ctx context.Context) bool { return l.serves(ctx) }

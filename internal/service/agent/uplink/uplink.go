@@ -179,11 +179,19 @@ func (u *Uplink) serve(ctx context.Context, peer *pull.Peer, answer *pull.Frame)
 	hubs := append([]string{welcome.GetHubId()}, welcome.GetFormerHubs()...)
 	if u.sessions == nil || !slices.Equal(u.sessions.hubs, hubs) {
 		u.sessions.stop()
-		u.sessions = startSessions(ctx, hubs, u.Member, u.NewAgent(hubs[0], hubs[1:]))
+		l := &link{serves: func(ctx context.Context) bool { return u.keys.isServing(ctx, u.Instance) }}
+		u.sessions = startSessions(ctx, hubs, l, u.Member, u.NewAgent(hubs[0], hubs[1:]))
 	}
 	c := newConnection(peer, u.sessions.link)
 	rotation := time.AfterFunc(time.Until(u.keys.due(u.KeyLifetime)), func() { peer.End(errKeyIsDue) })
-	err := c.run(welcome, u.sessions.current(), func() { u.setProblem(nil) })
+	err := c.run(welcome, u.sessions.current(), func() {
+		// The member has just been listed. If this fails all the same, the agent only repairs nothing while it is cut
+		// off.
+		if err := u.keys.noteServing(peer.Context(), u.Instance); err != nil {
+			slog.Debug("the agent cannot note that it serves the member", "error", err)
+		}
+		u.setProblem(nil)
+	})
 	rotation.Stop()
 	if errors.Is(err, errKeyIsDue) {
 		if err := u.keys.rotate(ctx); err != nil {
