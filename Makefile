@@ -56,8 +56,9 @@ bench:
 	$(WITH_HUB) go test -timeout=4h -v ./integration/bench -run '^$$' -bench '^BenchmarkEngines$$' \
 		-benchtime=1x -scale=$(SCALE) -peer="$$PEER_COMMAND" $(ARGS)
 
+# The linter's cache has absolute paths, so one that checkouts share fails once one of them is deleted.
 lint:
-	lint=$$(scripts/tool golangci-lint) && "$$lint" run $(PACKAGES)
+	lint=$$(scripts/tool golangci-lint) && GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' "$$lint" run $(PACKAGES)
 	buf=$$(scripts/tool buf) && "$$buf" lint proto
 
 vet:
