@@ -329,6 +329,8 @@ func TestDelivery(t *testing.T) {
 		f.settle()
 		f.patchf(web, `{"spec":{"minReadySeconds":7}}`)
 		wantTold(true)
+		f.delete(web)
+		f.wantIn(web)
 	})
 	story(t, "a pulled member cannot fail a template that was never placed on it", func(f *fleet) {
 		f.patchf(clusterKey("west"), `{"spec":{"syncMode":"Pull"}}`)

@@ -90,7 +90,8 @@ func (p *planner) planCopy(m Member) *Copy {
 // would leave a change alone, or would need a Retain rule to judge it.
 func (p *planner) tellSuspension(c *Copy) {
 	desired, leftAlone := p.Bindings.Desired, c.State == Kept || c.State == Held
-	suspended := leftAlone || p.Rules.Retention != "" || desired != nil && desired.Suspended(c.Cluster)
+	retained := p.Template.Presence == Present && p.Rules.Retention != ""
+	suspended := leftAlone || retained || desired != nil && desired.Suspended(c.Cluster)
 	settled := !c.undecided && (leftAlone || c.Destination != nil)
 	if c.Member.GetPhase() != fleet.Member_PHASE_KNOWN || !settled || !c.Observed.Live() ||
 		c.Observed.GetSuspended() == suspended {
