@@ -90,6 +90,10 @@ func (w *world) start(bridgeFlags ...string) *world {
 		w.replicas[matcher] = append(w.replicas[matcher], &replica{w.Matcher(disk.Dir), disk.Dir, disk})
 		w.replicas[binder] = append(w.replicas[binder], &replica{Process: w.Binder()})
 	}
+	// A binding that loses its policy keeps its clusters, so it must not be placed before every member is there.
+	for _, m := range w.members {
+		w.hub.Await(rig.Clusters, m.Name, rig.Condition("Ready", "status"), "True")
+	}
 	w.workload.during(t.Context(), func() {
 		rig.Eventually(t, func() error { _, err := w.Status(); return err })
 		time.Sleep(time.Second)
