@@ -146,6 +146,8 @@ linters:
             - {pkg: github.com/swell-io/swell/internal/engine/core, desc: the core calls the stages}
             - {pkg: github.com/swell-io/swell/internal/engine/index, desc: the core fetches what a stage reads}
         pure:
+          list-mode: lax
+          allow: [k8s.io/client-go/util/jsonpath]
           files: ["**/internal/engine/**", "**/internal/model/**", "!$test"]
           deny:
             - {pkg: github.com/nats-io, desc: decisions depend on the log alone}

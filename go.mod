@@ -49,6 +49,8 @@ require (
 
 require github.com/fluxcd/cli-utils v1.2.1
 
+require k8s.io/component-helpers v0.37.2
+
 require (
 	github.com/Azure/go-ansiterm v0.0.0-20250102033503-faa5f7b0171c // indirect
 	github.com/DataDog/zstd v1.5.7 // indirect

@@ -296,6 +296,51 @@ spec:
               kubernetesVersion:
                 description: KubernetesVersion is that of the member's API server.
                 type: string
+              nodeSummary:
+                description: NodeSummary counts the member's nodes.
+                properties:
+                  readyNum:
+                    description: ReadyNum counts those that are ready.
+                    format: int32
+                    type: integer
+                  totalNum:
+                    description: TotalNum counts all.
+                    format: int32
+                    type: integer
+                type: object
+              resourceSummary:
+                description: ResourceSummary adds up the nodes' resources and the
+                  pods' requests.
+                properties:
+                  allocatable:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: Allocatable is what all nodes offer to pods.
+                    type: object
+                  allocated:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: Allocated is what the pods on nodes request.
+                    type: object
+                  allocating:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: Allocating is what the pods request that have no
+                      node yet.
+                    type: object
+                type: object
             type: object
         required:
         - spec

@@ -391,7 +391,6 @@ spec:
                   is leaving.
                 items:
                   description: Eviction is a template's departure from one cluster.
-                    Karmada's failover controllers own it.
                   properties:
                     clustersBeforeFailover:
                       description: ClustersBeforeFailover is where the template was

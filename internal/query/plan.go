@@ -16,10 +16,12 @@ import (
 	"github.com/swell-io/swell/internal/query/plan"
 )
 
-// A PlanRequest asks what applying or deleting manifests would do.
+// A PlanRequest asks what applying or deleting manifests would do, or losing or draining a member.
 type PlanRequest struct {
 	Manifests []manifest.Manifest
 	Delete    bool
+	// Lose or Drain names a member to plan that for, in place of any Manifests.
+	Lose, Drain string
 	// Base is taken as applied already.
 	Base []manifest.Manifest
 	// Namespace is for manifests that name none. If it is set, one that names another is an error.
@@ -32,6 +34,12 @@ type PlanRequest struct {
 // Plan plans against a replay of the log.
 func (s *Service) Plan(ctx context.Context, r PlanRequest) (*plan.Plan, error) {
 	return serve(ctx, s, func(c *call) (*plan.Plan, error) {
+		if r.Lose != "" || r.Drain != "" {
+			// The answer speaks of all that the member has.
+			if err := cmp.Or(c.access.require(ctx, listEverything), c.checkDelivery(ctx), c.log.Covers("")); err != nil {
+				return nil, err
+			}
+		}
 		cores, err := c.rebuild(ctx, "", r.At)
 		if err != nil {
 			return nil, err
@@ -96,7 +104,12 @@ func (r PlanRequest) run(ctx context.Context, hub *plan.Hub) (*plan.Plan, error)
 	if _, err := hub.Apply(ctx, r.Base); err != nil {
 		return nil, err
 	}
-	if r.Delete {
+	switch {
+	case r.Lose != "":
+		return hub.Lose(ctx, r.Lose)
+	case r.Drain != "":
+		return hub.Drain(ctx, r.Drain)
+	case r.Delete:
 		return hub.Delete(ctx, r.Manifests)
 	}
 	return hub.Apply(ctx, r.Manifests)

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -25,6 +26,8 @@ type StatusResult struct {
 	Mode inspect.Mode `json:"mode,omitzero"`
 	// Restore is set for a day after the hub was found to have gone back in time.
 	Restore *Restore `json:"restore,omitzero"`
+	// EvictionsHeldBack is set while so many members are silent that evictions are slowed or paused, and says so.
+	EvictionsHeldBack string `json:"evictionsHeldBack,omitzero"`
 	// Members is the sum over the partitions. It is empty unless Swell delivers.
 	Members   []inspect.MemberBacklog `json:"members,omitempty"`
 	Events    StreamStatus            `json:"events"`
@@ -132,7 +135,8 @@ func (s *StatusResult) askMatchers(ctx context.Context, matchers *inspect.Client
 			positions[backlog.Cluster] = len(s.Members)
 			s.Members = append(s.Members, backlog)
 		}
-		statuses[i].Members = nil
+		s.EvictionsHeldBack = cmp.Or(s.EvictionsHeldBack, statuses[i].EvictionsHeldBack)
+		statuses[i].Members, statuses[i].EvictionsHeldBack = nil, ""
 		s.Partitions = append(s.Partitions, PartitionStatus{Name: p.String(), Status: statuses[i]})
 	}
 }

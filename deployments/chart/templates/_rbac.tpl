@@ -106,10 +106,17 @@ subjects: [{{ toJson $subject }}]
 - apiGroups: [work.karmada.io]
   resources: [resourcebindings/status, clusterresourcebindings/status]
   verbs: [patch]
-# A placement rests on the members.
+# A placement rests on the members, and ClusterTaintPolicies taint them.
 - apiGroups: [cluster.karmada.io]
   resources: [clusters]
-  verbs: [get]
+  verbs: [get, patch]
+# A rebalancer gets its status, and is deleted after its ttlSecondsAfterFinished.
+- apiGroups: [apps.karmada.io]
+  resources: [workloadrebalancers]
+  verbs: [get, delete]
+- apiGroups: [apps.karmada.io]
+  resources: [workloadrebalancers/status]
+  verbs: [patch]
 {{- else }}
 # Karmada's Works show whether a binding that Karmada wrote is current.
 - apiGroups: [work.karmada.io]
@@ -151,8 +158,9 @@ subjects: [{{ toJson $subject }}]
   resources: [roles, clusterroles, rolebindings, clusterrolebindings]
   verbs: [get, list]
 {{- end }}
+# A Service gives the address of an interpreter webhook.
 - apiGroups: [""]
-  resources: [namespaces]
+  resources: [namespaces, services]
   verbs: [get]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

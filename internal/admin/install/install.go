@@ -1,4 +1,4 @@
-// Package install puts Swell's CRDs on a hub.
+// Package install puts Swell's CRDs on a hub, and its deletion protection.
 package install
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/swell-io/swell/internal/model/api"
 )
 
-// An Action is what was done about one CRD, in words that can follow its name.
+// An Action is what was done about one object, in words that can follow its name.
 type Action string
 
 // The actions.
@@ -34,7 +34,7 @@ const (
 	Skipped Action = "skipped (another server has this API)"
 )
 
-// A Result reports on one CRD.
+// A Result reports on one object.
 type Result struct {
 	Name   string
 	Action Action

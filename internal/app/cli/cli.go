@@ -14,6 +14,7 @@ import (
 	"github.com/swell-io/swell/internal/app/settings"
 	"github.com/swell-io/swell/internal/app/wiring"
 	"github.com/swell-io/swell/internal/infra/eventlog"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 )
 
@@ -41,6 +42,14 @@ func Swell() *cobra.Command {
 		},
 		DecisionFlags: s.DecisionFlags,
 		Settings:      func(*cobra.Command) (*event.Settings, error) { return s.Decisions() },
+		HubFlags:      s.HubFlags,
+		Drain: func(cmd *cobra.Command, cluster string) error {
+			registry, err := openRegistry(cmd.Context(), s)
+			if err == nil {
+				_, err = registry.SetTaints(cmd.Context(), cluster, api.Drained)
+			}
+			return err
+		},
 	})...)
 	return root
 }

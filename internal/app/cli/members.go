@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -14,21 +15,25 @@ import (
 )
 
 func members(s *settings.Settings) []*cobra.Command {
-	return []*cobra.Command{join(s), unjoin(s), approve(s)}
+	return []*cobra.Command{join(s), unjoin(s), approve(s), cordon(s), uncordon(s)}
+}
+
+func openRegistry(ctx context.Context, s *settings.Settings) (*membership.Registry, error) {
+	config, err := kube.LoadConfig(s.Kubeconfig, s.Context)
+	if err != nil {
+		return nil, err
+	}
+	hub, err := kube.New(config, kube.Limits{})
+	if err != nil {
+		return nil, err
+	}
+	return membership.Open(ctx, hub)
 }
 
 // onRegistry makes a command act on the hub's Clusters.
 func onRegistry(s *settings.Settings, cmd *cobra.Command, act func(r *membership.Registry, args []string) error) {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config, err := kube.LoadConfig(s.Kubeconfig, s.Context)
-		if err != nil {
-			return err
-		}
-		hub, err := kube.New(config, kube.Limits{})
-		if err != nil {
-			return err
-		}
-		registry, err := membership.Open(cmd.Context(), hub)
+		registry, err := openRegistry(cmd.Context(), s)
 		if err != nil {
 			return err
 		}

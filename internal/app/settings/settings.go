@@ -160,6 +160,8 @@ func (s *Settings) DecisionFlags(f *pflag.FlagSet) {
 	f.Var(templateStatus(&d.ScaledStatus), "template-status",
 		"what a template's status counts: sum adds up the members' pods, and scaled gives progress against "+
 			"its own replicas, as Helm and Flux need")
+	f.BoolVar(&d.SyncAutoscaledReplicas, "sync-autoscaled-replicas", d.GetSyncAutoscaledReplicas(),
+		"give a divided Deployment or StatefulSet at the hub the replicas that its members' autoscalers have chosen")
 	f.StringVar(&s.rulesDir, "interpreter-rules", "", "a `folder` of ResourceInterpreterCustomization files")
 }
 

@@ -73,5 +73,6 @@ func (p *process) courierConfig() courier.Config {
 
 		ProtectedKinds: p.Courier.ProtectedKinds,
 		Agents:         p.agents,
+		Webhooks:       p.hub.webhooks,
 	}
 }

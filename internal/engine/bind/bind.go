@@ -71,10 +71,21 @@ func Placeable(b *api.Binding) bool {
 		string(b.Spec.Suspension["scheduling"]) != "true"
 }
 
-// Place sets b's clusters.
-func Place(b *api.Binding, targets []api.TargetCluster) (err error) {
+// Place sets b's clusters, and those that it is being evicted from.
+func Place(b *api.Binding, targets []api.TargetCluster, evictions []api.Eviction) (err error) {
 	b.Spec.Clusters, err = encode(targets, len(targets) > 0)
+	if err == nil {
+		b.Spec.Evictions, err = encode(evictions, len(evictions) > 0)
+	}
 	return err
+}
+
+// WithEvicting returns b's clusters and those that keep their copies during an eviction, in the form of spec.clusters.
+// It is nil if there are none of the latter.
+func WithEvicting(b *api.Binding) []byte {
+	evicting := b.Evicting()
+	all, _ := encode(append(api.ParseTargets(b.Spec.Clusters), evicting...), evicting != nil) // They were read from JSON.
+	return all
 }
 
 // Size sets what the template asks for: replicas and what each needs, or components.
@@ -124,7 +135,7 @@ func Follow(b *api.Binding, p *api.Policy, template *object.Meta, priority *int6
 	}
 	// Karmada groups only namespaced workloads.
 	affinity := p.Spec.Placement.WorkloadAffinity
-	if affinity != nil && settings.GetWorkloadAffinity() && b.Metadata.Namespace != "" {
+	if affinity != nil && (settings.GetWorkloadAffinity() || settings.GetDeliver()) && b.Metadata.Namespace != "" {
 		spec.AffinityGroups = groups(affinity, template.GetLabels())
 	}
 }

@@ -54,6 +54,10 @@ func (c *Core) Apply(e event.Entry) Effect {
 		a.brake(body.Brake, e.Time)
 	case *event.Event_Tick:
 		a.tick(e.Time)
+	case *event.Event_Capacity:
+		a.capacity(body.Capacity, e.Time)
+	case *event.Event_Reservation:
+		a.reservation(body.Reservation, e.Time)
 	}
 	return a.Effect
 }
@@ -196,6 +200,7 @@ func (a *applier) marker(m *event.Marker) {
 			p.Phase = index.Progress_PHASE_KNOWN
 			a.removeAllBut(kind, p.GetEpoch())
 			a.wake(kind)
+			a.listed(kind)
 		}
 	case event.Marker_TYPE_POSITION, event.Marker_TYPE_UNSPECIFIED:
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/swell-io/swell/internal/engine/delivery"
+	"github.com/swell-io/swell/internal/engine/failover"
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/engine/place"
 	"github.com/swell-io/swell/internal/model/api"
@@ -16,7 +17,8 @@ import (
 // These keep the indexes by which a change of a Cluster finds the templates that it can affect.
 
 // clusterChanged marks what a cluster's change can affect.
-func (a *applier) clusterChanged(name string, was, now delivery.Member) {
+// The fleet stood as in standing until then.
+func (a *applier) clusterChanged(name string, was, now delivery.Member, standing *failover.Fleet) {
 	a.noteCluster(name, now)
 	if now.Cluster == nil {
 		a.forgetMember(name)
@@ -25,6 +27,7 @@ func (a *applier) clusterChanged(name string, was, now delivery.Member) {
 		return
 	}
 	a.dirty(clusterKey(name))
+	a.standingChanged(standing)
 	if was.Purging || now.Purging {
 		a.sweepMember(name)
 	}
@@ -33,11 +36,39 @@ func (a *applier) clusterChanged(name string, was, now delivery.Member) {
 	}
 }
 
+// standingChanged marks the evictions that the silence of other members now holds back for longer, or for less long.
+func (a *applier) standingChanged(before *failover.Fleet) {
+	if before.Pace == failover.Paused && a.Standing().Pace != failover.Paused {
+		a.Index.Cursor().PauseEnded = a.Index.Cursor().GetTime()
+	}
+	for _, name := range a.Standing().Differing(before) {
+		a.dirty(clusterKey(name))
+		a.sweep(index.PlacedOn(name))
+	}
+}
+
+// listed takes in that the list of a kind is complete.
+func (a *applier) listed(kind object.Kind) {
+	switch kind {
+	case api.Cluster:
+		// Timers that this puts off go off early, and are set again.
+		a.Index.Cursor().ClustersListed = a.Index.Cursor().GetTime()
+	case api.ClusterTaintPolicy:
+		a.sweep(index.Objects(api.Cluster, ""))
+	}
+}
+
 // memberChanged marks the templates that may be placed or rendered otherwise. Nil stands for no member.
 func (a *applier) memberChanged(name string, before, after *api.Member) {
 	same := before != nil && after != nil &&
 		maps.Equal(before.Labels, after.Labels) && reflect.DeepEqual(before.Spec, after.Spec)
 	kinds := a.servedDifferently(before, after)
+	if same && !reflect.DeepEqual(before.Ready(), after.Ready()) {
+		a.sweep(index.PlacedOn(name)) // Evictions wait for a member that has just come back.
+	}
+	if !same {
+		a.sweep(index.NeedingRoom())
+	}
 	if same && kinds == nil {
 		return
 	}
@@ -85,6 +116,7 @@ func (a *applier) sweepMember(name string) {
 
 // indexPlacement files a binding by its clusters and by its placement. Nil stands for absent.
 func (a *applier) indexPlacement(before, after *api.Binding) {
+	a.indexNeighbours(before, after)
 	owned := func(b *api.Binding) *api.Binding {
 		if b == nil || !a.Partition.Owns(b.Template()) {
 			return nil
@@ -151,6 +183,7 @@ func (a *applier) switchDelivery(on bool) {
 	for _, name := range a.Index.Members() {
 		a.forgetMember(name)
 	}
+	a.forgetCapacity()
 }
 
 // keysOf is for a walk that writes, which it may not while it scans.

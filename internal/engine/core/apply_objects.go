@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/swell-io/swell/internal/engine/bind"
 	"github.com/swell-io/swell/internal/engine/depend"
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/engine/interpret"
@@ -65,11 +66,19 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 			a.indexPlacement(old, now)
 		}
 	case key.Kind == api.Cluster:
-		old := a.readCluster(before)
+		old, standing := a.readCluster(before), a.Standing()
 		store()
 		now := a.readCluster(after.GetMeta())
-		a.clusterChanged(key.Name, old, now)
+		a.clusterChanged(key.Name, old, now, standing)
 		a.credentialsChanged(old.Cluster, now.Cluster)
+	case key.Kind == api.ClusterTaintPolicy:
+		store()
+		a.taintPolicies = nil
+		a.sweep(index.Objects(api.Cluster, ""))
+	case key.Kind == api.WorkloadRebalancer:
+		old := a.rebalancer(key)
+		store()
+		a.rebalancerChanged(key, old, a.rebalancer(key))
 	case api.IsOverride(key.Kind):
 		if a.Delivers() {
 			a.aim(a.Override(key), false)
@@ -240,6 +249,7 @@ func needOf(b *api.Binding) *index.Need {
 	return &index.Need{
 		Binding: b.Metadata.Name, BindingId: b.Metadata.Labels[b.Scope().BindingIDLabel], Clusters: b.Spec.Clusters,
 		Overwrite: b.Spec.ConflictResolution == api.ConflictOverwrite, Preserve: b.Preserves(),
+		WithEvicting: bind.WithEvicting(b),
 	}
 }
 

@@ -19,6 +19,8 @@ import (
 // since an index that is built from that baseline will not have read them.
 func (a *applier) invalidateMembers() {
 	a.Index.ForgetTerminating()
+	a.Index.Cursor().PauseEnded = 0
+	a.forgetCapacity()
 	for _, name := range a.Index.Members() {
 		a.setMember(name, &fleet.Member{})
 		a.forgetHolds(name)
@@ -28,6 +30,7 @@ func (a *applier) invalidateMembers() {
 // forgetMember drops all that a cluster has reported.
 func (a *applier) forgetMember(name string) {
 	a.setMember(name, nil)
+	a.Ledger().Forget(name)
 	a.forgetHolds(name)
 	for _, key := range a.keysOf(index.CopiedTo(name)) {
 		a.Index.SetCopy(key, name, nil)
@@ -43,7 +46,9 @@ func (a *applier) resync(e event.Entry) {
 	if !a.Delivers() || now == nil {
 		return
 	}
+	before := a.Standing()
 	a.setMember(name, now)
+	a.standingChanged(before)
 	if now.GetBrake() == nil {
 		a.forgetHolds(name)
 	}
@@ -54,6 +59,7 @@ func (a *applier) resync(e event.Entry) {
 	case fleet.Member_PHASE_KNOWN:
 		a.keepEpoch(name, now)
 		a.sweepMember(name)
+		a.sweep(index.NeedingRoom())
 	case fleet.Member_PHASE_AWAY, fleet.Member_PHASE_UNKNOWN:
 		if was.GetPhase() != now.GetPhase() || was.GetSilentSince() != now.GetSilentSince() {
 			a.sweepMember(name) // The status of all that it runs is now unknown.

@@ -7,7 +7,6 @@ import (
 	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/engine/depend"
 	"github.com/swell-io/swell/internal/engine/index"
-	"github.com/swell-io/swell/internal/engine/place"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/fleet"
@@ -71,14 +70,16 @@ type bindingResult struct {
 	key     object.Key
 	current *api.Binding
 
-	revisions       []revision
-	requiredBy      []string
+	revisions  []revision
+	requiredBy []string
+	// conflict says on what the workloads that need the template disagree; "" if on nothing.
+	conflict        string
 	merelyRefreshes bool
 	questions       []*event.Question
 	check           *event.Question
 
 	// placement is nil unless Swell places the binding.
-	placement *place.Result
+	placement *delivery.Placement
 	copies    map[string]*fleet.Copy // Nil until needed.
 }
 
@@ -101,6 +102,9 @@ func (c *Core) decideBinding(s *subject, claimed *claimResult, g *gate, all []*a
 	}
 	for _, n := range needs {
 		d.requiredBy = append(d.requiredBy, n.GetBinding())
+	}
+	if claimed.policy == nil {
+		d.conflict = depend.Conflict(needs)
 	}
 	if len(needs) > 0 && claimed.policy == nil && d.State != Pending {
 		d.set(Bound, "%s; it follows the workloads that need it", d.Reason)
@@ -146,7 +150,7 @@ func (d *drafter) revise(needs []*index.Need) {
 		return
 	}
 	followed := d.followClaim(draft)
-	keep := depend.Keep{Strangers: d.gate.keepsStrangers(draft), Preserve: d.core.Delivers()}
+	keep := depend.Keep{Strangers: d.gate.keepsStrangers(draft), Delivers: d.core.Delivers()}
 	attached := false
 	if d.core.settings().GetPropagateDeps() {
 		attached = d.gate.run(attaching, draft, func() { depend.Attach(draft, needs, keep) })
@@ -209,26 +213,6 @@ func (d *drafter) followClaim(draft *api.Binding) bool {
 		d.gate.run(releasing, draft, func() { draft.Metadata.SetClaim(api.Claim{}) })
 	}
 	return false
-}
-
-// place chooses the draft's clusters. Refreshed says that the draft is being made from the template as it is.
-// One that lags behind its template stays where it is, since a new cluster could not be given what the others run.
-// So does one whose policy was deleted.
-func (d *drafter) place(draft *api.Binding, refreshed bool) {
-	template, placement := d.template.meta, d.core.placement(draft)
-	if placement == nil || !bind.Placeable(draft) || !refreshed && !bind.Stamped(draft, template) ||
-		delivery.LostPolicy(draft) {
-		return
-	}
-	d.copies = d.core.copies(d.template.key)
-	d.placement = delivery.Place(delivery.PlaceInput{
-		Template: template, Draft: draft, Placement: placement, Workload: d.core.isWorkload(template),
-		Body: func() []byte { return d.core.Index.Body(d.template.key) }, Versions: d.template.resource.GetVersions(),
-		Clusters: d.core.Members(), Copies: d.copies, Explain: d.template.explain,
-	})
-	if err := bind.Place(draft, d.placement.Targets); err != nil {
-		d.Fail(event.ReasonScheduleFailed, err)
-	}
 }
 
 // checkSize refuses the binding of a dependency that too many workloads need.

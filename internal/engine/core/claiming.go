@@ -19,6 +19,8 @@ type claimResult struct {
 	dormant bool
 	// moved says that the verdict makes, moves or releases the claim.
 	moved bool
+	// preempted is the policy that the claim is taken from, if a stronger one takes it.
+	preempted *selector.Policy
 	// edit is nil unless the template's marks change, which then depends on the causes.
 	edit   *edit
 	causes []*event.Assumption
@@ -120,6 +122,7 @@ func (c *claimer) keepOrPreempt(holder *selector.Policy) {
 		winner = rival
 		c.causes = append(c.causes, event.Assume(holder.Meta))
 		c.set(Bound, "%v preempts %v", rival, holder)
+		c.preempted = holder
 		c.mark(rival, rival.Lazy())
 	} else {
 		c.set(Bound, "%v holds it", holder)

@@ -3,8 +3,10 @@ package core
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/swell-io/swell/internal/engine/delivery"
+	"github.com/swell-io/swell/internal/engine/failover"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/fleet"
 	"github.com/swell-io/swell/internal/model/object"
@@ -18,9 +20,10 @@ type clusters struct {
 	// all has those that are joined or being purged. It is changed in place, so that an event costs one cluster's
 	// reading.
 	all []delivery.Member
-	// joined and fleet are made from all when they are needed, and then never changed.
-	joined []*api.Member
-	fleet  []delivery.Member
+	// These are made from all when they are needed, and then never changed.
+	joined   []*api.Member
+	fleet    []delivery.Member
+	standing *failover.Fleet
 }
 
 func (c *Core) loadClusters() *clusters {
@@ -47,7 +50,7 @@ func (c *Core) noteCluster(name string, m delivery.Member) {
 		m.State = c.Index.Member(name)
 		loaded.all = slices.Insert(loaded.all, i, m)
 	}
-	loaded.joined, loaded.fleet = nil, nil
+	loaded.joined, loaded.fleet, loaded.standing = nil, nil, nil
 }
 
 func (c *clusters) find(name string) (int, bool) {
@@ -110,6 +113,24 @@ func (c *Core) Fleet() []delivery.Member {
 	return loaded.fleet
 }
 
+// Standing returns how the Members stand, as far as that bears on evictions.
+func (c *Core) Standing() *failover.Fleet {
+	loaded, cursor := c.loadClusters(), c.Index.Cursor()
+	history := failover.History{
+		Started: time.Unix(0, cursor.GetClustersListed()), PauseEnded: time.Unix(0, cursor.GetPauseEnded()),
+	}
+	if loaded.standing == nil || loaded.standing.History != history {
+		var members []failover.Member
+		for _, m := range loaded.all {
+			if !m.Purging {
+				members = append(members, failover.Member{Member: m.Cluster, State: m.State})
+			}
+		}
+		loaded.standing = failover.NewFleet(members, history)
+	}
+	return loaded.standing
+}
+
 // setMember records how much is known of a cluster or, given nil, forgets it.
 func (c *Core) setMember(name string, m *fleet.Member) {
 	c.Index.SetMember(name, m)
@@ -117,13 +138,17 @@ func (c *Core) setMember(name string, m *fleet.Member) {
 		return
 	}
 	if i, found := c.clusters.find(name); found {
+		was := c.clusters.all[i].State
 		c.clusters.all[i].State, c.clusters.fleet = c.Index.Member(name), nil
+		if was.GetPhase() != m.GetPhase() || was.GetSilentSince() != m.GetSilentSince() {
+			c.clusters.standing = nil
+		}
 	}
 }
 
 func clusterKey(name string) object.Key { return object.Key{Kind: api.Cluster, Name: name} }
 
-// decideCluster keeps a Cluster's condition in step with its brake.
+// decideCluster keeps a Cluster's condition in step with its brake, and its taints with its conditions.
 func (c *Core) decideCluster(v *Verdict) {
 	meta, m := c.Index.Record(v.Key).GetMeta(), c.Index.Member(v.Key.Name)
 	if meta == nil {
@@ -134,7 +159,9 @@ func (c *Core) decideCluster(v *Verdict) {
 	v.clusterWork, v.NextLook = c.showHeld(v.Key.Name, m.GetBrake()), delivery.InheritedUntil(m.GetBrake())
 	if meta.GetDeleting() {
 		v.set(ClusterLeaving, "it is being deleted, and nothing is placed there")
+		return
 	}
+	c.decideTaints(v)
 }
 
 // MemberState says whether a cluster that has joined gets work, and why.
@@ -166,4 +193,12 @@ func (c *Core) SupposeKnown(name string) *fleet.Member {
 	}
 	c.setMember(name, m)
 	return m
+}
+
+// SupposeSilent takes a cluster for one that stopped answering at a time. It is for scratch indexes.
+func (c *Core) SupposeSilent(name string, since time.Time) {
+	m := c.SupposeKnown(name)
+	c.setMember(name, &fleet.Member{
+		Phase: fleet.Member_PHASE_AWAY, Brake: m.GetBrake(), SilentSince: since.UnixNano(), Error: "it is taken to be lost",
+	})
 }

@@ -13,9 +13,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/swell-io/swell/internal/engine/capacity"
 	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/engine/interpret"
@@ -47,7 +49,12 @@ type Core struct {
 	results *lru.Cache[interpretation, interpret.Result]
 	sizes   *lru.Cache[interpretation, *api.Binding]
 
-	clusters   *clusters // Nil until needed.
+	// These four are nil until needed.
+	clusters      *clusters
+	ledger        *capacity.Ledger
+	taintPolicies *[]api.TaintPolicySpec
+	triggers      map[object.Key]time.Time
+
 	overrides  *lru.Cache[object.Key, *render.Policy]
 	placements *lru.Cache[string, *api.Placement]
 	renders    *delivery.Cache

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"fmt"
+
 	"github.com/swell-io/swell/internal/engine/bind"
 	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/engine/index"
@@ -9,7 +11,7 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// Decide says what should be of a template, a policy or a Cluster of this partition, and why. It changes nothing.
+// Decide says what should be of a template, a policy, a rebalancer or a Cluster of this partition, and why. It changes nothing.
 func (c *Core) Decide(key object.Key) *Verdict { return c.decide(key, asIs) }
 
 // Explain is Decide, and also names the template's rivals and why each cluster was or was not chosen.
@@ -43,7 +45,7 @@ func (c *Core) decide(key object.Key, m mode) *Verdict {
 	if s.meta != nil {
 		v.subject = event.Assume(s.meta)
 	}
-	if api.IsPolicy(key.Kind) {
+	if api.IsPolicy(key.Kind) || key.Kind == api.ClusterTaintPolicy || key.Kind == api.WorkloadRebalancer {
 		v.State = PolicyAbsent
 	}
 	g := c.newGate(s, m)
@@ -54,6 +56,10 @@ func (c *Core) decide(key object.Key, m mode) *Verdict {
 		c.decidePolicy(v)
 	case key.Kind == api.Cluster && c.Delivers():
 		c.decideCluster(v)
+	case key.Kind == api.ClusterTaintPolicy && c.Delivers() && s.resource.Watched():
+		c.decideTaintPolicy(v, s.meta)
+	case key.Kind == api.WorkloadRebalancer && c.Delivers() && s.resource.Watched():
+		c.decideRebalancer(v)
 	case s.meta == nil || !api.IsTemplate(key.Kind):
 		c.decideAbsent(v, s, g)
 	default:
@@ -78,6 +84,16 @@ func (c *Core) decideTemplate(v *Verdict, s *subject, g *gate) {
 	v.Binding, v.RequiredBy, v.Refresh = bound.key, bound.requiredBy, bound.merelyRefreshes
 	v.own, v.causes = claimed.edit, claimed.causes
 	v.bindings, v.questions, v.check = bound.revisions, bound.questions, bound.check
+	if claimed.preempted != nil && claimed.edit != nil {
+		message := fmt.Sprintf("%v preempts %v", claimed.policy, claimed.preempted)
+		v.notices = append(v.notices, Notice{OnWrite: true, Reason: event.ReasonPreempted, Message: message})
+	}
+	if bound.conflict != "" {
+		v.notices = append(v.notices, Notice{
+			OfBinding: true, Warning: true, Reason: event.ReasonDependencyConflict,
+			Message: "the workloads that need it disagree: " + bound.conflict,
+		})
+	}
 	if claimed.policy != nil {
 		v.follows = event.Assume(claimed.policy.Meta)
 	}

@@ -2,10 +2,10 @@ package core
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -19,15 +19,48 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// deliver fetches what the delivery stage reads, runs it, and then derives the template's state.
+// deliver runs the delivery stage, and then derives the template's state.
 func (c *Core) deliver(v *Verdict, s *subject, template delivery.Template, bound *bindingResult) {
+	v.Delivery = c.plan(s, template, bound)
+	if v.Delivery != nil {
+		v.NextLook = v.Delivery.NextLook
+	}
+	c.reserve(v, bound.placement)
+	if v.Delivery == nil {
+		return
+	}
+	if template.Everywhere && v.State == Waiting {
+		v.Reason += "; as a namespace it goes to every member"
+	}
+	switch problem := v.Delivery.Problem; {
+	case problem == nil || v.State == Failing:
+	case problem.WaitsFor == "":
+		v.Fail(problem.Failure, errors.New(problem.Message))
+	default:
+		v.await(problem.WaitsFor, "%s; %s", v.Reason, problem.Message)
+		v.Failure = problem.Failure
+	}
+	keepFinalizers(v)
+	desired := sortBindings(bound).Desired
+	for _, r := range v.bindings {
+		if r.want != nil && r.want == desired {
+			r.want.SetList(api.LeavingAnnotation, v.Delivery.Leaving)
+		}
+	}
+	if c.settings().GetSyncAutoscaledReplicas() && bound.placement != nil {
+		c.syncReplicas(v, desired)
+	}
+}
+
+// plan fetches what the delivery stage reads, and runs it.
+func (c *Core) plan(s *subject, template delivery.Template, bound *bindingResult) *delivery.Result {
 	if s.resource.GetCustom() {
 		template.CRD = s.resource.CRD()
 	}
 	in := delivery.Input{
 		Key: s.key, Template: template, Bindings: sortBindings(bound), Placement: bound.placement,
-		Members: c.Fleet(), Copies: bound.copies, Now: time.Unix(0, c.Index.Cursor().GetTick()), Cache: c.renders,
-		Settings: c.settings(), Resource: s.resource,
+		Members: c.Fleet(), Fleet: c.Standing(), Copies: bound.copies, Now: c.now(), AssumeHealthy: c.supposed,
+		Settings: c.settings(), Resource: s.resource, Cache: c.renders,
 	}
 	if in.Copies == nil {
 		in.Copies = c.copies(s.key)
@@ -36,26 +69,15 @@ func (c *Core) deliver(v *Verdict, s *subject, template delivery.Template, bound
 		in.Rules = c.rulebook().Delivery(s.meta.GetRef().GVK())
 	}
 	in.Lookup = &lookup{core: c, key: s.key, template: template, bindings: in.Bindings, requiredBy: bound.requiredBy}
-	v.Delivery = delivery.Plan(in)
-	if v.Delivery == nil {
-		return
-	}
-	v.NextLook = v.Delivery.NextLook
-	if template.Everywhere && v.State == Waiting {
-		v.Reason += "; as a namespace it goes to every member"
-	}
-	switch problem := v.Delivery.Problem; {
-	case problem == nil || v.State == Failing:
-	case problem.Failure != "":
-		v.Fail(problem.Failure, errors.New(problem.Message))
-	default:
-		v.await("the member "+problem.Cluster, "%s; %s", v.Reason, problem.Message)
-	}
-	keepFinalizers(v)
-	for _, r := range v.bindings {
-		if r.want != nil && r.want == in.Bindings.Desired {
-			r.want.SetLeaving(v.Delivery.Leaving)
-		}
+	return delivery.Plan(in)
+}
+
+// syncReplicas gives a template the number of replicas that the members' autoscalers have chosen.
+func (c *Core) syncReplicas(v *Verdict, b *api.Binding) {
+	if n, differs := v.Delivery.AutoscaledReplicas(c.placement(b)); differs {
+		v.Reason += fmt.Sprintf("; its members' autoscalers have chosen %d replicas", n)
+		body := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, n)
+		v.writes = append(v.writes, &event.Write{Verb: event.Write_VERB_PATCH, Target: v.subject, Body: body})
 	}
 }
 
@@ -197,18 +219,28 @@ func (l *lookup) NamespaceTerminating() bool { return l.core.Index.Terminating(l
 // Dependents gives none for a template that has dependencies itself, so that objects which need each other can go.
 // Only the agent can tell whether the workloads are still in its member, since they may be another partition's.
 func (l *lookup) Dependents() (users []*event.Prerequisite) {
-	const most = 64
-	current := l.bindings.Current
-	if depend.Terms(current) != nil {
+	if depend.Terms(l.bindings.Current) != nil {
 		return nil
 	}
-	for _, name := range l.requiredBy[:min(len(l.requiredBy), most)] {
-		b := l.core.sharedBinding(object.Key{Kind: current.Key().Kind, Namespace: l.key.Namespace, Name: name})
-		if b != nil {
-			users = append(users, &event.Prerequisite{Ref: refTo(b.Template())})
-		}
+	for _, b := range l.Requirers() {
+		users = append(users, &event.Prerequisite{Ref: refTo(b.Template())})
 	}
 	return users
+}
+
+func (l *lookup) Requirers() (bindings []*api.Binding) {
+	const most = 64
+	kind := api.ScopeOf(l.key.Namespace).Binding
+	for _, name := range l.requiredBy[:min(len(l.requiredBy), most)] {
+		if b := l.core.sharedBinding(object.Key{Kind: kind, Namespace: l.key.Namespace, Name: name}); b != nil {
+			bindings = append(bindings, b)
+		}
+	}
+	return bindings
+}
+
+func (l *lookup) Answer(operation string) *event.Answer {
+	return l.core.Index.Answer(l.key, api.Operation(operation))
 }
 
 func (l *lookup) NoBinding() *event.Assumption {

@@ -18,6 +18,9 @@ import (
 //
 // The subject's own write comes first, so that a binding can name the resourceVersion it returns.
 func Diff(v *Verdict) (*event.Decision, error) {
+	if v.reservation != nil {
+		return v.reserving(v.reservation), nil
+	}
 	var writes []*event.Write
 	if v.own != nil {
 		patch, err := v.own.patch()
@@ -34,8 +37,14 @@ func Diff(v *Verdict) (*event.Decision, error) {
 			return nil, fmt.Errorf("comparing %v: %w", r.ref.Key(), err)
 		}
 		if w != nil {
-			writes = append(writes, w)
+			writes = append(writes, timed(w))
 		}
+	}
+	if len(writes) == 0 && v.release != nil {
+		return v.reserving(v.release), nil
+	}
+	if len(writes) == 0 {
+		writes = v.writes
 	}
 	questions := v.questions
 	if len(writes) == 0 && len(questions) == 0 && v.check != nil {
@@ -48,6 +57,18 @@ func Diff(v *Verdict) (*event.Decision, error) {
 		Format: event.Format, Position: v.Position, Subject: v.subject, Reason: validText(v.Reason),
 		Causes: v.causes, Vacancy: v.vacancy, Writes: writes, Questions: questions, Policy: v.follows,
 	}, nil
+}
+
+func (v *Verdict) reserving(r *event.Reservation) *event.Decision {
+	return &event.Decision{
+		Format: event.Format, Position: v.Position, Subject: v.subject, Reason: validText(v.Reason), Reservation: r,
+	}
+}
+
+// timed marks a write that has api.Now.
+func timed(w *event.Write) *event.Write {
+	w.Timed = bytes.Contains(w.GetBody(), []byte(api.Now))
+	return w
 }
 
 // patch returns nil if the edit changes nothing.

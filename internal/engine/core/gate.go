@@ -221,6 +221,7 @@ func (g *gate) finish(v *Verdict) {
 	v.hold = g.takeoverHold
 	if g.shadow {
 		v.own, v.bindings, v.vacancy, v.Refresh = nil, nil, nil, false
+		v.reservation, v.release, v.writes = nil, nil, nil
 	}
 	switch {
 	case !g.withheld || v.State.Failing():

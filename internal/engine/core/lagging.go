@@ -25,6 +25,7 @@ func (c *Core) Ownership(v *Verdict, d *event.Decision) uint64 {
 	ends := func(r revision) bool { return r.want == nil || r.seen != nil && r.seen.Meta.GetDeleting() }
 	switch {
 	case meta == nil || meta.GetDeleting() || !api.IsTemplate(v.Key.Kind) || v.Key.Kind == api.Cluster:
+	case d.GetReservation() != nil, len(v.writes) > 0:
 	case len(d.GetQuestions()) > 0 || slices.ContainsFunc(v.bindings, ends):
 	default:
 		return event.Ownership(meta)

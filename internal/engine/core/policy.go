@@ -11,8 +11,9 @@ import (
 	"github.com/swell-io/swell/internal/model/selector"
 )
 
-// decidePolicy lets a deleted policy go once no template bears its claim.
+// decidePolicy gives a policy its ID, and lets a deleted one go once no template bears its claim.
 func (c *Core) decidePolicy(v *Verdict) {
+	c.identifyPolicy(v)
 	switch p := c.Policy(v.Key); {
 	case p == nil:
 		v.set(PolicyAbsent, "it does not exist")
@@ -31,6 +32,18 @@ func (c *Core) decidePolicy(v *Verdict) {
 		seen := p.Meta.GetFinalizers()
 		rest := slices.DeleteFunc(slices.Clone(seen), func(f string) bool { return f == p.Scope().PolicyFinalizer })
 		v.own = &edit{ownMetadata{Finalizers: seen}, ownMetadata{Finalizers: rest}}
+	}
+}
+
+// identifyPolicy labels a policy with its ID where Swell delivers, as Karmada's webhook would. The ID is the policy's
+// UID, which its claims have already.
+func (c *Core) identifyPolicy(v *Verdict) {
+	meta := c.Index.Record(v.Key).GetMeta()
+	label := api.ScopeOf(v.Key.Namespace).PolicyIDLabel
+	if meta != nil && c.Delivers() && !meta.GetDeleting() && meta.GetLabels()[label] == "" {
+		labelled := api.MarksOf(meta).Clone()
+		labelled.Labels[label] = meta.GetUid()
+		v.own = editMarks(api.MarksOf(meta), labelled)
 	}
 }
 

@@ -44,8 +44,11 @@ func (c *Core) Rules(kind object.Kind) []object.Key {
 	return keys
 }
 
-// Scripted reports whether there is a Lua rule for a kind. Unlike a built-in one, it may read any field.
-func (c *Core) Scripted(kind object.Kind) bool { return c.rulebook().Scripted(kind) }
+// Scripted reports whether there is a Lua rule for a kind, or a webhook for its delivery. Unlike a built-in rule, these
+// may read any field.
+func (c *Core) Scripted(kind object.Kind) bool {
+	return c.rulebook().Scripted(kind) || len(c.rulebook().Delivery(c.Resource(kind).GetRef().GVK()).Webhooks) > 0
+}
 
 // isWorkload reports whether a template's kind has replicas.
 func (c *Core) isWorkload(template *object.Meta) bool {

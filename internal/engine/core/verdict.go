@@ -35,6 +35,10 @@ type Verdict struct {
 	hold takeoverHold
 	// clusterWork is for the courier of the Cluster that the verdict is about.
 	clusterWork *event.Work
+	// needsRoom says that the verdict may change when a member has more room. See Core.Remind.
+	needsRoom bool
+	// notices are those that Core.Notices cannot derive from the rest.
+	notices []Notice
 }
 
 // A Summary says where an object stands once a verdict's writes are made.
@@ -44,7 +48,7 @@ type Summary struct {
 	Reason string
 	// WaitsFor names what has to come, where something has.
 	WaitsFor string
-	// Failure is Karmada's event reason, for an object that is failing.
+	// Failure is Karmada's event reason, for an object that is failing or that waits for room.
 	Failure string
 }
 
@@ -78,6 +82,11 @@ type want struct {
 	bindings  []revision
 	questions []*event.Question
 	check     *event.Question // It is asked once there is nothing else to do.
+	// reservation has to be granted before anything is written.
+	reservation *event.Reservation
+	// Once the claim and the bindings are as they should be, release is logged, and then writes are made to the subject.
+	release *event.Reservation
+	writes  []*event.Write
 }
 
 type edit struct{ seen, want ownMetadata }

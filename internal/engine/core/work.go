@@ -55,26 +55,35 @@ func (v *Verdict) Works() (all []*event.Decision) {
 	return all
 }
 
-// Status returns the writes that bring the status of a template and of its binding up to date; nil if
-// there are none. It is for a verdict that has just been made.
+// Status returns the writes that bring the status of a template and of its binding up to date, or the
+// questions that webhooks have to answer first; nil if there are none. It is for a verdict that has just been made.
 //
 // With an error, which is that of a rule, it still returns what can be written.
 func (c *Core) Status(v *Verdict) (*event.Decision, error) {
-	writes, problem := v.Delivery.Statuses()
+	writes, questions, problem := v.Delivery.Statuses()
 	writes = slices.DeleteFunc(writes, func(w *event.Write) bool {
 		// The log shows no status, so a binder's answer says which one the hub has.
 		answer := w.Answer()
 		return c.Index.Answer(v.Key, api.Operation(answer.GetOperation())).GetId() == answer.GetId()
 	})
-	if len(writes) == 0 {
+	// Webhooks are asked first. If that fails, what can be said without them is written.
+	if questions != nil && (len(writes) == 0 || c.Index.Failure(v.Key) == nil) {
+		writes = nil
+	} else {
+		questions = nil
+	}
+	if len(writes) == 0 && questions == nil {
 		return nil, problem
 	}
 	return &event.Decision{
 		Format: event.Format, Position: v.Position, Subject: v.subject, Reason: "its status has changed", Writes: writes,
-		StatusRules: event.StatusRules,
+		Questions: questions, StatusRules: event.StatusRules,
 	}, problem
 }
 
-// Remind has the verdict's key made dirty by the first tick from its NextLook on. Whoever acts on verdicts calls it
-// for each, and asks for a tick once Index.FirstTimer has passed.
-func (c *Core) Remind(v *Verdict) { c.Index.SetTimer(v.Key, v.NextLook) }
+// Remind has the verdict's key made dirty by the first tick from its NextLook on and, if it waits for room, by
+// any event that may bring some. Whoever acts on verdicts calls it for each, and asks for a tick once Index.FirstTimer has passed.
+func (c *Core) Remind(v *Verdict) {
+	c.Index.SetTimer(v.Key, v.NextLook)
+	c.Index.SetNeedsRoom(v.Key, v.needsRoom)
+}

@@ -45,6 +45,8 @@ func (p *planner) apply(c *Copy, m Member) {
 	case !p.Template.Everywhere && !p.written(c):
 		c.set(Sending, "it is sent once its binding is written")
 		p.prepare(c)
+	case p.predecessor(c) != "":
+		c.set(Waiting, "it waits for the old copy to leave "+p.predecessor(c)+", as purgeMode Directly asks")
 	default:
 		c.set(Sending, "it is on its way")
 		if c.Observed.Live() && c.Observed.GetDigest() == c.Digest && c.Observed.GetDrifted() {
@@ -88,7 +90,7 @@ func (p *planner) applyWork(c *Copy, declaring *api.Binding) *event.Work {
 	return &event.Work{
 		Verb: event.Work_VERB_APPLY, Digest: c.Digest, RenderSpec: c.RenderSpec, Retention: p.Rules.Retention,
 		Preserve: p.Bindings.Desired.Preserves(), Overwrite: p.overwrites(), Needs: p.needs(c, declaring),
-		Options: p.options,
+		Options: p.options, RetentionWebhook: p.Rules.Webhooks[api.Retain],
 	}
 }
 
@@ -106,7 +108,10 @@ func (p *planner) matches(c *Copy) bool {
 	o := c.Observed
 	// Its dependents wait until its mark names the template's last edit, even if that changed nothing else in the copy.
 	awaited := p.options.GetNeeded() && o.GetSource() != "" && o.GetSource() != p.options.GetSource()
-	return o.Live() && !o.GetDrifted() && !awaited && (o.GetDigest() == c.Digest || p.createdOnce(c)) &&
+	// A copy that has never had Karmada's marks gets them with its next write. One that has lost its policy keeps them.
+	misnamed := o.GetIdentity() != "" && o.GetIdentity() != p.identity && !p.createdOnce(c) &&
+		!LostPolicy(p.Bindings.Desired)
+	return o.Live() && !o.GetDrifted() && !awaited && !misnamed && (o.GetDigest() == c.Digest || p.createdOnce(c)) &&
 		o.GetTemplateUid() == p.Template.Meta.GetUid() && o.GetPreserve() == p.Bindings.Desired.Preserves()
 }
 

@@ -8,6 +8,8 @@
 //	ordering   what has to arrive before it, or leave before it      order.go
 //	guard      whether a deletion goes ahead, waits or is held       guard.go, evidence.go, brake.go
 //
+// Place runs before it, and adds evictions (evict.go), workloadAffinity (groups.go) and room (reserve.go) to package place.
+//
 // The template's state is derived from its copies once, at the end (summary.go). record.go and brake.go
 // also have the rules by which events change what is known of a member.
 //
@@ -41,6 +43,9 @@ func Plan(in Input) *Result {
 			r.Copies = append(r.Copies, c)
 		}
 	}
+	if in.Placement != nil {
+		p.lookAgain(in.Placement.NextLook)
+	}
 	r.Problem, r.Finalizing, r.NextLook = worstProblem(r), p.finalizing(), p.nextLook
 	r.Leaving = p.leaving(r)
 	return r
@@ -56,6 +61,7 @@ type planner struct {
 
 	renderer     *renderer           // Nil until needed.
 	options      *event.WriteOptions // Nil until needed.
+	identity     string              // The hash of the options' Identity.
 	dependencies []*event.Prerequisite
 	declaring    *api.Binding // The binding that has those dependencies.
 	nextLook     time.Time
@@ -83,14 +89,15 @@ func (p *planner) planCopy(m Member) *Copy {
 	if c.work == nil && m.Cluster.Pulled() {
 		p.tellSuspension(c)
 	}
+	c.Eviction = p.evictionNote(c, m)
 	return c
 }
 
 // tellSuspension lets a remote agent know whether it may repair a copy while it is cut off. It may not where the hub
 // would leave a change alone, or would need a Retain rule to judge it.
 func (p *planner) tellSuspension(c *Copy) {
-	desired, leftAlone := p.Bindings.Desired, c.State == Kept || c.State == Held
-	retained := p.Template.Presence == Present && p.Rules.Retention != ""
+	desired, leftAlone := p.Bindings.Desired, c.State == Kept || c.State == Held || c.State == Evicting
+	retained := p.Template.Presence == Present && p.Rules.Retains()
 	suspended := leftAlone || retained || desired != nil && desired.Suspended(c.Cluster)
 	settled := !c.undecided && (leftAlone || c.Destination != nil)
 	if c.Member.GetPhase() != fleet.Member_PHASE_KNOWN || !settled || !c.Observed.Live() ||
@@ -106,7 +113,7 @@ func (p *planner) tellSuspension(c *Copy) {
 
 func (p *planner) destination(m Member) *api.Destination {
 	switch destination := p.desired[m.Cluster.Name]; {
-	case m.Purging:
+	case m.Purging, p.isFrozen(m.Cluster.Name):
 		return nil
 	case destination == nil && p.Template.Everywhere:
 		return &api.Destination{}
@@ -124,6 +131,8 @@ func (p *planner) choose(c *Copy, m Member) {
 		p.purge(c, m)
 	case p.Template.Presence != Present:
 		p.handleDeleted(c, m)
+	case p.isFrozen(c.Cluster):
+		c.set(Evicting, "it keeps running as it is until its eviction ends")
 	case c.Destination == nil:
 		p.handleUnplaced(c, m)
 	default:

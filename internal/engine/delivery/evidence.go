@@ -149,7 +149,8 @@ func (p *planner) request(c *Copy) *event.RemovalRequest {
 		Protected: p.holdsData(c.Member, c.Observed) && !c.work.GetOrphan(), Deleted: p.deletedItself(c),
 		Intended: gone || current != nil && current.Spec.Placement == nil, CopyCreated: c.Observed.GetCreated(),
 		// Only empty Namespaces are deleted, and a share of them could be more than all of a member's workloads.
-		Uncounted: kind == api.Namespace || finished || c.replaced || gone && c.Observed.GetHook(),
+		Uncounted: kind == api.Namespace || finished || c.replaced || gone && c.Observed.GetHook() ||
+			c.Destination == nil && p.isReplaced(c),
 	}
 	if gone || c.replaced {
 		r.TemplateCreated, r.Crd = p.existedAt(c), t.CRD

@@ -3,8 +3,8 @@ package delivery
 import (
 	"time"
 
+	"github.com/swell-io/swell/internal/engine/failover"
 	"github.com/swell-io/swell/internal/engine/interpret"
-	"github.com/swell-io/swell/internal/engine/place"
 	"github.com/swell-io/swell/internal/engine/render"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
@@ -18,13 +18,16 @@ type Input struct {
 	Template Template
 	Bindings Bindings
 	// Placement is nil where Swell does not place the binding.
-	Placement *place.Result
+	Placement *Placement
 	// Members are in order of name.
 	Members []Member
+	Fleet   *failover.Fleet
 	// Copies has what is known of the template in each listed member, by the member's name.
 	Copies map[string]*fleet.Copy
 	// Now is the time of the last tick.
 	Now time.Time
+	// AssumeHealthy takes every applied copy for healthy, since a simulated member runs no pods.
+	AssumeHealthy bool
 
 	// Settings and Resource, the template's kind, are the catalog's.
 	Settings *event.Settings
@@ -109,6 +112,10 @@ type Lookup interface {
 	Dependencies(*api.Binding) []*event.Prerequisite
 	// Dependents returns some of the workloads that need the template.
 	Dependents() []*event.Prerequisite
+	// Requirers returns some of the bindings that need it.
+	Requirers() []*api.Binding
+	// Answer returns a webhook's last answer about the template, or nil.
+	Answer(operation string) *event.Answer
 	// HasHeldObjects reports, for a CRD, whether the removal of any of its objects from a cluster is held.
 	HasHeldObjects(cluster string) bool
 	// NamespaceTerminating reports whether the log has shown that the template's namespace is being deleted.

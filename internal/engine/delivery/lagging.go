@@ -18,7 +18,7 @@ func (p *planner) prepare(c *Copy) {
 	if c.Member.GetPhase() != fleet.Member_PHASE_KNOWN || removalOf(c.Member, c.record) != nil {
 		return
 	}
-	if p.Key.Kind == api.Job && p.fromEarlierTemplate(c) {
+	if p.Key.Kind == api.Job && p.fromEarlierTemplate(c) || p.predecessor(c) != "" {
 		return // That copy has to go first.
 	}
 	c.prepared = p.applyWork(c, p.Bindings.Desired)

@@ -18,7 +18,7 @@ const createOnlyPrefix = "once-"
 // writeOptions returns what an agent has to know of a template beside its rendering.
 func writeOptions(in *Input) (*event.WriteOptions, error) {
 	meta := in.Template.Meta
-	o := &event.WriteOptions{Source: meta.GetDigest(), Needed: isDependency(in.Bindings.Desired)}
+	o := &event.WriteOptions{Source: meta.GetDigest(), Needed: isDependency(in.Bindings.Desired), Identity: identityOf(in)}
 	if in.Key.Kind == object.Service {
 		o.Allocated = allocated(meta, in.Template.Body)
 	}
@@ -31,6 +31,23 @@ func writeOptions(in *Input) (*event.WriteOptions, error) {
 	var err error
 	o.LeaveAlone, err = leaveAlone(meta.GetMarks()[api.LeaveAloneAnnotation])
 	return o, err
+}
+
+// identityOf returns the marks by which Karmada's users tell where a copy comes from; nil for one without a binding.
+func identityOf(in *Input) *event.Identity {
+	b := in.Bindings.Desired
+	if b == nil {
+		return nil
+	}
+	marks, scope := api.Marks{}.Clone(), b.Scope()
+	marks.SetClaim(b.Metadata.Claim())
+	marks.Labels[scope.BindingIDLabel] = b.Metadata.Labels[scope.BindingIDLabel]
+	marks.Annotations[api.TemplateUIDAnnotation] = in.Template.Meta.GetUid()
+	marks.Annotations[scope.BindingNameAnnotation] = b.Metadata.Name
+	if b.Metadata.Namespace != "" {
+		marks.Annotations[api.BindingNamespaceAnnotation] = b.Metadata.Namespace
+	}
+	return &event.Identity{Labels: marks.Labels, Annotations: marks.Annotations}
 }
 
 func isDependency(b *api.Binding) bool { return b != nil && len(b.Spec.RequiredBy) > 0 }
@@ -115,6 +132,7 @@ func (p *planner) addOptions(c *Copy, cluster *api.Member) (err error) {
 		if p.options, err = writeOptions(&p.Input); err != nil {
 			return err
 		}
+		p.identity = p.options.GetIdentity().Hash()
 	}
 	if len(p.Resource.GetVersions()) > 1 {
 		if version := VersionFor(cluster, p.Resource); version != p.Resource.GetRef().GetVersion() {

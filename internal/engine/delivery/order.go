@@ -34,7 +34,5 @@ func (p *planner) needs(c *Copy, declaring *api.Binding) []*event.Prerequisite {
 }
 
 func (p *planner) lookAgain(at time.Time) {
-	if p.nextLook.IsZero() || at.Before(p.nextLook) {
-		p.nextLook = at
-	}
+	p.nextLook = Earliest(p.nextLook, at)
 }

@@ -54,6 +54,7 @@ func (p *planner) handleUnplaced(c *Copy, m Member) {
 		}
 		if c.work.GetVerb() == event.Work_VERB_REMOVE {
 			c.work.Needs = p.Lookup.Dependents()
+			c.work.AwaitsPods = !current.HasPods() && (p.isReplaced(c) || p.Fleet.IsEvicting(c.Cluster))
 		}
 	case p.Key.Kind == api.Namespace:
 		c.set(Kept, "a namespace is removed only with its template")

@@ -9,6 +9,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/swell-io/swell/internal/engine/bind"
+	"github.com/swell-io/swell/internal/engine/failover"
 	"github.com/swell-io/swell/internal/engine/render"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
@@ -72,14 +73,18 @@ func (r *renderer) render(c *Copy, cluster *api.Member) error {
 	}
 	spec, body, inputs := c.RenderSpec, r.in.Template.Body, []byte(r.template)
 	if spec.Replicas != nil {
-		spec.Revision = r.in.Rules.Revision
-		inputs = fmt.Appendf(inputs, "r%d%q", spec.GetReplicas(), spec.GetRevision())
+		spec.Revision, spec.RevisionWebhook = r.in.Rules.Revision, r.in.Rules.Webhooks[api.ReviseReplica]
+		inputs = append(fmt.Appendf(inputs, "r%d%q", spec.GetReplicas(), spec.GetRevision()), spec.GetRevisionWebhook()...)
+	}
+	spec.PreservedLabels = failover.PreservedLabels(r.in.Bindings.Desired, cluster.Name)
+	if spec.PreservedLabels != nil {
+		inputs = fmt.Appendf(inputs, "p%q", spec.GetPreservedLabels())
 	}
 	if spec.Completions != nil {
 		inputs = fmt.Appendf(inputs, "c%d", spec.GetCompletions())
 	}
 	var policies []*render.Policy
-	inLog := r.in.Key.Kind != object.Secret && len(body) > 0
+	inLog := r.in.Key.Kind != object.Secret && len(body) > 0 && spec.GetRevisionWebhook() == nil
 	for _, p := range r.overrides {
 		rules := p.Rules(cluster)
 		if len(rules) == 0 {

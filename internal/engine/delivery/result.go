@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/swell-io/swell/internal/engine/place"
+	"github.com/swell-io/swell/internal/engine/failover"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/fleet"
@@ -17,7 +17,7 @@ import (
 // A Result says where a template belongs, and how it stands in each member.
 type Result struct {
 	// Placement repeats the input's.
-	Placement *place.Result
+	Placement *Placement
 	// Copies has, in order of name, each member that should have the template or does.
 	Copies []*Copy
 	// Problem is the worst that delivery meets; nil if all is well.
@@ -36,9 +36,10 @@ type Result struct {
 
 // A Problem keeps a template from being delivered everywhere.
 type Problem struct {
-	// Failure is Karmada's event reason. Without one, the problem is only a wait for Cluster.
+	// WaitsFor names what has to come; "" for a failure.
+	WaitsFor string
+	// Failure is Karmada's event reason. A wait has one only if it deserves a Warning.
 	Failure string
-	Cluster string
 	Message string
 }
 
@@ -65,6 +66,8 @@ const (
 	Leaving CopyState = "leaving"
 	// Held is deleted once that is approved.
 	Held CopyState = "held"
+	// Evicting is a workload that is left as it is until its eviction ends.
+	Evicting CopyState = "evicting"
 	// Kept is left as it is.
 	Kept CopyState = "kept"
 )
@@ -82,6 +85,9 @@ type Copy struct {
 	// RenderSpec and Digest say what belongs there.
 	RenderSpec *event.RenderSpec
 	Digest     string
+
+	// Eviction is nil unless an eviction or a drain concerns the copy.
+	Eviction *failover.Note
 
 	// Member is how much is known of the cluster, and Observed the copy as it was last reported.
 	Member   *fleet.Member

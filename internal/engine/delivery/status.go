@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,23 +19,24 @@ import (
 )
 
 // Statuses returns the writes that give the binding and the template the status that they should have.
-// With an error, which is that of a Lua rule, it still returns what can be written.
-func (r *Result) Statuses() (writes []*event.Write, problem error) {
+// With an error, which is that of a Lua rule, it still returns what can be written. So it does with questions, which are
+// those that webhooks have yet to answer.
+func (r *Result) Statuses() (writes []*event.Write, questions []*event.Question, problem error) {
 	if r == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	template, binding := r.in.Template, r.in.Bindings.Current
 	if binding == nil && !r.unbound || template.Presence != Present || template.Meta.GetDeleting() || r.resyncing() {
-		return nil, nil
+		return nil, nil, nil
 	}
-	judged := r.template()
+	judged := r.judge()
 	var members []status.Member
 	for _, c := range r.Copies {
 		if c.Destination == nil {
 			continue
 		}
-		member, err := judged.Judge(r.observe(c, judged))
-		if err != nil && problem == nil {
+		member, err := r.judgeCopy(judged, c)
+		if err != nil && problem == nil && !errors.Is(err, errUnanswered) {
 			problem = fmt.Errorf("in %s: %w", c.Cluster, err)
 		}
 		members = append(members, member)
@@ -45,7 +47,9 @@ func (r *Result) Statuses() (writes []*event.Write, problem error) {
 	}
 
 	write := func(target *event.Assumption, body []byte, err error) {
-		problem = cmp.Or(problem, err)
+		if !errors.Is(err, errUnanswered) {
+			problem = cmp.Or(problem, err)
+		}
 		if err == nil && body != nil {
 			writes = append(writes, &event.Write{Verb: event.Write_VERB_STATUS, Target: target, Body: body})
 		}
@@ -54,11 +58,16 @@ func (r *Result) Statuses() (writes []*event.Write, problem error) {
 		body, err := status.Binding(binding, r.placed(), members)
 		write(event.Assume(binding.Meta), body, err)
 	}
-	if len(template.Body) > 0 {
-		body, err := judged.Status(members)
+	if len(template.Body) > 0 && judged.questions == nil {
+		body, err := judged.whole().Status(members)
 		write(template.Subject, body, err)
 	}
-	return writes, problem
+	return writes, judged.questions, problem
+}
+
+func (r *Result) judgeCopy(j *judge, c *Copy) (status.Member, error) {
+	t := j.of(c.Cluster)
+	return t.Judge(r.observe(c, t))
 }
 
 // unjoined returns the clusters that the binding names and that are no members. A binding keeps those where Swell does
@@ -95,7 +104,7 @@ func (r *Result) placed() *status.Placed {
 	return &status.Placed{Scheduled: p.Scheduled, Reason: p.Reason, Message: p.Message, Affinity: p.Affinity}
 }
 
-func (r *Result) template() *status.Template {
+func (r *Result) judge() *judge {
 	in := r.in
 	t := &status.Template{
 		Kind: in.Key.Kind, Generation: in.Template.Meta.GetGeneration(), Body: in.Template.Body,
@@ -106,7 +115,7 @@ func (r *Result) template() *status.Template {
 		t.Kind = schema.FromAPIVersionAndKind(wrapped.Get("apiVersion").Str, wrapped.Get("kind").Str).GroupKind()
 		t.Body, t.Wrapped, t.CustomStatus = []byte(wrapped.Raw), true, false
 	}
-	return t
+	return &judge{Template: t, in: in}
 }
 
 // wrapped returns the object that an envelope delivers in its place. For any other kind it does not exist.
@@ -122,8 +131,10 @@ func (r *Result) Health(c *Copy) string {
 	if r.in.Template.Presence != Present || c.Destination == nil {
 		return ""
 	}
-	judged := r.template()
-	member, _ := judged.Judge(r.observe(c, judged)) // A rule's failure gives Unknown.
+	if r.in.AssumeHealthy && c.State == Applied {
+		return status.Healthy
+	}
+	member, _ := r.judgeCopy(r.judge(), c) // A rule's failure gives Unknown.
 	return member.Entry.Health
 }
 

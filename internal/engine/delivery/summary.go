@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/swell-io/swell/internal/engine/place"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/fleet"
@@ -11,8 +12,14 @@ import (
 )
 
 func worstProblem(r *Result) *Problem {
-	if r.Placement != nil && !r.Placement.Scheduled {
-		return &Problem{Failure: event.ReasonScheduleFailed, Message: "it cannot be placed: " + r.Placement.Message}
+	switch p := r.Placement; {
+	case p == nil || p.Scheduled:
+	case !p.AwaitedUntil.IsZero():
+		return &Problem{WaitsFor: "a member's capacity", Message: p.Message}
+	case p.Reason == place.ReasonNoRoom:
+		return &Problem{WaitsFor: "room", Failure: event.ReasonScheduleFailed, Message: "it waits for room: " + p.Message}
+	default:
+		return &Problem{Failure: event.ReasonScheduleFailed, Message: "it cannot be placed: " + p.Message}
 	}
 	if failure := firstOf(r.Copies, func(c *Copy) bool { return c.Failure != "" }); failure != nil {
 		return failure
@@ -40,7 +47,11 @@ func firstOf(copies []*Copy, matches func(*Copy) bool) *Problem {
 	if more > 0 {
 		where = fmt.Sprintf("%s (and %d more)", where, more)
 	}
-	return &Problem{Failure: first.Failure, Cluster: first.Cluster, Message: "in " + where + ": " + first.Reason}
+	problem := &Problem{Failure: first.Failure, Message: "in " + where + ": " + first.Reason}
+	if first.Failure == "" {
+		problem.WaitsFor = "the member " + first.Cluster
+	}
+	return problem
 }
 
 // finalizing keeps a deleted binding for as long as a member may have a copy that goes with it. One whose template

@@ -95,6 +95,7 @@ type Need interface {
 	GetBinding() string
 	GetBindingId() string
 	GetClusters() []byte
+	GetWithEvicting() []byte
 	GetOverwrite() bool
 	GetPreserve() bool
 }
@@ -103,9 +104,9 @@ type Need interface {
 type Keep struct {
 	// Strangers keeps the workloads of other namespaces.
 	Strangers bool
-	// Preserve keeps preserveResourcesOnDeletion after the last workload has gone, since the copies may not
-	// carry that mark yet.
-	Preserve bool
+	// Delivers is set where Swell does. That keeps the clusters from which a workload is being evicted. It also keeps
+	// preserveResourcesOnDeletion after the last workload has gone, since the copies may not carry that mark yet.
+	Delivers bool
 }
 
 // Strangers returns the workloads of other namespaces that b lists. Only Karmada puts them there.
@@ -130,9 +131,11 @@ func Attach[N Need](b *api.Binding, needs []N, keep Keep) {
 	})
 	namespace, overwrite, preserve := b.Metadata.Namespace, false, false
 	for _, n := range needs {
-		requirers = append(requirers, api.Requirer{
-			Namespace: namespace, Name: n.GetBinding(), Clusters: n.GetClusters(),
-		})
+		r := api.Requirer{Namespace: namespace, Name: n.GetBinding(), Clusters: n.GetClusters()}
+		if keep.Delivers && len(n.GetWithEvicting()) > 0 {
+			r.Clusters = n.GetWithEvicting()
+		}
+		requirers = append(requirers, r)
 		b.Metadata.Labels[label(namespace, n.GetBinding())] = n.GetBindingId()
 		overwrite, preserve = overwrite || n.GetOverwrite(), preserve || n.GetPreserve()
 	}
@@ -150,9 +153,25 @@ func Attach[N Need](b *api.Binding, needs []N, keep Keep) {
 	}
 	if len(needs) > 0 {
 		b.Spec.Preserve = &preserve
-	} else if !keep.Preserve || !b.Preserves() {
+	} else if !keep.Delivers || !b.Preserves() {
 		b.Spec.Preserve = nil
 	}
+}
+
+// Conflict says on which settings the workloads that need a dependency disagree; "" if on none. The phrases are those
+// of Karmada's Event, which alerts may match.
+func Conflict[N Need](needs []N) string {
+	var conflicts []string
+	differ := func(setting func(N) bool) bool {
+		return slices.ContainsFunc(needs, func(n N) bool { return setting(n) != setting(needs[0]) })
+	}
+	if differ(N.GetOverwrite) {
+		conflicts = append(conflicts, "ConflictResolution conflicted (Overwrite vs Abort), so Overwrite holds")
+	}
+	if differ(N.GetPreserve) {
+		conflicts = append(conflicts, "PreserveResourcesOnDeletion conflicted (true vs false), so true holds")
+	}
+	return strings.Join(conflicts, "; ")
 }
 
 func byName(a, b api.Requirer) int {

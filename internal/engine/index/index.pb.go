@@ -284,7 +284,9 @@ type Need struct {
 	Overwrite bool   `protobuf:"varint,4,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
 	Preserve  bool   `protobuf:"varint,5,opt,name=preserve,proto3" json:"preserve,omitempty"`
 	// The label selector; unused where the object is named.
-	Selector      string `protobuf:"bytes,6,opt,name=selector,proto3" json:"selector,omitempty"`
+	Selector string `protobuf:"bytes,6,opt,name=selector,proto3" json:"selector,omitempty"`
+	// The same as clusters, with those that it is being evicted from; empty if there are none.
+	WithEvicting  []byte `protobuf:"bytes,7,opt,name=with_evicting,json=withEvicting,proto3" json:"with_evicting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -361,6 +363,13 @@ func (x *Need) GetSelector() string {
 	return ""
 }
 
+func (x *Need) GetWithEvicting() []byte {
+	if x != nil {
+		return x.WithEvicting
+	}
+	return nil
+}
+
 // Cursor is the last event that was applied.
 type Cursor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -370,7 +379,11 @@ type Cursor struct {
 	// When that event was stored, in Unix nanoseconds: tells a log that was rolled back and refilled.
 	Time int64 `protobuf:"varint,3,opt,name=time,proto3" json:"time,omitempty"`
 	// When the last tick was stored. This is the core's time.
-	Tick          int64 `protobuf:"varint,4,opt,name=tick,proto3" json:"tick,omitempty"`
+	Tick int64 `protobuf:"varint,4,opt,name=tick,proto3" json:"tick,omitempty"`
+	// When the Clusters were last listed, as they are at each start and each baseline.
+	ClustersListed int64 `protobuf:"varint,5,opt,name=clusters_listed,json=clustersListed,proto3" json:"clusters_listed,omitempty"`
+	// When so many members had last been silent that evictions were paused.
+	PauseEnded    int64 `protobuf:"varint,6,opt,name=pause_ended,json=pauseEnded,proto3" json:"pause_ended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -429,6 +442,20 @@ func (x *Cursor) GetTime() int64 {
 func (x *Cursor) GetTick() int64 {
 	if x != nil {
 		return x.Tick
+	}
+	return 0
+}
+
+func (x *Cursor) GetClustersListed() int64 {
+	if x != nil {
+		return x.ClustersListed
+	}
+	return 0
+}
+
+func (x *Cursor) GetPauseEnded() int64 {
+	if x != nil {
+		return x.PauseEnded
 	}
 	return 0
 }
@@ -527,7 +554,7 @@ const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\rPHASE_LISTING\x10\x01\x12\x0f\n" +
 	"\vPHASE_KNOWN\x10\x02\x12\x11\n" +
 	"\rPHASE_REFUSED\x10\x03\x12\x10\n" +
-	"\fPHASE_BROKEN\x10\x04\"\xb1\x01\n" +
+	"\fPHASE_BROKEN\x10\x04\"\xd6\x01\n" +
 	"\x04Need\x12\x18\n" +
 	"\abinding\x18\x01 \x01(\tR\abinding\x12\x1d\n" +
 	"\n" +
@@ -535,12 +562,16 @@ const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\bclusters\x18\x03 \x01(\fR\bclusters\x12\x1c\n" +
 	"\toverwrite\x18\x04 \x01(\bR\toverwrite\x12\x1a\n" +
 	"\bpreserve\x18\x05 \x01(\bR\bpreserve\x12\x1a\n" +
-	"\bselector\x18\x06 \x01(\tR\bselector\"^\n" +
+	"\bselector\x18\x06 \x01(\tR\bselector\x12#\n" +
+	"\rwith_evicting\x18\a \x01(\fR\fwithEvicting\"\xa8\x01\n" +
 	"\x06Cursor\x12\x10\n" +
 	"\x03log\x18\x01 \x01(\tR\x03log\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x12\x12\n" +
 	"\x04time\x18\x03 \x01(\x03R\x04time\x12\x12\n" +
-	"\x04tick\x18\x04 \x01(\x03R\x04tick\"U\n" +
+	"\x04tick\x18\x04 \x01(\x03R\x04tick\x12'\n" +
+	"\x0fclusters_listed\x18\x05 \x01(\x03R\x0eclustersListed\x12\x1f\n" +
+	"\vpause_ended\x18\x06 \x01(\x03R\n" +
+	"pauseEnded\"U\n" +
 	"\aTrouble\x12\x18\n" +
 	"\afailing\x18\x01 \x01(\bR\afailing\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +

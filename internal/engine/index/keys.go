@@ -8,7 +8,7 @@ import (
 )
 
 // Format is the version of the layout below and of the values in proto/swell/index and proto/swell/fleet.
-const Format = 2
+const Format = 3
 
 // A key is a table's letter and then parts, each closed by a zero byte. KIND is a group and a kind;
 // KEY is a KIND, a namespace and a name.
@@ -43,6 +43,12 @@ const (
 	tableTerminating table = 'T' // name of a namespace that is being deleted
 	tableTimer       table = 'i' // KEY: when it is due
 	tableDue         table = 'I' // when it is due, KEY
+	tableCapacity    table = 'C' // cluster: event.Capacity
+	tableReserved    table = 'R' // KEY of a template in any partition: fleet.Reservation
+	tableNeedsRoom   table = 'W' // KEY of a template that waits for room
+	tableGroup       table = 'G' // a namespace and a group of workloads, KEY of a template, name of a binding
+	tableRunning     table = 'P' // cluster and namespace, KEY of a workload that has a copy there, name of a binding
+	tableEvicting    table = 'L' // cluster and namespace, KEY of another template that is being evicted, name of a binding
 )
 
 type table byte
@@ -115,7 +121,8 @@ func subject(entry []byte) object.Key {
 	case tableLabel:
 		p := parts(entry[1:])
 		return object.Key{Kind: object.Kind{Group: p[0], Kind: p[1]}, Namespace: p[4], Name: p[5]}
-	case tableHolder, tablePlaced, tablePlacement, tablePending, tableHeld, tableDue:
+	case tableHolder, tablePlaced, tablePlacement, tablePending, tableHeld, tableDue, tableGroup, tableRunning,
+		tableEvicting:
 		return keyAt(entry[1+bytes.IndexByte(entry, 0):])
 	case tableClaim:
 		return secondKey(entry)

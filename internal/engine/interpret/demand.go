@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/swell-io/swell/internal/model/api"
@@ -57,15 +56,15 @@ func (p *podDemand) request() corev1.ResourceList {
 		c.each(func(name corev1.ResourceName, n int64) { total[name] = max(total[name], n) })
 	}
 	for name, q := range p.Overhead {
-		total[name] += amount(name, q)
+		total[name] += api.Amount(name, q)
 	}
 	var list corev1.ResourceList
 	for name, n := range total {
-		if q := quantity(name, n); q != nil && n > 0 {
+		if counted(name) && n > 0 {
 			if list == nil {
 				list = make(corev1.ResourceList, len(total))
 			}
-			list[name] = *q
+			list[name] = api.Quantity(name, n)
 		}
 	}
 	return list
@@ -74,36 +73,25 @@ func (p *podDemand) request() corev1.ResourceList {
 // each visits the container's requests. A limit stands in for a missing one, as it will in the pod.
 func (c containerDemand) each(visit func(corev1.ResourceName, int64)) {
 	for name, q := range c.Resources.Requests {
-		visit(name, amount(name, q))
+		visit(name, api.Amount(name, q))
 	}
 	for name, q := range c.Resources.Limits {
 		if _, requested := c.Resources.Requests[name]; !requested {
-			visit(name, amount(name, q))
+			visit(name, api.Amount(name, q))
 		}
 	}
 }
 
-// amount rounds up to the scheduler's units: thousandths of a CPU, and whole ones of all else.
-func amount(name corev1.ResourceName, q resource.Quantity) int64 {
-	if name == corev1.ResourceCPU {
-		return q.MilliValue()
+// counted reports whether a scheduler counts a resource.
+func counted(name corev1.ResourceName) bool {
+	switch name {
+	case corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods:
+		return true
 	}
-	return q.Value()
-}
-
-// quantity spells an amount as Karmada does. It returns nil for a resource that no scheduler counts.
-func quantity(name corev1.ResourceName, n int64) *resource.Quantity {
-	switch s := string(name); {
-	case name == corev1.ResourceCPU:
-		return resource.NewMilliQuantity(n, resource.DecimalSI)
-	case name == corev1.ResourceMemory, name == corev1.ResourceEphemeralStorage,
-		strings.HasPrefix(s, corev1.ResourceHugePagesPrefix):
-		return resource.NewQuantity(n, resource.BinarySI)
-	case name == corev1.ResourcePods, strings.HasPrefix(s, corev1.ResourceAttachableVolumesPrefix),
-		strings.Contains(s, corev1.ResourceDefaultNamespacePrefix), extended(s):
-		return resource.NewQuantity(n, resource.DecimalSI)
-	}
-	return nil
+	s := string(name)
+	return strings.HasPrefix(s, corev1.ResourceHugePagesPrefix) ||
+		strings.HasPrefix(s, corev1.ResourceAttachableVolumesPrefix) ||
+		strings.Contains(s, corev1.ResourceDefaultNamespacePrefix) || extended(s)
 }
 
 // extended reports whether name is a vendor's resource, such as nvidia.com/gpu, that a quota could name.

@@ -50,11 +50,20 @@ type Interpreter struct {
 	Missing bool
 }
 
-// DeliveryRules are a kind's Lua rules for delivery. Each is zero where the kind has none.
+// DeliveryRules are a kind's rules for delivery. Each is zero where the kind has none.
 type DeliveryRules struct {
 	// Revision and Retention are source text, since they run outside the matcher.
 	Revision, Retention        string
 	Reflect, Aggregate, Health Script
+	// Webhooks has the configuration, as JSON, of the webhook for each operation that one does in place of a Lua rule.
+	Webhooks map[api.Operation][]byte
+}
+
+// Retains reports whether the kind has a rule or a webhook for Retain.
+func (r *DeliveryRules) Retains() bool { return r.Retention != "" || r.Webhooks[api.Retain] != nil }
+
+var deliveryOperations = []api.Operation{
+	api.ReviseReplica, api.Retain, api.InterpretStatus, api.AggregateStatus, api.InterpretHealth,
 }
 
 // NewRulebook returns one with only the built-in rules. With priorityClass, Lua rules keep a pod's priority class.
@@ -92,6 +101,7 @@ func (b *Rulebook) AddFile(name string, spec []byte) {
 // Covers reports whether an object that was added has a rule for a kind.
 func (b *Rulebook) Covers(gvk schema.GroupVersionKind) bool {
 	operations := []api.Operation{api.InterpretReplica, api.InterpretComponent, api.InterpretDependency}
+	operations = append(operations, deliveryOperations...)
 	return slices.ContainsFunc(b.hub, targets(gvk.GroupKind())) ||
 		slices.ContainsFunc(operations, func(op api.Operation) bool { return b.webhook(op, gvk) != nil })
 }
@@ -169,12 +179,23 @@ func (b *Rulebook) webhook(op api.Operation, gvk schema.GroupVersionKind) *Inter
 	return nil
 }
 
-// Delivery prefers, for each operation, the hub's rule to a file's, and one for this version to one for another.
+// Delivery prefers, for each operation, the hub's rule for this version to a webhook, and that to a file's.
+// A rule for another version comes last. No webhook is sent a Secret for these operations.
 func (b *Rulebook) Delivery(gvk schema.GroupVersionKind) *DeliveryRules {
 	if b.delivery[gvk] != nil {
 		return b.delivery[gvk]
 	}
+	webhooks := map[api.Operation][]byte{}
+	for _, op := range deliveryOperations {
+		atHub := func(r luaRule) bool { return r.target() == gvk && r.spec.Script(op) != "" }
+		if in := b.webhook(op, gvk); in != nil && !slices.ContainsFunc(b.hub, atHub) && gvk.GroupKind() != object.Secret {
+			webhooks[op] = in.Webhook
+		}
+	}
 	source := func(op api.Operation) (script string) {
+		if webhooks[op] != nil {
+			return ""
+		}
 		for _, r := range slices.Concat(b.hub, b.files) {
 			if r.target() == gvk && r.spec.Script(op) != "" {
 				return r.spec.Script(op)
@@ -188,6 +209,7 @@ func (b *Rulebook) Delivery(gvk schema.GroupVersionKind) *DeliveryRules {
 	b.delivery[gvk] = &DeliveryRules{
 		Revision: source(api.ReviseReplica), Retention: source(api.Retain),
 		Reflect: compile(api.InterpretStatus), Aggregate: compile(api.AggregateStatus), Health: compile(api.InterpretHealth),
+		Webhooks: webhooks,
 	}
 	return b.delivery[gvk]
 }

@@ -30,18 +30,20 @@ func (r *round) explainGroups(groups []api.AffinityGroup, used int, why notes) {
 	if why == nil {
 		return
 	}
+	aside := *r
+	aside.rooms = map[string]Room{} // Room that only an explanation looks at is not reserved.
 	for _, c := range r.all {
-		if groups[used].Selects(c.Member) {
+		if tierOf(r.tiersOf(&groups[used]), c.Member) >= 0 {
 			continue
 		}
-		own := slices.IndexFunc(groups, func(g api.AffinityGroup) bool { return g.Selects(c.Member) })
+		own := slices.IndexFunc(groups, func(g api.AffinityGroup) bool { return tierOf(r.tiersOf(&g), c.Member) >= 0 })
 		if own < 0 {
 			why[c.Name] = fmt.Sprintf("no entry of clusterAffinities selects it; for %s, %s",
 				groups[used].AffinityName, why[c.Name])
 			continue
 		}
 		var reason string
-		switch theirs := r.placeWithin(&groups[own].ClusterAffinity); {
+		switch theirs := aside.placeWithin(r.tiersOf(&groups[own])); {
 		case !theirs.Scheduled:
 			reason = theirs.Why[c.Name]
 		case own < used:
@@ -62,19 +64,33 @@ func (r *round) explainTaints(targets []api.TargetCluster, why notes) {
 		if !slices.ContainsFunc(targets, func(t api.TargetCluster) bool { return t.Name == c.Name }) {
 			continue
 		}
-		if taint := untolerated(r.Placement, c.Member, corev1.TaintEffectNoSchedule); taint != nil {
-			why[c.Name] += "; the taint " + taint.ToString() + " keeps only new objects away"
-		}
-		for _, taint := range c.Spec.Taints {
-			timed := func(t corev1.Toleration) bool { return t.TolerationSeconds != nil && tolerates(t, taint) }
-			if taint.Effect == corev1.TaintEffectNoExecute &&
-				slices.ContainsFunc(r.Placement.ClusterTolerations, timed) {
-				why[c.Name] += "; the taint " + taint.ToString() +
-					" is tolerated for good, as tolerationSeconds is not counted"
+		for _, taint := range bearing(r.Placement, c.Member) {
+			if taint.Effect == corev1.TaintEffectNoSchedule && taint.Key != api.DrainTaint {
+				why[c.Name] += "; the taint " + taint.ToString() + " keeps only new objects away"
 			}
 		}
 		if !r.servedBy(c) {
 			why[c.Name] += "; it no longer serves the kind, but keeps what it has"
+		}
+	}
+}
+
+// explainRoom adds how much room is left in each cluster that a placement by room may use.
+func explainRoom(r Request, clusters []*api.Member, result Result) {
+	if !r.needsRoom() || r.Room == nil {
+		return
+	}
+	var tiers []*api.ClusterAffinity
+	for i := range r.Placement.ClusterAffinities {
+		tiers = append(tiers, r.tiersOf(&r.Placement.ClusterAffinities[i])...)
+	}
+	if tiers == nil {
+		tiers = []*api.ClusterAffinity{r.Placement.ClusterAffinity}
+	}
+	for _, m := range clusters {
+		if tierOf(tiers, m) >= 0 {
+			room := r.Room(m.Name)
+			result.Why[m.Name] += fmt.Sprintf("; it has room for %d more (%s)", room.Replicas, room.Limit)
 		}
 	}
 }

@@ -2,11 +2,9 @@ package place
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/klog/v2"
 
 	"github.com/swell-io/swell/internal/model/api"
 )
@@ -14,7 +12,7 @@ import (
 // obstacles counts why clusters that the affinity selects do not fit. The others are not counted,
 // so that their coming and going changes no message.
 type obstacles struct {
-	tainted, unlocated int
+	tainted, barred, unlocated int
 	// unserved names those that serve no version of the kind.
 	unserved []string
 }
@@ -27,32 +25,36 @@ func (o obstacles) String() string {
 		}
 	}
 	add(o.tainted, "with a taint that is not tolerated")
+	add(o.barred, "ruled out by an eviction or by workloadAffinity")
 	add(len(o.unserved), "not serving the kind")
-	add(o.unlocated, "without the field to spread by")
+	add(o.unlocated, "without the field or label to spread by")
 	if parts == nil {
 		return "none is selected"
 	}
 	return strings.Join(parts, ", ")
 }
 
-// filter returns the clusters that fit the template. A current target is not ruled out by a NoSchedule taint, nor
-// because it has stopped serving the kind.
-func (r *round) filter(affinity *api.ClusterAffinity, why notes) (fit []candidate, o obstacles) {
+// filter returns the clusters that fit the template. A current target is ruled out only by the affinity, and by the
+// lack of a field to spread by.
+func (r *round) filter(tiers []*api.ClusterAffinity, why notes) (fit []candidate, o obstacles) {
 	for _, c := range r.all {
-		if !affinity.Selects(c.Member) {
+		if c.tier = tierOf(tiers, c.Member); c.tier < 0 {
 			if why != nil {
-				why[c.Name] = affinity.Miss(c.Member)
+				why[c.Name] = tiers[0].Miss(c.Member)
 			}
 			continue
 		}
-		taint := untolerated(r.Placement, c.Member, corev1.TaintEffectNoExecute)
-		if taint == nil && !c.isTarget() {
-			taint = untolerated(r.Placement, c.Member, corev1.TaintEffectNoSchedule)
+		var taint, barred string
+		if !c.isTarget() {
+			taint, barred = r.repellingTaint(c.Member), r.barred(c.Name)
 		}
 		switch field := missingField(r.Placement, c.Member); {
-		case taint != nil:
+		case taint != "":
 			o.tainted++
-			why.set(c, "its taint "+taint.ToString()+" is not tolerated")
+			why.set(c, taint)
+		case barred != "":
+			o.barred++
+			why.set(c, barred)
 		case !c.isTarget() && !r.servedBy(c):
 			o.unserved = append(o.unserved, c.Name)
 			why.set(c, "it does not serve "+r.GVK.GroupVersion().String()+" "+r.GVK.Kind)
@@ -64,6 +66,13 @@ func (r *round) filter(affinity *api.ClusterAffinity, why notes) (fit []candidat
 		}
 	}
 	return fit, o
+}
+
+func (r *Request) barred(cluster string) string {
+	if r.Barred == nil {
+		return ""
+	}
+	return r.Barred(cluster)
 }
 
 func (r *round) servedBy(c candidate) bool {
@@ -83,27 +92,10 @@ func (r *round) leftOut(o obstacles) string {
 	return "; left out for not serving " + r.GVK.GroupKind().String() + " in a version that the hub has: " + names
 }
 
-// untolerated returns a member's first taint of that effect that the placement does not tolerate.
-func untolerated(p *api.Placement, m *api.Member, effect corev1.TaintEffect) *corev1.Taint {
-	for i, taint := range m.Spec.Taints {
-		tolerated := func(t corev1.Toleration) bool { return tolerates(t, taint) }
-		if taint.Effect == effect && !slices.ContainsFunc(p.ClusterTolerations, tolerated) {
-			return &m.Spec.Taints[i]
-		}
-	}
-	return nil
-}
-
-// tolerates ignores tolerationSeconds: placement reads no clock, and keeping a workload is safer than evicting it. The
-// operators Lt and Gt match nothing, so the logger is never used.
-func tolerates(t corev1.Toleration, taint corev1.Taint) bool {
-	return t.ToleratesTaint(klog.Logger{}, &taint, false)
-}
-
 func missingField(p *api.Placement, m *api.Member) string {
 	for _, c := range p.SpreadConstraints {
-		if !byCluster(c) && len(m.Field(c.SpreadByField)) == 0 {
-			return c.SpreadByField
+		if !byCluster(c) && len(groupsOf(m, c)) == 0 {
+			return fieldOf(c)
 		}
 	}
 	return ""
@@ -122,7 +114,11 @@ func Affects(p *api.Placement, before, after *api.Member) bool {
 	if len(p.ClusterAffinities) > 0 {
 		affinities = nil
 		for i := range p.ClusterAffinities {
-			affinities = append(affinities, &p.ClusterAffinities[i].ClusterAffinity)
+			group := &p.ClusterAffinities[i]
+			affinities = append(affinities, &group.ClusterAffinity)
+			for j := range group.OverflowAffinities {
+				affinities = append(affinities, &group.OverflowAffinities[j].ClusterAffinity)
+			}
 		}
 	}
 	selected := false
@@ -136,13 +132,11 @@ func Affects(p *api.Placement, before, after *api.Member) bool {
 	if !selected {
 		return false
 	}
-	for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
-		if (untolerated(p, before, effect) == nil) != (untolerated(p, after, effect) == nil) {
-			return true
-		}
+	if !reflect.DeepEqual(bearing(p, before), bearing(p, after)) {
+		return true
 	}
 	moved := func(c api.SpreadConstraint) bool {
-		return !slices.Equal(before.Field(c.SpreadByField), after.Field(c.SpreadByField))
+		return !slices.Equal(groupsOf(before, c), groupsOf(after, c))
 	}
 	return weight(p, before) != weight(p, after) || slices.ContainsFunc(p.SpreadConstraints, moved)
 }

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -30,7 +31,8 @@ func (d dice) pick(words ...string) string { return words[d.IntN(len(words))] }
 
 func (d dice) member(name string) *api.Member {
 	return fleet(strings.Join([]string{name, d.pick("", "env=x", "env=y"), d.pick("region=1", "region=2", "region=3"), d.pick("provider=p", "provider=q"),
-		d.pick("", "zones=1", "zones=2", "zones=3", "zones=1,4"), d.pick("", "", "", "", "", "NoSchedule", "NoExecute", "unserved")}, " "))[0]
+		d.pick("", "zones=1", "zones=2", "zones=3", "zones=1,4"), d.pick("", "", "", "", "", "NoSchedule", "NoExecute", "unserved", "silent", "cordoned"),
+		d.pick("room=0", "room=2", "room=5", "room=40")}, " "))[0]
 }
 
 func (d dice) fleet() (members []*api.Member) {
@@ -69,6 +71,9 @@ func (d dice) request() Request {
 	} else {
 		for i := range d.IntN(4) {
 			p.ClusterAffinities = append(p.ClusterAffinities, api.AffinityGroup{NamedAffinity: api.NamedAffinity{AffinityName: fmt.Sprint(i), ClusterAffinity: d.affinity()}})
+			if d.IntN(3) == 0 {
+				p.ClusterAffinities[i].OverflowAffinities = []api.NamedAffinity{{ClusterAffinity: d.affinity()}}
+			}
 		}
 	}
 	if d.IntN(4) == 0 {
@@ -82,9 +87,10 @@ func (d dice) request() Request {
 		for range d.IntN(4) {
 			w.StaticWeightList = append(w.StaticWeightList, api.StaticWeight{TargetCluster: d.affinity(), Weight: 1 + d.Int64N(5)})
 		}
-		p.ReplicaScheduling = &api.ReplicaScheduling{WeightPreference: w}
+		w.DynamicWeight = d.pick("", "", "AvailableReplicas")
+		p.ReplicaScheduling = &api.ReplicaScheduling{WeightPreference: w, ReplicaDivisionPreference: d.pick("", "", "", "Aggregated")}
 	}
-	r := Request{UID: fmt.Sprint(d.Int()), GVK: deployment, Placement: p, Failover: d.IntN(30) == 0, Workload: d.IntN(4) > 0, Replicas: d.Int32N(12)}
+	r := Request{UID: fmt.Sprint(d.Int()), GVK: deployment, Placement: p, Steady: d.IntN(4) == 0, Workload: d.IntN(4) > 0, Replicas: d.Int32N(12)}
 	for name := range strings.SplitSeq("abcdefg", "") {
 		if d.IntN(3) == 0 {
 			r.Current = append(r.Current, api.TargetCluster{Name: name, Replicas: d.Int32N(5)})
@@ -96,12 +102,18 @@ func (d dice) request() Request {
 func TestResultsAreFixedPointsThatAddUp(t *testing.T) {
 	forSeeds(t, func(d dice) error {
 		r, members := d.request(), d.fleet()
-		first := Place(r, members, true)
-		if quiet := Place(r, members, false); show(quiet) != show(first) {
+		r.Fresh = d.IntN(8) == 0
+		first := placeOn(r, members, true)
+		if quiet := placeOn(r, members, false); show(quiet) != show(first) || !slices.Equal(quiet.Grown, first.Grown) {
 			return fmt.Errorf("explained it is %s, and otherwise %s", show(first), show(quiet))
 		}
-		r.Current = first.Targets
-		if again := newRound(r, members, true).place(); !reflect.DeepEqual(first, again) {
+		if err := checkRoom(withLabels(r, members), first); err != nil {
+			return err
+		}
+		r.Current, r.Fresh = first.Targets, false
+		again := placeOn(r, members, true)
+		again.Grown, again.Diverted, again.Forced = append(again.Grown, first.Grown...), first.Diverted, first.Forced
+		if !reflect.DeepEqual(first, again) {
 			return fmt.Errorf("first %+v, then %+v", first, again)
 		}
 		for _, m := range members {
@@ -113,19 +125,39 @@ func TestResultsAreFixedPointsThatAddUp(t *testing.T) {
 		for _, target := range first.Targets {
 			sum += target.Replicas
 		}
-		if first.Scheduled && (len(first.Targets) == 0 || r.Workload && divides(r.Placement) && sum != r.Replicas) {
+		if first.Scheduled && (len(first.Targets) == 0 || r.Workload && Divides(r.Placement) && sum != r.Replicas) {
 			return fmt.Errorf("%d replicas became %q", r.Replicas, show(first))
 		}
 		return nil
 	})
 }
 
+// checkRoom checks that a division by room adds only what fits in a member that answers, and has all of that reserved.
+func checkRoom(r Request, result Result) error {
+	for _, target := range result.Targets {
+		added := target.Replicas
+		if i := slices.IndexFunc(r.Current, func(t api.TargetCluster) bool { return t.Name == target.Name }); i >= 0 {
+			added -= r.Current[i].Replicas
+		}
+		if !r.needsRoom() || added <= 0 {
+			continue
+		}
+		if room := r.Room(target.Name).Replicas; !slices.Contains(result.Grown, Growth{target.Name, added, room}) || added > room {
+			return fmt.Errorf("%s gets %d more, has room for %d, and %v is reserved", target.Name, added, room, result.Grown)
+		}
+		if r.Silent(target.Name) && r.Placement.ClusterTolerations == nil {
+			return fmt.Errorf("%s is silent, and gets %d more", target.Name, added)
+		}
+	}
+	return nil
+}
+
 func TestAffectsMissesNoChange(t *testing.T) {
 	spared := 0
 	forSeeds(t, func(d dice) error {
 		r, members := d.request(), d.fleet()
-		settled := Place(r, members, false)
-		r.Current = settled.Targets
+		r.Current = placeOn(r, members, false).Targets
+		settled := placeOn(r, members, false)
 		var before, after *api.Member
 		switch i := d.IntN(len(members)); d.IntN(4) {
 		case 0:
@@ -137,12 +169,19 @@ func TestAffectsMissesNoChange(t *testing.T) {
 		default:
 			before, after = members[i], d.member(members[i].Name)
 			after.Status, members[i] = before.Status, after
+			// Room and silence are no part of a Cluster.
+			delete(after.Labels, "silent")
+			for _, key := range []string{"room", "silent"} {
+				if value, ok := before.Labels[key]; ok {
+					after.Labels[key] = value
+				}
+			}
 		}
 		if Affects(r.Placement, before, after) {
 			return nil
 		}
 		spared++
-		if got := Place(r, members, false); !reflect.DeepEqual(got, settled) {
+		if got := placeOn(r, members, false); !reflect.DeepEqual(got, settled) {
 			return fmt.Errorf("%+v became %+v", settled, got)
 		}
 		return nil
@@ -198,7 +237,7 @@ func TestSpreadAgreesWithTryingEverySubset(t *testing.T) {
 	forSeeds(t, func(d dice) error {
 		r, members := d.request(), d.fleet()
 		r.Placement = &api.Placement{SpreadConstraints: d.constraints()}
-		fit, _ := newRound(r, members, false).filter(nil, nil)
+		fit, _ := newRound(r, members, nil, false).filter([]*api.ClusterAffinity{nil}, nil)
 		judge := func(chosen []candidate) (valid, keeps bool) {
 			for _, c := range r.Placement.SpreadConstraints {
 				groups := map[string]bool{}
@@ -227,7 +266,7 @@ func TestSpreadAgreesWithTryingEverySubset(t *testing.T) {
 			valid, keeps := judge(chosen)
 			canMeet, canKeep = canMeet || valid, canKeep || keeps
 		}
-		chosen, err := spread(fit, r.Placement.SpreadConstraints, nil)
+		chosen, err := spreadExactly(fit, r.Placement.SpreadConstraints, func(a, b candidate) int { return cmp.Compare(b.Name, a.Name) }, nil)
 		if valid, keeps := judge(chosen); valid != canMeet || keeps != canKeep || valid != (err == nil) {
 			return fmt.Errorf("valid %t, keeps %t, could be %t and %t; failed: %t", valid, keeps, canMeet, canKeep, err != nil)
 		}

@@ -3,9 +3,12 @@ package render
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/swell-io/swell/internal/engine/interpret"
 	"github.com/swell-io/swell/internal/model/api"
@@ -76,7 +79,7 @@ func apportion(total int64, targets []api.TargetCluster) []int64 {
 	return parts
 }
 
-// revise gives the copy its share.
+// revise gives the copy its share, and the labels that a failover has preserved.
 func (d *draft) revise(spec *event.RenderSpec) error {
 	if spec == nil {
 		return nil
@@ -85,6 +88,13 @@ func (d *draft) revise(spec *event.RenderSpec) error {
 		if err := d.setReplicas(spec.GetReplicas(), spec.GetRevision()); err != nil {
 			return err
 		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(spec.GetPreservedLabels())) {
+		doc, err := sjson.SetBytes(d.doc, "metadata.labels.:"+gjson.Escape(key), spec.GetPreservedLabels()[key])
+		if err != nil {
+			return err
+		}
+		d.doc = doc
 	}
 	if spec.Completions != nil {
 		return set(d, "/spec/completions", spec.GetCompletions())

@@ -22,6 +22,8 @@ type Binder struct {
 	Refuse func(*event.Write) error
 	// Answer, if set, gives a webhook's result, as JSON. Without it questions stay open.
 	Answer func(*event.Question) []byte
+	// Log appends an event. Only a decision with a reservation needs it.
+	Log func(*event.Event) uint64
 }
 
 // CarryOut makes a decision's writes, in order, until one fails. It returns the outcome to log, and that failure.
@@ -40,6 +42,10 @@ func (b *Binder) CarryOut(order event.Order) (*event.Outcome, error) {
 }
 
 func (b *Binder) carryOut(d *event.Decision, o *event.Outcome) error {
+	if r := d.GetReservation(); r != nil {
+		b.Log(r.Event())
+		return nil
+	}
 	assumed := append(slices.Clone(d.GetCauses()), d.GetPolicy())
 	edited := d.ToleratesEdits() && !d.GetSubject().Holds(b.Hub.Meta(d.Key()))
 	if !edited || !d.Tolerates(b.Hub.Meta(d.Key())) {
@@ -76,7 +82,7 @@ func (b *Binder) write(d *event.Decision, w *event.Write, edited bool) error {
 			return err
 		}
 	}
-	ref, doc := w.GetTarget().GetRef(), document{json: w.GetBody()}
+	ref, doc := w.GetTarget().GetRef(), document{json: w.At(b.Hub.Now())}
 	switch lazy := "metadata.annotations." + gjson.Escape(api.LazyAnnotation); {
 	case w.GetStamp() && edited:
 		doc.setText("spec.resource.resourceVersion", d.GetSubject().GetResourceVersion())
@@ -86,8 +92,9 @@ func (b *Binder) write(d *event.Decision, w *event.Write, edited bool) error {
 		doc.setText(lazy, api.Versioned(b.Hub.Meta(d.Key()).GetDigest()))
 	}
 	if w.GetVerb() == event.Write_VERB_STATUS {
+		status := doc.json
 		doc.json = b.Hub.Get(ref.Key()).JSON
-		doc.set("status", string(w.GetBody()))
+		doc.set("status", string(status))
 	}
 	switch {
 	case doc.err != nil:

@@ -48,6 +48,8 @@ type Member struct {
 	WaitsForDependencies bool
 	// Refuse, if set, gives the result of a work that is not to be done; nil to do it.
 	Refuse func(*event.Decision) *event.WorkResult
+	// Capacity, if set, measures what is free in the member.
+	Capacity func() *event.Capacity
 	// Applied, if set, can give a copy its status before it is reported.
 	Applied func(*Copy)
 }
@@ -61,6 +63,16 @@ func (m *Member) Resync() {
 		m.Edit(key, func(*event.ObservedCopy) {})
 	}
 	m.Log((&event.Resync{Type: event.Resync_TYPE_END, Cluster: m.Name, Epoch: m.Epoch, Error: m.ListError}).Event())
+	m.Measure()
+}
+
+// Measure logs the member's capacity, if it has any to tell.
+func (m *Member) Measure() {
+	if m.Capacity != nil && m.Epoch != 0 {
+		c := m.Capacity()
+		c.Cluster = m.Name
+		m.Log(c.Event())
+	}
 }
 
 // Disconnect logs that the member does not answer. It then reports nothing and does no work until its next resync.
@@ -191,7 +203,7 @@ func (m *Member) apply(order event.Order) {
 	c.Ref, c.Body = order.GetSubject().GetRef(), w.GetBody()
 	m.Edit(key, func(o *event.ObservedCopy) {
 		o.TemplateUid, o.Digest = order.GetSubject().GetUid(), w.GetDigest()
-		o.Preserve, o.Drifted = w.GetPreserve(), false
+		o.Preserve, o.Drifted, o.Identity = w.GetPreserve(), false, w.GetOptions().GetIdentity().Hash()
 		o.Generation++
 		if replicas := gjson.GetBytes(c.Body, "spec.replicas"); replicas.Exists() {
 			o.Replicas = new(int32(replicas.Int()))

@@ -11,7 +11,7 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// A subject is PREFIX.STREAM.GROUP.VERSION.KIND.LANE. The lane is a shard's name, or one of the two
+// A subject is PREFIX.STREAM.GROUP.VERSION.KIND.LANE. The lane is a shard's name, or one of the three
 // that every partition reads. Names are never in a subject: each would cost the server memory.
 const (
 	eventsStream    = "events"
@@ -19,6 +19,8 @@ const (
 
 	laneEpoch = "epoch" // Markers that begin an epoch.
 	laneAll   = "all"   // Other markers, catalogs, resyncs, brake events and ticks.
+	// Members' capacity, and reservations. Binders log the latter, and may not write to the two lanes above.
+	laneCapacity = "capacity"
 
 	laneBaseline = "baseline" // No partition reads this one.
 )
@@ -29,6 +31,8 @@ var (
 	resyncRef   = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Survey"}
 	brakeRef    = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Brake"}
 	tickRef     = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Tick"}
+	capacityRef = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Capacity"}
+	reservedRef = &object.Ref{Group: "swell.io", Version: "v1", Kind: "Reservation"}
 )
 
 func (l *Log) stream(name string) string { return l.prefix + "_" + name }
@@ -50,6 +54,10 @@ func (l *Log) eventSubject(e *event.Event) string {
 		return l.subject(eventsStream, brakeRef, laneAll)
 	case e.GetTick() != nil:
 		return l.subject(eventsStream, tickRef, laneAll)
+	case e.GetCapacity() != nil:
+		return l.subject(eventsStream, capacityRef, laneCapacity)
+	case e.GetReservation() != nil:
+		return l.subject(eventsStream, reservedRef, laneCapacity)
 	case e.GetMarker().Begins():
 		return l.subject(eventsStream, e.Ref(), laneEpoch)
 	case e.GetMarker() != nil:
@@ -96,7 +104,7 @@ type Filter struct{ patterns []string }
 // OfPartition picks the events that a partition reads, or the decisions that it makes.
 // A filter cannot leave a kind out, so that of the rest also picks the dedicated kinds.
 func OfPartition(p event.Partition) Filter {
-	f := Filter{[]string{"*.*.*." + laneEpoch, "*.*.*." + laneAll}}
+	f := Filter{[]string{"*.*.*." + laneEpoch, "*.*.*." + laneAll, "*.*.*." + laneCapacity}}
 	only, dedicated := p.Kinds.Only()
 	if dedicated {
 		f.patterns = append(f.patterns, pattern(only, p.Shard.String()))
@@ -125,8 +133,10 @@ func OfEpochs() Filter {
 	return Filter{[]string{pattern(catalogRef.GroupKind(), laneAll), "*.*.*." + laneEpoch}}
 }
 
-// OfResyncs picks the events that begin and end members' resyncs.
-func OfResyncs() Filter { return Filter{[]string{pattern(resyncRef.GroupKind(), laneAll)}} }
+// OfCouriers picks what couriers follow: the events that begin and end members' resyncs, and the reservations.
+func OfCouriers() Filter {
+	return Filter{[]string{pattern(resyncRef.GroupKind(), laneAll), pattern(reservedRef.GroupKind(), laneCapacity)}}
+}
 
 // OfShard picks what is about the objects of one shard: no markers and no catalog.
 func OfShard(s event.Shard) Filter { return Filter{[]string{"*.*.*." + s.String()}} }

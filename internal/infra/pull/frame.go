@@ -28,6 +28,7 @@ func (b *Unavailable) wrap() isFrame_Body { return &Frame_Unavailable{b} }
 func (b *Differences) wrap() isFrame_Body { return &Frame_Differences{b} }
 func (b *Listed) wrap() isFrame_Body      { return &Frame_Listed{b} }
 func (b *Status) wrap() isFrame_Body      { return &Frame_Status{b} }
+func (b *Usage) wrap() isFrame_Body       { return &Frame_Usage{b} }
 func (b *Work) wrap() isFrame_Body        { return &Frame_Work{b} }
 func (b *Result) wrap() isFrame_Body      { return &Frame_Result{b} }
 func (b *Question) wrap() isFrame_Body    { return &Frame_Question{b} }

@@ -88,6 +88,7 @@ const (
 	Question_TYPE_SOURCES     Question_Type = 3
 	Question_TYPE_SCHEMA      Question_Type = 4
 	Question_TYPE_CONFIRM     Question_Type = 5
+	Question_TYPE_RETAIN      Question_Type = 6
 )
 
 // Enum value maps for Question_Type.
@@ -99,6 +100,7 @@ var (
 		3: "TYPE_SOURCES",
 		4: "TYPE_SCHEMA",
 		5: "TYPE_CONFIRM",
+		6: "TYPE_RETAIN",
 	}
 	Question_Type_value = map[string]int32{
 		"TYPE_UNSPECIFIED": 0,
@@ -107,6 +109,7 @@ var (
 		"TYPE_SOURCES":     3,
 		"TYPE_SCHEMA":      4,
 		"TYPE_CONFIRM":     5,
+		"TYPE_RETAIN":      6,
 	}
 )
 
@@ -134,7 +137,7 @@ func (x Question_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Question_Type.Descriptor instead.
 func (Question_Type) EnumDescriptor() ([]byte, []int) {
-	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{14, 0}
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{15, 0}
 }
 
 // Frame is one message between a courier and a remote agent. A connection goes:
@@ -143,7 +146,7 @@ func (Question_Type) EnumDescriptor() ([]byte, []int) {
 //	courier  Refusal or Enrolled, which end it, or Welcome
 //	agent    Unavailable, which ends it, or Differences, the copies of those buckets, and Listed
 //	courier  Work and Answers
-//	agent    copies, Results, Questions and Statuses
+//	agent    copies, Results, Questions, Statuses and Usages
 //
 // Both send Heartbeats from the Welcome on. Hello and Refusal are the same in every version of the protocol.
 type Frame struct {
@@ -164,6 +167,7 @@ type Frame struct {
 	//	*Frame_Result
 	//	*Frame_Question
 	//	*Frame_Answer
+	//	*Frame_Usage
 	Body          isFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -332,6 +336,15 @@ func (x *Frame) GetAnswer() *Answer {
 	return nil
 }
 
+func (x *Frame) GetUsage() *Usage {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Usage); ok {
+			return x.Usage
+		}
+	}
+	return nil
+}
+
 type isFrame_Body interface {
 	isFrame_Body()
 }
@@ -393,6 +406,10 @@ type Frame_Answer struct {
 	Answer *Answer `protobuf:"bytes,14,opt,name=answer,proto3,oneof"`
 }
 
+type Frame_Usage struct {
+	Usage *Usage `protobuf:"bytes,15,opt,name=usage,proto3,oneof"`
+}
+
 func (*Frame_Hello) isFrame_Body() {}
 
 func (*Frame_Refusal) isFrame_Body() {}
@@ -420,6 +437,8 @@ func (*Frame_Result) isFrame_Body() {}
 func (*Frame_Question) isFrame_Body() {}
 
 func (*Frame_Answer) isFrame_Body() {}
+
+func (*Frame_Usage) isFrame_Body() {}
 
 // Hello says who the agent is. The connection has already proved its key.
 type Hello struct {
@@ -930,6 +949,92 @@ func (x *Status) GetQueued() uint32 {
 	return 0
 }
 
+// Usage is a transport.Usage. It is sent when it changes.
+type Usage struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Capacity   *event.Capacity        `protobuf:"bytes,1,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	Nodes      uint32                 `protobuf:"varint,2,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	ReadyNodes uint32                 `protobuf:"varint,3,opt,name=ready_nodes,json=readyNodes,proto3" json:"ready_nodes,omitempty"`
+	// By resource, in the amounts of a Capacity.
+	Allocatable   map[string]int64 `protobuf:"bytes,4,rep,name=allocatable,proto3" json:"allocatable,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Allocated     map[string]int64 `protobuf:"bytes,5,rep,name=allocated,proto3" json:"allocated,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Allocating    map[string]int64 `protobuf:"bytes,6,rep,name=allocating,proto3" json:"allocating,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Usage) GetCapacity() *event.Capacity {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
+func (x *Usage) GetNodes() uint32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
+func (x *Usage) GetReadyNodes() uint32 {
+	if x != nil {
+		return x.ReadyNodes
+	}
+	return 0
+}
+
+func (x *Usage) GetAllocatable() map[string]int64 {
+	if x != nil {
+		return x.Allocatable
+	}
+	return nil
+}
+
+func (x *Usage) GetAllocated() map[string]int64 {
+	if x != nil {
+		return x.Allocated
+	}
+	return nil
+}
+
+func (x *Usage) GetAllocating() map[string]int64 {
+	if x != nil {
+		return x.Allocating
+	}
+	return nil
+}
+
 // APIs are what the member's API server says of itself.
 type APIs struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -942,7 +1047,7 @@ type APIs struct {
 
 func (x *APIs) Reset() {
 	*x = APIs{}
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[10]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +1059,7 @@ func (x *APIs) String() string {
 func (*APIs) ProtoMessage() {}
 
 func (x *APIs) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[10]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +1072,7 @@ func (x *APIs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use APIs.ProtoReflect.Descriptor instead.
 func (*APIs) Descriptor() ([]byte, []int) {
-	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{10}
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *APIs) GetVersion() string {
@@ -1002,7 +1107,7 @@ type Kind struct {
 
 func (x *Kind) Reset() {
 	*x = Kind{}
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[11]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1119,7 @@ func (x *Kind) String() string {
 func (*Kind) ProtoMessage() {}
 
 func (x *Kind) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[11]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1132,7 @@ func (x *Kind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kind.ProtoReflect.Descriptor instead.
 func (*Kind) Descriptor() ([]byte, []int) {
-	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{11}
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Kind) GetCollection() *object.Ref {
@@ -1057,7 +1162,7 @@ type Work struct {
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[12]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1069,7 +1174,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[12]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1082,7 +1187,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{12}
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Work) GetId() uint64 {
@@ -1126,7 +1231,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[13]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1243,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[13]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1256,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{13}
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Result) GetWork() uint64 {
@@ -1177,18 +1282,21 @@ func (x *Result) GetTookMs() uint32 {
 
 // Question calls one of the methods of transport.Transport.
 type Question struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Type          Question_Type          `protobuf:"varint,2,opt,name=type,proto3,enum=swell.pull.v1.Question_Type" json:"type,omitempty"`
-	Work          uint64                 `protobuf:"fixed64,3,opt,name=work,proto3" json:"work,omitempty"`
-	Needs         []*event.Prerequisite  `protobuf:"bytes,4,rep,name=needs,proto3" json:"needs,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Type  Question_Type          `protobuf:"varint,2,opt,name=type,proto3,enum=swell.pull.v1.Question_Type" json:"type,omitempty"`
+	Work  uint64                 `protobuf:"fixed64,3,opt,name=work,proto3" json:"work,omitempty"`
+	Needs []*event.Prerequisite  `protobuf:"bytes,4,rep,name=needs,proto3" json:"needs,omitempty"`
+	// Of TYPE_RETAIN: the object to apply, and the one in the member.
+	Desired       []byte `protobuf:"bytes,5,opt,name=desired,proto3" json:"desired,omitempty"`
+	Observed      []byte `protobuf:"bytes,6,opt,name=observed,proto3" json:"observed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Question) Reset() {
 	*x = Question{}
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[14]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1308,7 @@ func (x *Question) String() string {
 func (*Question) ProtoMessage() {}
 
 func (x *Question) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[14]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1321,7 @@ func (x *Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Question.ProtoReflect.Descriptor instead.
 func (*Question) Descriptor() ([]byte, []int) {
-	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{14}
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Question) GetId() uint64 {
@@ -1244,6 +1352,20 @@ func (x *Question) GetNeeds() []*event.Prerequisite {
 	return nil
 }
 
+func (x *Question) GetDesired() []byte {
+	if x != nil {
+		return x.Desired
+	}
+	return nil
+}
+
+func (x *Question) GetObserved() []byte {
+	if x != nil {
+		return x.Observed
+	}
+	return nil
+}
+
 // Answer has the results of that method.
 type Answer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1260,7 +1382,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[15]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1272,7 +1394,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[15]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1285,7 +1407,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{15}
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Answer) GetId() uint64 {
@@ -1334,7 +1456,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[16]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1346,7 +1468,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[16]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +1481,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{16}
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Source) GetRef() *object.Ref {
@@ -1380,7 +1502,7 @@ var File_swell_pull_v1_pull_proto protoreflect.FileDescriptor
 
 const file_swell_pull_v1_pull_proto_rawDesc = "" +
 	"\n" +
-	"\x18swell/pull/v1/pull.proto\x12\rswell.pull.v1\x1a\x1dswell/event/v1/decision.proto\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xd2\x05\n" +
+	"\x18swell/pull/v1/pull.proto\x12\rswell.pull.v1\x1a\x1dswell/event/v1/capacity.proto\x1a\x1dswell/event/v1/decision.proto\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\x80\x06\n" +
 	"\x05Frame\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.swell.pull.v1.HelloH\x00R\x05hello\x122\n" +
 	"\arefusal\x18\x02 \x01(\v2\x16.swell.pull.v1.RefusalH\x00R\arefusal\x125\n" +
@@ -1396,7 +1518,8 @@ const file_swell_pull_v1_pull_proto_rawDesc = "" +
 	"\x04work\x18\v \x01(\v2\x13.swell.pull.v1.WorkH\x00R\x04work\x12/\n" +
 	"\x06result\x18\f \x01(\v2\x15.swell.pull.v1.ResultH\x00R\x06result\x125\n" +
 	"\bquestion\x18\r \x01(\v2\x17.swell.pull.v1.QuestionH\x00R\bquestion\x12/\n" +
-	"\x06answer\x18\x0e \x01(\v2\x15.swell.pull.v1.AnswerH\x00R\x06answerB\x06\n" +
+	"\x06answer\x18\x0e \x01(\v2\x15.swell.pull.v1.AnswerH\x00R\x06answer\x12,\n" +
+	"\x05usage\x18\x0f \x01(\v2\x14.swell.pull.v1.UsageH\x00R\x05usageB\x06\n" +
 	"\x04body\"y\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x1d\n" +
@@ -1437,7 +1560,26 @@ const file_swell_pull_v1_pull_proto_rawDesc = "" +
 	"\x06unread\x18\x02 \x03(\tR\x06unread\x12\x1d\n" +
 	"\n" +
 	"list_error\x18\x03 \x01(\tR\tlistError\x12\x16\n" +
-	"\x06queued\x18\x04 \x01(\rR\x06queued\"p\n" +
+	"\x06queued\x18\x04 \x01(\rR\x06queued\"\x83\x04\n" +
+	"\x05Usage\x124\n" +
+	"\bcapacity\x18\x01 \x01(\v2\x18.swell.event.v1.CapacityR\bcapacity\x12\x14\n" +
+	"\x05nodes\x18\x02 \x01(\rR\x05nodes\x12\x1f\n" +
+	"\vready_nodes\x18\x03 \x01(\rR\n" +
+	"readyNodes\x12G\n" +
+	"\vallocatable\x18\x04 \x03(\v2%.swell.pull.v1.Usage.AllocatableEntryR\vallocatable\x12A\n" +
+	"\tallocated\x18\x05 \x03(\v2#.swell.pull.v1.Usage.AllocatedEntryR\tallocated\x12D\n" +
+	"\n" +
+	"allocating\x18\x06 \x03(\v2$.swell.pull.v1.Usage.AllocatingEntryR\n" +
+	"allocating\x1a>\n" +
+	"\x10AllocatableEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a<\n" +
+	"\x0eAllocatedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a=\n" +
+	"\x0fAllocatingEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"p\n" +
 	"\x04APIs\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12)\n" +
 	"\x05kinds\x18\x02 \x03(\v2\x13.swell.pull.v1.KindR\x05kinds\x12#\n" +
@@ -1455,12 +1597,14 @@ const file_swell_pull_v1_pull_proto_rawDesc = "" +
 	"\x06Result\x12\x12\n" +
 	"\x04work\x18\x01 \x01(\x06R\x04work\x122\n" +
 	"\x06result\x18\x02 \x01(\v2\x1a.swell.event.v1.WorkResultR\x06result\x12\x17\n" +
-	"\atook_ms\x18\x03 \x01(\rR\x06tookMs\"\x8a\x02\n" +
+	"\atook_ms\x18\x03 \x01(\rR\x06tookMs\"\xd2\x02\n" +
 	"\bQuestion\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x120\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x1c.swell.pull.v1.Question.TypeR\x04type\x12\x12\n" +
 	"\x04work\x18\x03 \x01(\x06R\x04work\x122\n" +
-	"\x05needs\x18\x04 \x03(\v2\x1c.swell.event.v1.PrerequisiteR\x05needs\"t\n" +
+	"\x05needs\x18\x04 \x03(\v2\x1c.swell.event.v1.PrerequisiteR\x05needs\x12\x18\n" +
+	"\adesired\x18\x05 \x01(\fR\adesired\x12\x1a\n" +
+	"\bobserved\x18\x06 \x01(\fR\bobserved\"\x85\x01\n" +
 	"\x04Type\x12\x14\n" +
 	"\x10TYPE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1468,7 +1612,8 @@ const file_swell_pull_v1_pull_proto_rawDesc = "" +
 	"\rTYPE_COMPLETE\x10\x02\x12\x10\n" +
 	"\fTYPE_SOURCES\x10\x03\x12\x0f\n" +
 	"\vTYPE_SCHEMA\x10\x04\x12\x10\n" +
-	"\fTYPE_CONFIRM\x10\x05\"\xbf\x01\n" +
+	"\fTYPE_CONFIRM\x10\x05\x12\x0f\n" +
+	"\vTYPE_RETAIN\x10\x06\"\xbf\x01\n" +
 	"\x06Answer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x124\n" +
 	"\afailure\x18\x02 \x01(\v2\x1a.swell.event.v1.WorkResultR\afailure\x12\x12\n" +
@@ -1492,7 +1637,7 @@ func file_swell_pull_v1_pull_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_pull_v1_pull_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_swell_pull_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_swell_pull_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_swell_pull_v1_pull_proto_goTypes = []any{
 	(Refusal_Reason)(0),        // 0: swell.pull.v1.Refusal.Reason
 	(Question_Type)(0),         // 1: swell.pull.v1.Question.Type
@@ -1506,18 +1651,23 @@ var file_swell_pull_v1_pull_proto_goTypes = []any{
 	(*Differences)(nil),        // 9: swell.pull.v1.Differences
 	(*Listed)(nil),             // 10: swell.pull.v1.Listed
 	(*Status)(nil),             // 11: swell.pull.v1.Status
-	(*APIs)(nil),               // 12: swell.pull.v1.APIs
-	(*Kind)(nil),               // 13: swell.pull.v1.Kind
-	(*Work)(nil),               // 14: swell.pull.v1.Work
-	(*Result)(nil),             // 15: swell.pull.v1.Result
-	(*Question)(nil),           // 16: swell.pull.v1.Question
-	(*Answer)(nil),             // 17: swell.pull.v1.Answer
-	(*Source)(nil),             // 18: swell.pull.v1.Source
-	(*object.Ref)(nil),         // 19: swell.object.v1.Ref
-	(*event.Assumption)(nil),   // 20: swell.event.v1.Assumption
-	(*event.Work)(nil),         // 21: swell.event.v1.Work
-	(*event.WorkResult)(nil),   // 22: swell.event.v1.WorkResult
-	(*event.Prerequisite)(nil), // 23: swell.event.v1.Prerequisite
+	(*Usage)(nil),              // 12: swell.pull.v1.Usage
+	(*APIs)(nil),               // 13: swell.pull.v1.APIs
+	(*Kind)(nil),               // 14: swell.pull.v1.Kind
+	(*Work)(nil),               // 15: swell.pull.v1.Work
+	(*Result)(nil),             // 16: swell.pull.v1.Result
+	(*Question)(nil),           // 17: swell.pull.v1.Question
+	(*Answer)(nil),             // 18: swell.pull.v1.Answer
+	(*Source)(nil),             // 19: swell.pull.v1.Source
+	nil,                        // 20: swell.pull.v1.Usage.AllocatableEntry
+	nil,                        // 21: swell.pull.v1.Usage.AllocatedEntry
+	nil,                        // 22: swell.pull.v1.Usage.AllocatingEntry
+	(*event.Capacity)(nil),     // 23: swell.event.v1.Capacity
+	(*object.Ref)(nil),         // 24: swell.object.v1.Ref
+	(*event.Assumption)(nil),   // 25: swell.event.v1.Assumption
+	(*event.Work)(nil),         // 26: swell.event.v1.Work
+	(*event.WorkResult)(nil),   // 27: swell.event.v1.WorkResult
+	(*event.Prerequisite)(nil), // 28: swell.event.v1.Prerequisite
 }
 var file_swell_pull_v1_pull_proto_depIdxs = []int32{
 	3,  // 0: swell.pull.v1.Frame.hello:type_name -> swell.pull.v1.Hello
@@ -1529,28 +1679,33 @@ var file_swell_pull_v1_pull_proto_depIdxs = []int32{
 	9,  // 6: swell.pull.v1.Frame.differences:type_name -> swell.pull.v1.Differences
 	10, // 7: swell.pull.v1.Frame.listed:type_name -> swell.pull.v1.Listed
 	11, // 8: swell.pull.v1.Frame.status:type_name -> swell.pull.v1.Status
-	14, // 9: swell.pull.v1.Frame.work:type_name -> swell.pull.v1.Work
-	15, // 10: swell.pull.v1.Frame.result:type_name -> swell.pull.v1.Result
-	16, // 11: swell.pull.v1.Frame.question:type_name -> swell.pull.v1.Question
-	17, // 12: swell.pull.v1.Frame.answer:type_name -> swell.pull.v1.Answer
-	0,  // 13: swell.pull.v1.Refusal.reason:type_name -> swell.pull.v1.Refusal.Reason
-	12, // 14: swell.pull.v1.Status.apis:type_name -> swell.pull.v1.APIs
-	13, // 15: swell.pull.v1.APIs.kinds:type_name -> swell.pull.v1.Kind
-	19, // 16: swell.pull.v1.Kind.collection:type_name -> swell.object.v1.Ref
-	20, // 17: swell.pull.v1.Work.subject:type_name -> swell.event.v1.Assumption
-	21, // 18: swell.pull.v1.Work.work:type_name -> swell.event.v1.Work
-	22, // 19: swell.pull.v1.Result.result:type_name -> swell.event.v1.WorkResult
-	1,  // 20: swell.pull.v1.Question.type:type_name -> swell.pull.v1.Question.Type
-	23, // 21: swell.pull.v1.Question.needs:type_name -> swell.event.v1.Prerequisite
-	22, // 22: swell.pull.v1.Answer.failure:type_name -> swell.event.v1.WorkResult
-	19, // 23: swell.pull.v1.Answer.needs:type_name -> swell.object.v1.Ref
-	18, // 24: swell.pull.v1.Answer.sources:type_name -> swell.pull.v1.Source
-	19, // 25: swell.pull.v1.Source.ref:type_name -> swell.object.v1.Ref
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	15, // 9: swell.pull.v1.Frame.work:type_name -> swell.pull.v1.Work
+	16, // 10: swell.pull.v1.Frame.result:type_name -> swell.pull.v1.Result
+	17, // 11: swell.pull.v1.Frame.question:type_name -> swell.pull.v1.Question
+	18, // 12: swell.pull.v1.Frame.answer:type_name -> swell.pull.v1.Answer
+	12, // 13: swell.pull.v1.Frame.usage:type_name -> swell.pull.v1.Usage
+	0,  // 14: swell.pull.v1.Refusal.reason:type_name -> swell.pull.v1.Refusal.Reason
+	13, // 15: swell.pull.v1.Status.apis:type_name -> swell.pull.v1.APIs
+	23, // 16: swell.pull.v1.Usage.capacity:type_name -> swell.event.v1.Capacity
+	20, // 17: swell.pull.v1.Usage.allocatable:type_name -> swell.pull.v1.Usage.AllocatableEntry
+	21, // 18: swell.pull.v1.Usage.allocated:type_name -> swell.pull.v1.Usage.AllocatedEntry
+	22, // 19: swell.pull.v1.Usage.allocating:type_name -> swell.pull.v1.Usage.AllocatingEntry
+	14, // 20: swell.pull.v1.APIs.kinds:type_name -> swell.pull.v1.Kind
+	24, // 21: swell.pull.v1.Kind.collection:type_name -> swell.object.v1.Ref
+	25, // 22: swell.pull.v1.Work.subject:type_name -> swell.event.v1.Assumption
+	26, // 23: swell.pull.v1.Work.work:type_name -> swell.event.v1.Work
+	27, // 24: swell.pull.v1.Result.result:type_name -> swell.event.v1.WorkResult
+	1,  // 25: swell.pull.v1.Question.type:type_name -> swell.pull.v1.Question.Type
+	28, // 26: swell.pull.v1.Question.needs:type_name -> swell.event.v1.Prerequisite
+	27, // 27: swell.pull.v1.Answer.failure:type_name -> swell.event.v1.WorkResult
+	24, // 28: swell.pull.v1.Answer.needs:type_name -> swell.object.v1.Ref
+	19, // 29: swell.pull.v1.Answer.sources:type_name -> swell.pull.v1.Source
+	24, // 30: swell.pull.v1.Source.ref:type_name -> swell.object.v1.Ref
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_swell_pull_v1_pull_proto_init() }
@@ -1573,6 +1728,7 @@ func file_swell_pull_v1_pull_proto_init() {
 		(*Frame_Result)(nil),
 		(*Frame_Question)(nil),
 		(*Frame_Answer)(nil),
+		(*Frame_Usage)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1580,7 +1736,7 @@ func file_swell_pull_v1_pull_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_pull_v1_pull_proto_rawDesc), len(file_swell_pull_v1_pull_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   17,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -27,6 +27,8 @@ type Transport interface {
 	Sources(ctx context.Context, d *event.Decision, needs []*event.Prerequisite) ([]Source, error)
 	// Schema returns the OpenAPI schema that the hub's CRD gives a work's object; nil for a built-in kind.
 	Schema(ctx context.Context, d *event.Decision) ([]byte, error)
+	// Retain has the work's webhook take over from the object in the member what is the member's to decide.
+	Retain(ctx context.Context, d *event.Decision, desired, observed []byte) ([]byte, error)
 	// Confirm is called right before each write to the member, and returns an error if it must not be made:
 	// writing is paused, or the causes of the work no longer hold.
 	Confirm(ctx context.Context, d *event.Decision) error
@@ -58,11 +60,12 @@ type Source struct {
 	Digest string
 }
 
-// A Message has one of Resync, Report and Status. The courier fills in the cluster's name and the epoch.
+// A Message has one of Resync, Report, Status and Usage. The courier fills in the cluster's name and the epoch.
 type Message struct {
 	Resync *event.Resync
 	Report *event.Report
 	Status *Status
+	Usage  *Usage
 
 	// Copies comes with a report of an observed copy, and counts the member's copies with that report included.
 	Copies CopyCount
@@ -91,6 +94,19 @@ type Status struct {
 	// Queued counts the work and the status reports that wait for a worker.
 	Queued int
 }
+
+// Usage is what an agent says of its member's nodes, pods and quotas, once it has listed them and when that changes.
+// It is never changed.
+type Usage struct {
+	// Capacity takes at most MaxCapacity bytes.
+	Capacity          *event.Capacity
+	Nodes, ReadyNodes int32
+	// These add up, by resource, what the nodes offer and what the pods on them, and those without a node, request.
+	Allocatable, Allocated, Allocating map[string]int64
+}
+
+// The limits of a Usage. An agent leaves out the fullest nodes, and the resources that come last by name.
+const MaxCapacity, MaxNodes, MaxResources = 384 << 10, 10_000, 64
 
 // APIs are what a member's API server says of itself.
 type APIs struct {

@@ -49,13 +49,26 @@ func (c *Client) Close() { c.pools.Clear() }
 func (c *Client) Ask(
 	ctx context.Context, hook api.Webhook, op api.Operation, object []byte,
 ) (interpret.Result, error) {
-	if !slices.Contains(hook.InterpreterContextVersions, version) {
-		return interpret.Result{}, fmt.Errorf("its interpreterContextVersions do not include %s", version)
-	}
-	uid := uuid.NewUUID()
-	question, err := encodeRequest(uid, op, object)
+	response, err := c.call(ctx, hook, &request{Operation: op, Object: object})
 	if err != nil {
 		return interpret.Result{}, err
+	}
+	result, err := interpret.ReadAnswer(op, response)
+	if err != nil {
+		return interpret.Result{}, fmt.Errorf("the answer is invalid: %w", err)
+	}
+	return result, nil
+}
+
+// call completes a request and sends it. It returns the response, if that reports success.
+func (c *Client) call(ctx context.Context, hook api.Webhook, r *request) ([]byte, error) {
+	if !slices.Contains(hook.InterpreterContextVersions, version) {
+		return nil, fmt.Errorf("its interpreterContextVersions do not include %s", version)
+	}
+	r.UID = uuid.NewUUID()
+	question, err := encodeRequest(r)
+	if err != nil {
+		return nil, err
 	}
 	timeout := defaultTimeout
 	if hook.TimeoutSeconds != nil && *hook.TimeoutSeconds > 0 {
@@ -68,9 +81,9 @@ func (c *Client) Ask(
 		if call.Err() != nil && ctx.Err() == nil {
 			err = fmt.Errorf("no answer within %v", timeout)
 		}
-		return interpret.Result{}, err
+		return nil, err
 	}
-	return decodeResponse(uid, op, answer)
+	return accepted(r.UID, answer)
 }
 
 func (c *Client) post(ctx context.Context, hook api.Webhook, timeout time.Duration, body []byte) ([]byte, error) {

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/swell-io/swell/internal/engine/interpret"
 	"github.com/swell-io/swell/internal/model/api"
 )
 
@@ -29,8 +28,10 @@ type request struct {
 	Namespace string                  `json:"namespace,omitempty"`
 	Operation api.Operation           `json:"operation"`
 	Object    json.RawMessage         `json:"object"`
-	// Replicas means nothing to these operations, but Karmada always sends it and a webhook may count on that.
-	Replicas int32 `json:"replicas"`
+	// Replicas is for ReviseReplica, but Karmada always sends it and a webhook may count on that.
+	Replicas int32           `json:"replicas"`
+	Observed json.RawMessage `json:"observedObject,omitempty"`
+	Statuses json.RawMessage `json:"aggregatedStatus,omitempty"`
 }
 
 // outcome is the part of a response that is the same for every operation.
@@ -43,31 +44,16 @@ type outcome struct {
 	} `json:"status"`
 }
 
-func encodeRequest(uid types.UID, op api.Operation, object []byte) ([]byte, error) {
+// encodeRequest fills in what a request's object says of itself.
+func encodeRequest(r *request) ([]byte, error) {
 	var meta metav1.PartialObjectMetadata
-	if err := json.Unmarshal(object, &meta); err != nil {
+	if err := json.Unmarshal(r.Object, &meta); err != nil {
 		return nil, fmt.Errorf("cannot read the object: %w", err)
 	}
+	r.Kind, r.Name, r.Namespace = metav1.GroupVersionKind(meta.GroupVersionKind()), meta.Name, meta.Namespace
 	return json.Marshal(envelope{
-		APIVersion: api.WebhookConfiguration.Group + "/" + version,
-		Kind:       "ResourceInterpreterContext",
-		Request: &request{
-			UID: uid, Kind: metav1.GroupVersionKind(meta.GroupVersionKind()),
-			Name: meta.Name, Namespace: meta.Namespace, Operation: op, Object: object,
-		},
+		APIVersion: api.WebhookConfiguration.Group + "/" + version, Kind: "ResourceInterpreterContext", Request: r,
 	})
-}
-
-func decodeResponse(uid types.UID, op api.Operation, body []byte) (interpret.Result, error) {
-	response, err := accepted(uid, body)
-	if err != nil {
-		return interpret.Result{}, err
-	}
-	result, err := interpret.ReadAnswer(op, response)
-	if err != nil {
-		return interpret.Result{}, fmt.Errorf("the answer is invalid: %w", err)
-	}
-	return result, nil
 }
 
 // accepted returns the response in body, if it reports success for this request.

@@ -22,7 +22,7 @@ type Binding struct {
 	Kind       string          `json:"kind"`
 	Metadata   BindingMetadata `json:"metadata"`
 	Spec       Fields          `json:"spec"`
-	// Status is only read. The log keeps only its entries for members in which a Job has finished.
+	// Status is only read. The log keeps only the little of it that decisions need: see object.Read.
 	Status jsontext.Value `json:"status,omitzero"`
 }
 
@@ -59,7 +59,9 @@ type Fields struct {
 	RequiredBy []Requirer `json:"requiredBy,omitempty"`
 
 	// From the scheduler, which is Swell with --deliver and Karmada's otherwise.
-	Clusters jsontext.Value `json:"clusters,omitzero"`
+	Clusters     jsontext.Value `json:"clusters,omitzero"`
+	Evictions    jsontext.Value `json:"gracefulEvictionTasks,omitzero"`
+	RescheduleAt string         `json:"rescheduleTriggeredAt,omitzero"`
 }
 
 // A Requirer is a workload's binding, whose clusters a dependency follows.

@@ -168,7 +168,7 @@ type TargetComponent struct {
 	Replicas int32 `json:"replicas"`
 }
 
-// Eviction is a template's departure from one cluster. Karmada's failover controllers own it.
+// Eviction is a template's departure from one cluster.
 type Eviction struct {
 	// FromCluster is the cluster being left.
 	// +required

@@ -6,11 +6,12 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// A Member is a Cluster object. Of its status the log keeps only the APIs that it serves.
+// A Member is a Cluster object. Of its status the log keeps only its conditions and the APIs that it serves.
 // It is shared between decisions and must not be changed.
 type Member struct {
 	metav1.ObjectMeta `json:"metadata"`
@@ -45,6 +46,11 @@ func (m *Member) ServedVersion(kind schema.GroupKind, versions []string) string 
 		}
 	}
 	return ""
+}
+
+// Ready returns the condition Ready; nil if no courier has written it yet.
+func (m *Member) Ready() *metav1.Condition {
+	return meta.FindStatusCondition(m.Status.Conditions, ClusterReady)
 }
 
 // Zones returns the member's zones, in either spelling.

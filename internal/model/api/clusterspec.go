@@ -56,8 +56,30 @@ type MemberStatus struct {
 	APIEnablements []Enablement `json:"apiEnablements,omitempty"`
 	// Conditions holds Ready and RemovalsHeld.
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// NodeSummary counts the member's nodes.
+	NodeSummary *NodeSummary `json:"nodeSummary,omitempty"`
+	// ResourceSummary adds up the nodes' resources and the pods' requests.
+	ResourceSummary *ResourceSummary `json:"resourceSummary,omitempty"`
 	// HeldRemovals lists up to 500 of the removals that wait for `swell approve`.
 	HeldRemovals []HeldRemoval `json:"heldRemovals,omitempty"`
+}
+
+// NodeSummary counts a member's nodes.
+type NodeSummary struct {
+	// TotalNum counts all.
+	TotalNum int32 `json:"totalNum,omitempty"`
+	// ReadyNum counts those that are ready.
+	ReadyNum int32 `json:"readyNum,omitempty"`
+}
+
+// ResourceSummary is for people. Placement counts node by node.
+type ResourceSummary struct {
+	// Allocatable is what all nodes offer to pods.
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+	// Allocating is what the pods request that have no node yet.
+	Allocating corev1.ResourceList `json:"allocating,omitempty"`
+	// Allocated is what the pods on nodes request.
+	Allocated corev1.ResourceList `json:"allocated,omitempty"`
 }
 
 // MaxHeldRemovals is how many a Cluster lists.

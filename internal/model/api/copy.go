@@ -99,6 +99,8 @@ type CopyMark struct {
 	Overrides uint32 `json:"overrides,omitempty"`
 	// Envelope is the template's name, if that is an envelope. It has the copy's namespace.
 	Envelope string `json:"envelope,omitempty"`
+	// Identity is a hash of the labels and annotations that name the copy's policy, binding and template.
+	Identity string `json:"identity,omitempty"`
 }
 
 // String returns the value of CopyAnnotation.

@@ -17,6 +17,8 @@ var (
 	Customization            = object.Kind{Group: "config.karmada.io", Kind: "ResourceInterpreterCustomization"}
 	WebhookConfiguration     = object.Kind{Group: "config.karmada.io", Kind: "ResourceInterpreterWebhookConfiguration"}
 	Cluster                  = object.Kind{Group: "cluster.karmada.io", Kind: "Cluster"}
+	ClusterTaintPolicy       = object.Kind{Group: "policy.karmada.io", Kind: "ClusterTaintPolicy"}
+	WorkloadRebalancer       = object.Kind{Group: "apps.karmada.io", Kind: "WorkloadRebalancer"}
 	Namespace                = object.Kind{Kind: "Namespace"}
 	Job                      = object.Kind{Group: "batch", Kind: "Job"}
 	PriorityClass            = object.Kind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
@@ -28,7 +30,11 @@ var Required = []object.Kind{PropagationPolicy, ClusterPropagationPolicy, Resour
 // Global lists the cluster-scoped kinds that decisions read in every namespace.
 var Global = []object.Kind{
 	ClusterPropagationPolicy, ClusterOverridePolicy, Customization, WebhookConfiguration, PriorityClass, Cluster,
+	ClusterTaintPolicy, WorkloadRebalancer,
 }
+
+// ForDelivery lists the kinds that only delivery reads. They are left to Karmada where the API is Karmada's.
+var ForDelivery = []object.Kind{Cluster, ClusterTaintPolicy, WorkloadRebalancer}
 
 // IsPolicy reports whether kind is a propagation policy of either scope.
 func IsPolicy(kind object.Kind) bool {
@@ -59,6 +65,8 @@ func IsTemplate(kind object.Kind) bool { return kind == PriorityClass || !IsInpu
 // A Scope holds all that differs between the namespaced API and its cluster-scoped counterpart.
 type Scope struct {
 	Policy, Override, Binding object.Kind
+	// Bindings is the collection of them, in the version that Swell's own CRDs serve.
+	Bindings *object.Ref
 
 	PolicyIDLabel       string
 	NameAnnotation      string
@@ -66,25 +74,35 @@ type Scope struct {
 	PolicyFinalizer     string
 	BindingIDLabel      string
 	BindingFinalizer    string
+	// BindingNameAnnotation is on a copy.
+	BindingNameAnnotation string
 }
 
 // Scopes lists the namespaced scope, which takes precedence, and then the cluster scope.
 var Scopes = [2]*Scope{{
 	Policy: PropagationPolicy, Override: OverridePolicy, Binding: ResourceBinding,
-	PolicyIDLabel:       "propagationpolicy.karmada.io/permanent-id",
-	NameAnnotation:      "propagationpolicy.karmada.io/name",
-	NamespaceAnnotation: "propagationpolicy.karmada.io/namespace",
-	PolicyFinalizer:     "karmada.io/propagation-policy-controller",
-	BindingIDLabel:      "resourcebinding.karmada.io/permanent-id",
-	BindingFinalizer:    "karmada.io/binding-controller",
+	Bindings:              bindings(ResourceBinding, "resourcebindings"),
+	PolicyIDLabel:         "propagationpolicy.karmada.io/permanent-id",
+	NameAnnotation:        "propagationpolicy.karmada.io/name",
+	NamespaceAnnotation:   "propagationpolicy.karmada.io/namespace",
+	PolicyFinalizer:       "karmada.io/propagation-policy-controller",
+	BindingIDLabel:        "resourcebinding.karmada.io/permanent-id",
+	BindingFinalizer:      "karmada.io/binding-controller",
+	BindingNameAnnotation: "resourcebinding.karmada.io/name",
 }, {
 	Policy: ClusterPropagationPolicy, Override: ClusterOverridePolicy, Binding: ClusterResourceBinding,
-	PolicyIDLabel:    "clusterpropagationpolicy.karmada.io/permanent-id",
-	NameAnnotation:   "clusterpropagationpolicy.karmada.io/name",
-	PolicyFinalizer:  "karmada.io/cluster-propagation-policy-controller",
-	BindingIDLabel:   "clusterresourcebinding.karmada.io/permanent-id",
-	BindingFinalizer: "karmada.io/cluster-resource-binding-controller",
+	Bindings:              bindings(ClusterResourceBinding, "clusterresourcebindings"),
+	PolicyIDLabel:         "clusterpropagationpolicy.karmada.io/permanent-id",
+	NameAnnotation:        "clusterpropagationpolicy.karmada.io/name",
+	PolicyFinalizer:       "karmada.io/cluster-propagation-policy-controller",
+	BindingIDLabel:        "clusterresourcebinding.karmada.io/permanent-id",
+	BindingFinalizer:      "karmada.io/cluster-resource-binding-controller",
+	BindingNameAnnotation: "clusterresourcebinding.karmada.io/name",
 }}
+
+func bindings(kind object.Kind, resource string) *object.Ref {
+	return &object.Ref{Group: kind.Group, Version: "v1alpha2", Kind: kind.Kind, Resource: resource}
+}
 
 // ScopeOf returns the scope of an object in namespace.
 func ScopeOf(namespace string) *Scope {

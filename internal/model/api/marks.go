@@ -9,12 +9,14 @@ import (
 
 // Karmada's labels, annotations and finalizers, beside those of a Scope.
 const (
-	ClaimedByLabel         = "resourcetemplate.karmada.io/claimed-by"
-	SkipNamespaceLabel     = "namespace.karmada.io/skip-auto-propagation"
-	DependedByPrefix       = "resourcebinding.karmada.io/depended-by-"
-	DependenciesAnnotation = "resourcebinding.karmada.io/dependencies"
-	ConflictAnnotation     = "work.karmada.io/conflict-resolution"
-	DependenciesFinalizer  = "karmada.io/binding-dependencies-distributor"
+	ClaimedByLabel             = "resourcetemplate.karmada.io/claimed-by"
+	SkipNamespaceLabel         = "namespace.karmada.io/skip-auto-propagation"
+	DependedByPrefix           = "resourcebinding.karmada.io/depended-by-"
+	DependenciesAnnotation     = "resourcebinding.karmada.io/dependencies"
+	ConflictAnnotation         = "work.karmada.io/conflict-resolution"
+	TemplateUIDAnnotation      = "resourcetemplate.karmada.io/uid"
+	BindingNamespaceAnnotation = "resourcebinding.karmada.io/namespace"
+	DependenciesFinalizer      = "karmada.io/binding-dependencies-distributor"
 )
 
 // Swell's marks. Each value starts with its format's version and a colon.
@@ -27,6 +29,17 @@ const (
 	LazyAnnotation = "swell.io/lazy"
 	// LeavingAnnotation on a binding lists, with commas, the members that it has left and that may still have a copy.
 	LeavingAnnotation = "swell.io/leaving"
+	// ReplacedAnnotation on a binding lists the members that it was evicted from, once it ran elsewhere in their place.
+	ReplacedAnnotation = "swell.io/replaced"
+	// SteadyAnnotation on a binding says that its replicas avoid a member that the weights would give them to.
+	// It is a hash of the placement and the number of replicas, and the division is kept while those stay the same.
+	SteadyAnnotation = "swell.io/steady"
+	// RescheduledAnnotation on a binding is the last rescheduleTriggeredAt that was acted on.
+	RescheduledAnnotation = "swell.io/rescheduled"
+	// UnhealthyAnnotation on a binding with application failover lists CLUSTER=TIME, with commas, for unhealthy copies.
+	UnhealthyAnnotation = "swell.io/unhealthy"
+	// PreservedAnnotation on a binding has, as JSON, the labels of its last eviction's statePreservation.
+	PreservedAnnotation = "swell.io/preserved"
 	// MarkFormat is the version of those values.
 	MarkFormat = 1
 )

@@ -113,7 +113,7 @@ type ClusterNames struct {
 	ClusterNames []string `json:"clusterNames,omitempty"`
 }
 
-// Failover says when and how a workload leaves a cluster. Karmada's controllers carry it out.
+// Failover says when and how a workload leaves a cluster.
 type Failover struct {
 	// Application applies where the workload itself stays unhealthy.
 	Application *ApplicationFailover `json:"application,omitempty"`

@@ -22,6 +22,8 @@ type Destination struct {
 	// Placed is set if its own placement chose the cluster, and Replicas is then its share.
 	Placed   bool
 	Replicas int32
+	// Evicting is set if the placement has left the cluster, and the copy stays until its eviction ends.
+	Evicting bool
 	// RequiredBy names the bindings whose workloads need it there.
 	RequiredBy []string
 }
@@ -34,6 +36,11 @@ func (b *Binding) Destinations() map[string]*Destination {
 	all := map[string]*Destination{}
 	for _, t := range ParseTargets(b.Spec.Clusters) {
 		all[t.Name] = &Destination{Placed: true, Replicas: t.Replicas}
+	}
+	for _, t := range b.Evicting() {
+		if all[t.Name] == nil {
+			all[t.Name] = &Destination{Evicting: true}
+		}
 	}
 	// Thousands of workloads may require one template, mostly in the same clusters, so parse each list once.
 	parsed := map[string][]TargetCluster{}
@@ -74,18 +81,43 @@ func (b *Binding) Finished(cluster string) []byte {
 }
 
 // Leaving returns the members in the binding's LeavingAnnotation. A nil binding has none.
-func (b *Binding) Leaving() []string {
-	if b == nil || b.Metadata.Annotations[LeavingAnnotation] == "" {
-		return nil
+func (b *Binding) Leaving() []string { return b.List(LeavingAnnotation) }
+
+// Mark returns the value of one of Swell's annotations, without its version. It is "" for a nil binding, and for a
+// value that cannot be read.
+func (b *Binding) Mark(annotation string) string {
+	if b == nil || b.Metadata.Annotations[annotation] == "" {
+		return ""
 	}
-	names, _ := Unversioned(b.Metadata.Annotations[LeavingAnnotation]) // One that cannot be read names nobody.
-	return strings.FieldsFunc(names, func(r rune) bool { return r == ',' })
+	value, _ := Unversioned(b.Metadata.Annotations[annotation])
+	return value
 }
 
-// SetLeaving replaces them.
-func (b *Binding) SetLeaving(clusters []string) {
-	delete(b.Metadata.Annotations, LeavingAnnotation)
-	if len(clusters) > 0 {
-		b.Metadata.Annotations[LeavingAnnotation] = Versioned(strings.Join(clusters, ","))
+// SetMark sets one of them or, given "", removes it.
+func (b *Binding) SetMark(annotation, value string) {
+	delete(b.Metadata.Annotations, annotation)
+	if value != "" {
+		b.Metadata.Annotations[annotation] = Versioned(value)
 	}
 }
+
+// List is Mark for a value that is a list.
+func (b *Binding) List(annotation string) []string {
+	return strings.FieldsFunc(b.Mark(annotation), func(r rune) bool { return r == ',' })
+}
+
+// SetList is SetMark for a list.
+func (b *Binding) SetList(annotation string, items []string) {
+	b.SetMark(annotation, strings.Join(items, ","))
+}
+
+// HasPods reports whether the binding is a workload's.
+func (b *Binding) HasPods() bool {
+	return b != nil && (b.Spec.Replicas > 0 || b.Spec.ReplicaRequirements != nil || b.Spec.Components != nil)
+}
+
+// AffinityGroup returns the group that the workload stays with; "" for none.
+func (b *Binding) AffinityGroup() string { return b.Spec.AffinityGroups["affinityGroup"] }
+
+// AntiAffinityGroup returns the group that it avoids; "" for none.
+func (b *Binding) AntiAffinityGroup() string { return b.Spec.AffinityGroups["antiAffinityGroup"] }

@@ -2,7 +2,6 @@ package docpatch
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -81,9 +80,8 @@ func (p *printer) emitInline(n *node, inFlow bool) {
 	case n.kind == scalar:
 		p.write(yamlScalar(n, inFlow))
 	case n.folded:
-		value, spaced := jsontext.Value(n.text), p.space != ""
-		options := append(slices.Clip(lenient), jsontext.SpaceAfterColon(spaced), jsontext.SpaceAfterComma(spaced))
-		_ = value.Format(options...) // It was valid when it was parsed.
+		value := jsontext.Value(n.text)
+		_ = value.Format(lenient...) // It was valid when it was parsed.
 		p.write(string(value))
 	case n.kind == mapping:
 		p.emitBrackets("{", n, "}")

@@ -12,7 +12,8 @@ type printer struct {
 	// copied is the offset up to which the text has been copied or skipped.
 	copied int
 	limit  int
-	// lineBreak is the text's own. Space follows a new colon or comma, and is empty in compact JSON.
+	// lineBreak is the text's own. Space follows a new colon or comma, and is empty in JSON, where what a patch
+	// writes is compact, as it is in Karmada.
 	lineBreak, space string
 	// anchors has the node that each name stands for at this point of the output.
 	anchors map[string]*node
@@ -30,7 +31,7 @@ func (d *Document) print(limit int) (string, error) {
 	} else if strings.HasPrefix(d.text[end:], "\r") {
 		p.lineBreak = "\r"
 	}
-	if d.isJSON && !strings.Contains(d.text, `": `) {
+	if d.isJSON {
 		p.space = ""
 	}
 	if p.stays(d.root, d.parsed) {
@@ -180,6 +181,10 @@ func (p *printer) flowValue(e entry) {
 		}
 		p.copyTo(old.place.start)
 		p.write(" ")
+	}
+	if p.isJSON && e.key != nil && !p.stays(e.value, old) {
+		p.copyTo(e.slot.indicator)
+		p.skipTo(old.place.start)
 	}
 	p.inlineValue(e.value, old, true)
 }

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -19,6 +20,13 @@ const (
 	ReasonComponentsFailed   = "GetComponentsFailed"
 	ReasonDependenciesFailed = "GetDependenciesFailed"
 	ReasonAttachFailed       = "SyncScheduleResultToDependenciesFailed"
+
+	ReasonReplicas           = "GetReplicasSucceed"
+	ReasonComponents         = "GetComponentsSucceed"
+	ReasonDependencies       = "GetDependenciesSucceed"
+	ReasonAttached           = "SyncScheduleResultToDependenciesSucceed"
+	ReasonPreempted          = "PreemptPolicySucceed"
+	ReasonDependencyConflict = "DependencyPolicyConflict"
 )
 
 // FailureReason returns the reason under which a failed interpretation is reported.
@@ -28,6 +36,8 @@ func FailureReason(op api.Operation) string {
 		return ReasonComponentsFailed
 	case api.InterpretDependency:
 		return ReasonDependenciesFailed
+	case api.InterpretStatus, api.InterpretHealth, api.AggregateStatus:
+		return ReasonStatusFailed
 	default:
 		return ReasonReplicasFailed
 	}
@@ -37,6 +47,24 @@ func FailureReason(op api.Operation) string {
 func QuestionID(digest, version string, webhook []byte) string {
 	sum := sha256.Sum256(slices.Concat([]byte(digest+version), webhook))
 	return hex.EncodeToString(sum[:16])
+}
+
+// CheckRebalancer is the operation of a question that the binder answers itself. The answer says, for each workload of
+// the subject, whether it has a binding. It comes once every such binding has the rebalancer's trigger.
+const CheckRebalancer = "CheckRebalancer"
+
+// Op returns the question's operation, without the member that it may be about.
+func (q *Question) Op() api.Operation {
+	op, _, _ := strings.Cut(q.GetOperation(), "/")
+	return api.Operation(op)
+}
+
+// At returns the write's body, with a time in place of api.Now if it is timed.
+func (w *Write) At(now time.Time) []byte {
+	if !w.GetTimed() {
+		return w.GetBody()
+	}
+	return bytes.ReplaceAll(w.GetBody(), []byte(api.Now), []byte(now.UTC().Format(time.RFC3339)))
 }
 
 // Word gives "create", "patch", "delete" or "status".

@@ -173,6 +173,8 @@ type Decision struct {
 	Work *Work `protobuf:"bytes,11,opt,name=work,proto3" json:"work,omitempty"`
 	// Of a decision about status: the version of the rules that made it. The first release gives none.
 	StatusRules uint32 `protobuf:"varint,12,opt,name=status_rules,json=statusRules,proto3" json:"status_rules,omitempty"`
+	// It comes without writes. The binder logs it.
+	Reservation *Reservation `protobuf:"bytes,13,opt,name=reservation,proto3" json:"reservation,omitempty"`
 	// If it is not zero, the subject may have been edited, as long as its UID and its claim still have this hash.
 	// The matcher's shell sets it for a template that is edited faster than its decisions are carried out.
 	Ownership     uint64 `protobuf:"fixed64,30,opt,name=ownership,proto3" json:"ownership,omitempty"`
@@ -292,6 +294,13 @@ func (x *Decision) GetStatusRules() uint32 {
 		return x.StatusRules
 	}
 	return 0
+}
+
+func (x *Decision) GetReservation() *Reservation {
+	if x != nil {
+		return x.Reservation
+	}
+	return nil
 }
 
 func (x *Decision) GetOwnership() uint64 {
@@ -440,7 +449,9 @@ type Write struct {
 	// The object to create, a JSON merge patch, or a status.
 	Body []byte `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
 	// The binder sets spec.resource.resourceVersion to the subject's, which only the hub knows.
-	Stamp         bool `protobuf:"varint,4,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Stamp bool `protobuf:"varint,4,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	// The body has api.Now, for which the binder puts the time of the write.
+	Timed         bool `protobuf:"varint,5,opt,name=timed,proto3" json:"timed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -503,6 +514,13 @@ func (x *Write) GetStamp() bool {
 	return false
 }
 
+func (x *Write) GetTimed() bool {
+	if x != nil {
+		return x.Timed
+	}
+	return false
+}
+
 // Question is a call to an interpreter webhook about the subject.
 type Question struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -512,7 +530,9 @@ type Question struct {
 	// The webhook's configuration, as JSON.
 	Webhook []byte `protobuf:"bytes,3,opt,name=webhook,proto3" json:"webhook,omitempty"`
 	// For the operation CheckWorks, which the binder answers itself: the subject's binding.
-	Binding       *object.Ref `protobuf:"bytes,4,opt,name=binding,proto3" json:"binding,omitempty"`
+	Binding *object.Ref `protobuf:"bytes,4,opt,name=binding,proto3" json:"binding,omitempty"`
+	// For an operation on status: the arguments that a Lua rule would get, as JSON.
+	Arguments     [][]byte `protobuf:"bytes,5,rep,name=arguments,proto3" json:"arguments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -571,6 +591,13 @@ func (x *Question) GetWebhook() []byte {
 func (x *Question) GetBinding() *object.Ref {
 	if x != nil {
 		return x.Binding
+	}
+	return nil
+}
+
+func (x *Question) GetArguments() [][]byte {
+	if x != nil {
+		return x.Arguments
 	}
 	return nil
 }
@@ -672,9 +699,13 @@ type Work struct {
 	// Of VERB_APPLY.
 	Options *WriteOptions `protobuf:"bytes,19,opt,name=options,proto3" json:"options,omitempty"`
 	// Where the subject is an envelope: the object in the member, as it was last reported.
-	SeenWrapped   *object.Ref `protobuf:"bytes,20,opt,name=seen_wrapped,json=seenWrapped,proto3" json:"seen_wrapped,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	SeenWrapped *object.Ref `protobuf:"bytes,20,opt,name=seen_wrapped,json=seenWrapped,proto3" json:"seen_wrapped,omitempty"`
+	// Of VERB_REMOVE: the copy stays while a pod in the member refers to it.
+	AwaitsPods bool `protobuf:"varint,21,opt,name=awaits_pods,json=awaitsPods,proto3" json:"awaits_pods,omitempty"`
+	// Of VERB_APPLY: the configuration of the webhook that does Retain for the kind, as JSON. The courier calls it.
+	RetentionWebhook []byte `protobuf:"bytes,22,opt,name=retention_webhook,json=retentionWebhook,proto3" json:"retention_webhook,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Work) Reset() {
@@ -847,6 +878,20 @@ func (x *Work) GetSeenWrapped() *object.Ref {
 	return nil
 }
 
+func (x *Work) GetAwaitsPods() bool {
+	if x != nil {
+		return x.AwaitsPods
+	}
+	return false
+}
+
+func (x *Work) GetRetentionWebhook() []byte {
+	if x != nil {
+		return x.RetentionWebhook
+	}
+	return nil
+}
+
 // WriteOptions tell an agent what the rendered object alone does not.
 type WriteOptions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -859,7 +904,9 @@ type WriteOptions struct {
 	// A copy that exists is not changed.
 	CreateOnly bool `protobuf:"varint,4,opt,name=create_only,json=createOnly,proto3" json:"create_only,omitempty"`
 	// Set for a Service.
-	Allocated     *Allocated `protobuf:"bytes,5,opt,name=allocated,proto3" json:"allocated,omitempty"`
+	Allocated *Allocated `protobuf:"bytes,5,opt,name=allocated,proto3" json:"allocated,omitempty"`
+	// Karmada's labels and annotations that name the copy's policy, binding and template. They are not in the digest.
+	Identity      *Identity `protobuf:"bytes,6,opt,name=identity,proto3" json:"identity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -929,6 +976,66 @@ func (x *WriteOptions) GetAllocated() *Allocated {
 	return nil
 }
 
+func (x *WriteOptions) GetIdentity() *Identity {
+	if x != nil {
+		return x.Identity
+	}
+	return nil
+}
+
+// Identity has the labels and annotations that say where a copy comes from.
+type Identity struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Labels        map[string]string      `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Annotations   map[string]string      `protobuf:"bytes,2,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Identity) Reset() {
+	*x = Identity{}
+	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Identity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Identity) ProtoMessage() {}
+
+func (x *Identity) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Identity.ProtoReflect.Descriptor instead.
+func (*Identity) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Identity) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Identity) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
 // Allocated has the values in a Service that the hub chose, and that therefore bind no member.
 type Allocated struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -943,7 +1050,7 @@ type Allocated struct {
 
 func (x *Allocated) Reset() {
 	*x = Allocated{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -955,7 +1062,7 @@ func (x *Allocated) String() string {
 func (*Allocated) ProtoMessage() {}
 
 func (x *Allocated) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -968,7 +1075,7 @@ func (x *Allocated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocated.ProtoReflect.Descriptor instead.
 func (*Allocated) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Allocated) GetNodePorts() []int32 {
@@ -1012,14 +1119,18 @@ type RenderSpec struct {
 	// The values of the member's variables that those overrides may name.
 	Variables map[string]string `protobuf:"bytes,5,rep,name=variables,proto3" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Set if the member does not serve the subject's version. The courier then reads the subject in this one.
-	Version       string `protobuf:"bytes,6,opt,name=version,proto3" json:"version,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Version string `protobuf:"bytes,6,opt,name=version,proto3" json:"version,omitempty"`
+	// The labels that carry the state of the copy which this one replaces.
+	PreservedLabels map[string]string `protobuf:"bytes,7,rep,name=preserved_labels,json=preservedLabels,proto3" json:"preserved_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The configuration of the webhook that does ReviseReplica for the kind, as JSON. The courier calls it.
+	RevisionWebhook []byte `protobuf:"bytes,8,opt,name=revision_webhook,json=revisionWebhook,proto3" json:"revision_webhook,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RenderSpec) Reset() {
 	*x = RenderSpec{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1142,7 @@ func (x *RenderSpec) String() string {
 func (*RenderSpec) ProtoMessage() {}
 
 func (x *RenderSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1155,7 @@ func (x *RenderSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderSpec.ProtoReflect.Descriptor instead.
 func (*RenderSpec) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{9}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RenderSpec) GetReplicas() int32 {
@@ -1089,6 +1200,20 @@ func (x *RenderSpec) GetVersion() string {
 	return ""
 }
 
+func (x *RenderSpec) GetPreservedLabels() map[string]string {
+	if x != nil {
+		return x.PreservedLabels
+	}
+	return nil
+}
+
+func (x *RenderSpec) GetRevisionWebhook() []byte {
+	if x != nil {
+		return x.RevisionWebhook
+	}
+	return nil
+}
+
 // Override is some rules of one override policy.
 type Override struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1101,7 +1226,7 @@ type Override struct {
 
 func (x *Override) Reset() {
 	*x = Override{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1113,7 +1238,7 @@ func (x *Override) String() string {
 func (*Override) ProtoMessage() {}
 
 func (x *Override) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1126,7 +1251,7 @@ func (x *Override) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Override.ProtoReflect.Descriptor instead.
 func (*Override) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{10}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Override) GetPolicy() *Assumption {
@@ -1154,7 +1279,7 @@ type Prerequisite struct {
 
 func (x *Prerequisite) Reset() {
 	*x = Prerequisite{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1291,7 @@ func (x *Prerequisite) String() string {
 func (*Prerequisite) ProtoMessage() {}
 
 func (x *Prerequisite) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1304,7 @@ func (x *Prerequisite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prerequisite.ProtoReflect.Descriptor instead.
 func (*Prerequisite) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{11}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Prerequisite) GetRef() *object.Ref {
@@ -1200,7 +1325,7 @@ var File_swell_event_v1_decision_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	"\x1dswell/event/v1/decision.proto\x12\x0eswell.event.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xa9\x04\n" +
+	"\x1dswell/event/v1/decision.proto\x12\x0eswell.event.v1\x1a\x1dswell/event/v1/capacity.proto\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xe8\x04\n" +
 	"\bDecision\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x124\n" +
@@ -1214,7 +1339,8 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\x06policy\x18\n" +
 	" \x01(\v2\x1a.swell.event.v1.AssumptionR\x06policy\x12(\n" +
 	"\x04work\x18\v \x01(\v2\x14.swell.event.v1.WorkR\x04work\x12!\n" +
-	"\fstatus_rules\x18\f \x01(\rR\vstatusRules\x12\x1c\n" +
+	"\fstatus_rules\x18\f \x01(\rR\vstatusRules\x12=\n" +
+	"\vreservation\x18\r \x01(\v2\x1b.swell.event.v1.ReservationR\vreservation\x12\x1c\n" +
 	"\townership\x18\x1e \x01(\x06R\townership\"\x93\x01\n" +
 	"\n" +
 	"Assumption\x12&\n" +
@@ -1225,28 +1351,30 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\aVacancy\x126\n" +
 	"\vcollections\x18\x01 \x03(\v2\x14.swell.object.v1.RefR\vcollections\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\"\xf6\x01\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\"\x8c\x02\n" +
 	"\x05Write\x12.\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x1a.swell.event.v1.Write.VerbR\x04verb\x122\n" +
 	"\x06target\x18\x02 \x01(\v2\x1a.swell.event.v1.AssumptionR\x06target\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\fR\x04body\x12\x14\n" +
-	"\x05stamp\x18\x04 \x01(\bR\x05stamp\"_\n" +
+	"\x05stamp\x18\x04 \x01(\bR\x05stamp\x12\x14\n" +
+	"\x05timed\x18\x05 \x01(\bR\x05timed\"_\n" +
 	"\x04Verb\x12\x14\n" +
 	"\x10VERB_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vVERB_CREATE\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERB_PATCH\x10\x02\x12\x0f\n" +
 	"\vVERB_DELETE\x10\x03\x12\x0f\n" +
-	"\vVERB_STATUS\x10\x04\"\x82\x01\n" +
+	"\vVERB_STATUS\x10\x04\"\xa0\x01\n" +
 	"\bQuestion\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\awebhook\x18\x03 \x01(\fR\awebhook\x12.\n" +
-	"\abinding\x18\x04 \x01(\v2\x14.swell.object.v1.RefR\abinding\"T\n" +
+	"\abinding\x18\x04 \x01(\v2\x14.swell.object.v1.RefR\abinding\x12\x1c\n" +
+	"\targuments\x18\x05 \x03(\fR\targuments\"T\n" +
 	"\x06Notice\x12\x18\n" +
 	"\awarning\x18\x01 \x01(\bR\awarning\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\x90\a\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xde\a\n" +
 	"\x04Work\x12-\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x19.swell.event.v1.Work.VerbR\x04verb\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x14\n" +
@@ -1269,7 +1397,10 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\arequest\x18\x11 \x01(\v2\x1e.swell.event.v1.RemovalRequestR\arequest\x12\x16\n" +
 	"\x06orphan\x18\x12 \x01(\bR\x06orphan\x126\n" +
 	"\aoptions\x18\x13 \x01(\v2\x1c.swell.event.v1.WriteOptionsR\aoptions\x127\n" +
-	"\fseen_wrapped\x18\x14 \x01(\v2\x14.swell.object.v1.RefR\vseenWrapped\"\xbb\x01\n" +
+	"\fseen_wrapped\x18\x14 \x01(\v2\x14.swell.object.v1.RefR\vseenWrapped\x12\x1f\n" +
+	"\vawaits_pods\x18\x15 \x01(\bR\n" +
+	"awaitsPods\x12+\n" +
+	"\x11retention_webhook\x18\x16 \x01(\fR\x10retentionWebhook\"\xbb\x01\n" +
 	"\x04Verb\x12\x14\n" +
 	"\x10VERB_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1280,7 +1411,7 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\x15VERB_WITHDRAW_REMOVAL\x10\x05\x12\x12\n" +
 	"\x0eVERB_SHOW_HELD\x10\x06\x12\x10\n" +
 	"\fVERB_SUSPEND\x10\a\x12\x0f\n" +
-	"\vVERB_RESUME\x10\b\"\xb9\x01\n" +
+	"\vVERB_RESUME\x10\b\"\xef\x01\n" +
 	"\fWriteOptions\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
 	"\x06needed\x18\x02 \x01(\bR\x06needed\x12\x1f\n" +
@@ -1288,14 +1419,24 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"leaveAlone\x12\x1f\n" +
 	"\vcreate_only\x18\x04 \x01(\bR\n" +
 	"createOnly\x127\n" +
-	"\tallocated\x18\x05 \x01(\v2\x19.swell.event.v1.AllocatedR\tallocated\"\xa5\x01\n" +
+	"\tallocated\x18\x05 \x01(\v2\x19.swell.event.v1.AllocatedR\tallocated\x124\n" +
+	"\bidentity\x18\x06 \x01(\v2\x18.swell.event.v1.IdentityR\bidentity\"\x90\x02\n" +
+	"\bIdentity\x12<\n" +
+	"\x06labels\x18\x01 \x03(\v2$.swell.event.v1.Identity.LabelsEntryR\x06labels\x12K\n" +
+	"\vannotations\x18\x02 \x03(\v2).swell.event.v1.Identity.AnnotationsEntryR\vannotations\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x01\n" +
 	"\tAllocated\x12\x1d\n" +
 	"\n" +
 	"node_ports\x18\x01 \x03(\x05R\tnodePorts\x12\x1f\n" +
 	"\vip_families\x18\x02 \x03(\tR\n" +
 	"ipFamilies\x12(\n" +
 	"\x10ip_family_policy\x18\x03 \x01(\tR\x0eipFamilyPolicy\x12.\n" +
-	"\x13written_cluster_ips\x18\x04 \x03(\tR\x11writtenClusterIps\"\xe6\x02\n" +
+	"\x13written_cluster_ips\x18\x04 \x03(\tR\x11writtenClusterIps\"\xb1\x04\n" +
 	"\n" +
 	"RenderSpec\x12\x1f\n" +
 	"\breplicas\x18\x01 \x01(\x05H\x00R\breplicas\x88\x01\x01\x12%\n" +
@@ -1303,8 +1444,13 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x126\n" +
 	"\toverrides\x18\x04 \x03(\v2\x18.swell.event.v1.OverrideR\toverrides\x12G\n" +
 	"\tvariables\x18\x05 \x03(\v2).swell.event.v1.RenderSpec.VariablesEntryR\tvariables\x12\x18\n" +
-	"\aversion\x18\x06 \x01(\tR\aversion\x1a<\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\x12Z\n" +
+	"\x10preserved_labels\x18\a \x03(\v2/.swell.event.v1.RenderSpec.PreservedLabelsEntryR\x0fpreservedLabels\x12)\n" +
+	"\x10revision_webhook\x18\b \x01(\fR\x0frevisionWebhook\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
+	"\x14PreservedLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
 	"\t_replicasB\x0e\n" +
@@ -1329,7 +1475,7 @@ func file_swell_event_v1_decision_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_event_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_swell_event_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_swell_event_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_swell_event_v1_decision_proto_goTypes = []any{
 	(Write_Verb)(0),        // 0: swell.event.v1.Write.Verb
 	(Work_Verb)(0),         // 1: swell.event.v1.Work.Verb
@@ -1341,14 +1487,19 @@ var file_swell_event_v1_decision_proto_goTypes = []any{
 	(*Notice)(nil),         // 7: swell.event.v1.Notice
 	(*Work)(nil),           // 8: swell.event.v1.Work
 	(*WriteOptions)(nil),   // 9: swell.event.v1.WriteOptions
-	(*Allocated)(nil),      // 10: swell.event.v1.Allocated
-	(*RenderSpec)(nil),     // 11: swell.event.v1.RenderSpec
-	(*Override)(nil),       // 12: swell.event.v1.Override
-	(*Prerequisite)(nil),   // 13: swell.event.v1.Prerequisite
-	nil,                    // 14: swell.event.v1.RenderSpec.VariablesEntry
-	(*object.Ref)(nil),     // 15: swell.object.v1.Ref
-	(*HeldRemovals)(nil),   // 16: swell.event.v1.HeldRemovals
-	(*RemovalRequest)(nil), // 17: swell.event.v1.RemovalRequest
+	(*Identity)(nil),       // 10: swell.event.v1.Identity
+	(*Allocated)(nil),      // 11: swell.event.v1.Allocated
+	(*RenderSpec)(nil),     // 12: swell.event.v1.RenderSpec
+	(*Override)(nil),       // 13: swell.event.v1.Override
+	(*Prerequisite)(nil),   // 14: swell.event.v1.Prerequisite
+	nil,                    // 15: swell.event.v1.Identity.LabelsEntry
+	nil,                    // 16: swell.event.v1.Identity.AnnotationsEntry
+	nil,                    // 17: swell.event.v1.RenderSpec.VariablesEntry
+	nil,                    // 18: swell.event.v1.RenderSpec.PreservedLabelsEntry
+	(*Reservation)(nil),    // 19: swell.event.v1.Reservation
+	(*object.Ref)(nil),     // 20: swell.object.v1.Ref
+	(*HeldRemovals)(nil),   // 21: swell.event.v1.HeldRemovals
+	(*RemovalRequest)(nil), // 22: swell.event.v1.RemovalRequest
 }
 var file_swell_event_v1_decision_proto_depIdxs = []int32{
 	3,  // 0: swell.event.v1.Decision.subject:type_name -> swell.event.v1.Assumption
@@ -1359,28 +1510,33 @@ var file_swell_event_v1_decision_proto_depIdxs = []int32{
 	7,  // 5: swell.event.v1.Decision.notice:type_name -> swell.event.v1.Notice
 	3,  // 6: swell.event.v1.Decision.policy:type_name -> swell.event.v1.Assumption
 	8,  // 7: swell.event.v1.Decision.work:type_name -> swell.event.v1.Work
-	15, // 8: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
-	15, // 9: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
-	0,  // 10: swell.event.v1.Write.verb:type_name -> swell.event.v1.Write.Verb
-	3,  // 11: swell.event.v1.Write.target:type_name -> swell.event.v1.Assumption
-	15, // 12: swell.event.v1.Question.binding:type_name -> swell.object.v1.Ref
-	1,  // 13: swell.event.v1.Work.verb:type_name -> swell.event.v1.Work.Verb
-	11, // 14: swell.event.v1.Work.render_spec:type_name -> swell.event.v1.RenderSpec
-	13, // 15: swell.event.v1.Work.needs:type_name -> swell.event.v1.Prerequisite
-	16, // 16: swell.event.v1.Work.held:type_name -> swell.event.v1.HeldRemovals
-	17, // 17: swell.event.v1.Work.request:type_name -> swell.event.v1.RemovalRequest
-	9,  // 18: swell.event.v1.Work.options:type_name -> swell.event.v1.WriteOptions
-	15, // 19: swell.event.v1.Work.seen_wrapped:type_name -> swell.object.v1.Ref
-	10, // 20: swell.event.v1.WriteOptions.allocated:type_name -> swell.event.v1.Allocated
-	12, // 21: swell.event.v1.RenderSpec.overrides:type_name -> swell.event.v1.Override
-	14, // 22: swell.event.v1.RenderSpec.variables:type_name -> swell.event.v1.RenderSpec.VariablesEntry
-	3,  // 23: swell.event.v1.Override.policy:type_name -> swell.event.v1.Assumption
-	15, // 24: swell.event.v1.Prerequisite.ref:type_name -> swell.object.v1.Ref
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	19, // 8: swell.event.v1.Decision.reservation:type_name -> swell.event.v1.Reservation
+	20, // 9: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
+	20, // 10: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
+	0,  // 11: swell.event.v1.Write.verb:type_name -> swell.event.v1.Write.Verb
+	3,  // 12: swell.event.v1.Write.target:type_name -> swell.event.v1.Assumption
+	20, // 13: swell.event.v1.Question.binding:type_name -> swell.object.v1.Ref
+	1,  // 14: swell.event.v1.Work.verb:type_name -> swell.event.v1.Work.Verb
+	12, // 15: swell.event.v1.Work.render_spec:type_name -> swell.event.v1.RenderSpec
+	14, // 16: swell.event.v1.Work.needs:type_name -> swell.event.v1.Prerequisite
+	21, // 17: swell.event.v1.Work.held:type_name -> swell.event.v1.HeldRemovals
+	22, // 18: swell.event.v1.Work.request:type_name -> swell.event.v1.RemovalRequest
+	9,  // 19: swell.event.v1.Work.options:type_name -> swell.event.v1.WriteOptions
+	20, // 20: swell.event.v1.Work.seen_wrapped:type_name -> swell.object.v1.Ref
+	11, // 21: swell.event.v1.WriteOptions.allocated:type_name -> swell.event.v1.Allocated
+	10, // 22: swell.event.v1.WriteOptions.identity:type_name -> swell.event.v1.Identity
+	15, // 23: swell.event.v1.Identity.labels:type_name -> swell.event.v1.Identity.LabelsEntry
+	16, // 24: swell.event.v1.Identity.annotations:type_name -> swell.event.v1.Identity.AnnotationsEntry
+	13, // 25: swell.event.v1.RenderSpec.overrides:type_name -> swell.event.v1.Override
+	17, // 26: swell.event.v1.RenderSpec.variables:type_name -> swell.event.v1.RenderSpec.VariablesEntry
+	18, // 27: swell.event.v1.RenderSpec.preserved_labels:type_name -> swell.event.v1.RenderSpec.PreservedLabelsEntry
+	3,  // 28: swell.event.v1.Override.policy:type_name -> swell.event.v1.Assumption
+	20, // 29: swell.event.v1.Prerequisite.ref:type_name -> swell.object.v1.Ref
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_decision_proto_init() }
@@ -1388,15 +1544,16 @@ func file_swell_event_v1_decision_proto_init() {
 	if File_swell_event_v1_decision_proto != nil {
 		return
 	}
+	file_swell_event_v1_capacity_proto_init()
 	file_swell_event_v1_delivery_proto_init()
-	file_swell_event_v1_decision_proto_msgTypes[9].OneofWrappers = []any{}
+	file_swell_event_v1_decision_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_event_v1_decision_proto_rawDesc), len(file_swell_event_v1_decision_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -3,6 +3,7 @@ package event
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"slices"
 
 	"github.com/swell-io/swell/internal/model/api"
@@ -15,6 +16,16 @@ const (
 	ReasonOverrideFailed = "ApplyOverridePolicyFailed"
 	ReasonSyncFailed     = "SyncFailed"
 	ReasonStatusFailed   = "AggregateStatusFailed"
+
+	ReasonScheduled   = "ScheduleBindingSucceed"
+	ReasonOverridden  = "ApplyOverridePolicySucceed"
+	ReasonSynced      = "SyncWorkSucceed"
+	ReasonAggregated  = "AggregateStatusSucceed"
+	ReasonEvicted     = "EvictWorkloadFromClusterSucceed"
+	ReasonTainted     = "TaintClusterSucceed"
+	ReasonTaintFailed = "TaintClusterFailed"
+	// ReasonEvictionsHeldBack is Swell's own.
+	ReasonEvictionsHeldBack = "EvictionsHeldBack"
 )
 
 // Live reports whether the member has the copy. A nil ObservedCopy is none.
@@ -27,7 +38,17 @@ func (h *ObservedCopy) SameState(other *ObservedCopy) bool {
 		h.GetDigest() == other.GetDigest() && h.GetPreserve() == other.GetPreserve() &&
 		h.GetAdopted() == other.GetAdopted() && h.GetDrifted() == other.GetDrifted() &&
 		h.GetDeleting() == other.GetDeleting() && h.GetGone() == other.GetGone() &&
-		h.GetSource() == other.GetSource() && h.GetSuspended() == other.GetSuspended()
+		h.GetSource() == other.GetSource() && h.GetSuspended() == other.GetSuspended() &&
+		h.GetIdentity() == other.GetIdentity()
+}
+
+// Hash changes with any label or annotation. It is "" for a nil Identity.
+func (i *Identity) Hash() string {
+	if i == nil {
+		return ""
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q", i.GetLabels(), i.GetAnnotations())) // Maps are printed in order.
+	return hex.EncodeToString(sum[:6])
 }
 
 // EnvelopeRef refers to an Envelope or, without a namespace, to a ClusterEnvelope.
@@ -50,6 +71,11 @@ func (w *Work) ForBrake() bool {
 
 // StatusRules rises with each release that gives the same copies another status, so that a replay can tell.
 const StatusRules = 2
+
+// AboutStatus reports whether d writes the status of a template or its binding, or asks a webhook what that should be.
+func (d *Decision) AboutStatus() bool {
+	return d.GetStatusRules() != 0 || d.WritesStatus() && api.IsTemplate(d.Key().Kind)
+}
 
 // Writes reports whether a work changes the member.
 func (w *Work) Writes() bool {

@@ -1045,7 +1045,11 @@ type ObservedCopy struct {
 	Wrapped  *object.Ref `protobuf:"bytes,17,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
 	Envelope string      `protobuf:"bytes,18,opt,name=envelope,proto3" json:"envelope,omitempty"`
 	// Its remote agent has been told not to repair it while it is cut off.
-	Suspended     bool `protobuf:"varint,19,opt,name=suspended,proto3" json:"suspended,omitempty"`
+	Suspended bool `protobuf:"varint,19,opt,name=suspended,proto3" json:"suspended,omitempty"`
+	// The hash of the Identity that it was last given; empty if it has never had one.
+	Identity string `protobuf:"bytes,20,opt,name=identity,proto3" json:"identity,omitempty"`
+	// An autoscaler in the member decides its replicas.
+	Autoscaled    bool `protobuf:"varint,21,opt,name=autoscaled,proto3" json:"autoscaled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1213,6 +1217,20 @@ func (x *ObservedCopy) GetSuspended() bool {
 	return false
 }
 
+func (x *ObservedCopy) GetIdentity() string {
+	if x != nil {
+		return x.Identity
+	}
+	return ""
+}
+
+func (x *ObservedCopy) GetAutoscaled() bool {
+	if x != nil {
+		return x.Autoscaled
+	}
+	return false
+}
+
 // WorkResult says what became of one work. The observed copy that the work made is logged before it.
 type WorkResult struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1376,7 +1394,7 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x128\n" +
 	"\bobserved\x18\x04 \x01(\v2\x1c.swell.event.v1.ObservedCopyR\bobserved\x12;\n" +
 	"\vwork_result\x18\x05 \x01(\v2\x1a.swell.event.v1.WorkResultR\n" +
-	"workResult\"\xb0\x04\n" +
+	"workResult\"\xec\x04\n" +
 	"\fObservedCopy\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12\x1e\n" +
 	"\n" +
@@ -1400,7 +1418,11 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\toverrides\x18\x10 \x01(\rR\toverrides\x12.\n" +
 	"\awrapped\x18\x11 \x01(\v2\x14.swell.object.v1.RefR\awrapped\x12\x1a\n" +
 	"\benvelope\x18\x12 \x01(\tR\benvelope\x12\x1c\n" +
-	"\tsuspended\x18\x13 \x01(\bR\tsuspendedB\v\n" +
+	"\tsuspended\x18\x13 \x01(\bR\tsuspended\x12\x1a\n" +
+	"\bidentity\x18\x14 \x01(\tR\bidentity\x12\x1e\n" +
+	"\n" +
+	"autoscaled\x18\x15 \x01(\bR\n" +
+	"autoscaledB\v\n" +
 	"\t_replicas\"\x8c\x04\n" +
 	"\n" +
 	"WorkResult\x129\n" +

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/swell-io/swell/internal/model/api"
@@ -58,6 +59,12 @@ func (b *BrakeEvent) Event() *Event { return &Event{Format: Format, Body: &Event
 // Event wraps t for the log.
 func (t *Tick) Event() *Event { return &Event{Format: Format, Body: &Event_Tick{t}} }
 
+// Event wraps c for the log.
+func (c *Capacity) Event() *Event { return &Event{Format: Format, Body: &Event_Capacity{c}} }
+
+// Event wraps r for the log.
+func (r *Reservation) Event() *Event { return &Event{Format: Format, Body: &Event_Reservation{r}} }
+
 // Ref returns the object or kind that e is about; nil for a baseline, and for an event that every partition
 // reads other than a marker.
 func (e *Event) Ref() *object.Ref {
@@ -99,9 +106,8 @@ func (r *Resource) Kind() object.Kind { return r.GetRef().GroupKind() }
 func (r *Resource) Served() bool { return r != nil && !r.GetRemoved() }
 
 // Watched reports whether the bridge logs the kind's objects.
-// Clusters are read only for delivery, and so never where they are Karmada's.
 func (r *Resource) Watched() bool {
-	if r.Kind() == api.Cluster {
+	if slices.Contains(api.ForDelivery, r.Kind()) {
 		return r.Served() && r.GetOwn()
 	}
 	return r.Served() && (!r.GetSkipped() || api.IsInput(r.Kind()))

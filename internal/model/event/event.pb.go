@@ -153,6 +153,8 @@ type Event struct {
 	//	*Event_Report
 	//	*Event_Brake
 	//	*Event_Tick
+	//	*Event_Capacity
+	//	*Event_Reservation
 	Body          isEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -283,6 +285,24 @@ func (x *Event) GetTick() *Tick {
 	return nil
 }
 
+func (x *Event) GetCapacity() *Capacity {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Capacity); ok {
+			return x.Capacity
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetReservation() *Reservation {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Reservation); ok {
+			return x.Reservation
+		}
+	}
+	return nil
+}
+
 type isEvent_Body interface {
 	isEvent_Body()
 }
@@ -323,6 +343,14 @@ type Event_Tick struct {
 	Tick *Tick `protobuf:"bytes,10,opt,name=tick,proto3,oneof"`
 }
 
+type Event_Capacity struct {
+	Capacity *Capacity `protobuf:"bytes,11,opt,name=capacity,proto3,oneof"`
+}
+
+type Event_Reservation struct {
+	Reservation *Reservation `protobuf:"bytes,12,opt,name=reservation,proto3,oneof"`
+}
+
 func (*Event_Change) isEvent_Body() {}
 
 func (*Event_Marker) isEvent_Body() {}
@@ -340,6 +368,10 @@ func (*Event_Report) isEvent_Body() {}
 func (*Event_Brake) isEvent_Body() {}
 
 func (*Event_Tick) isEvent_Body() {}
+
+func (*Event_Capacity) isEvent_Body() {}
+
+func (*Event_Reservation) isEvent_Body() {}
 
 // Change says what the hub holds of one object.
 type Change struct {
@@ -1055,9 +1087,11 @@ type Settings struct {
 	// Swell places templates and delivers them to members.
 	Deliver bool `protobuf:"varint,9,opt,name=deliver,proto3" json:"deliver,omitempty"`
 	// A template's status gives progress against its own count of replicas, and not the members' sums.
-	ScaledStatus  bool `protobuf:"varint,10,opt,name=scaled_status,json=scaledStatus,proto3" json:"scaled_status,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ScaledStatus bool `protobuf:"varint,10,opt,name=scaled_status,json=scaledStatus,proto3" json:"scaled_status,omitempty"`
+	// A divided workload's template gets the number of replicas that its members' autoscalers have chosen.
+	SyncAutoscaledReplicas bool `protobuf:"varint,11,opt,name=sync_autoscaled_replicas,json=syncAutoscaledReplicas,proto3" json:"sync_autoscaled_replicas,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *Settings) Reset() {
@@ -1156,6 +1190,13 @@ func (x *Settings) GetDeliver() bool {
 func (x *Settings) GetScaledStatus() bool {
 	if x != nil {
 		return x.ScaledStatus
+	}
+	return false
+}
+
+func (x *Settings) GetSyncAutoscaledReplicas() bool {
+	if x != nil {
+		return x.SyncAutoscaledReplicas
 	}
 	return false
 }
@@ -1395,7 +1436,7 @@ var File_swell_event_v1_event_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x1aswell/event/v1/event.proto\x12\x0eswell.event.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1dswell/event/v1/takeover.proto\x1a\x1cswell/object/v1/object.proto\"\xf1\x03\n" +
+	"\x1aswell/event/v1/event.proto\x12\x0eswell.event.v1\x1a\x1dswell/event/v1/capacity.proto\x1a\x1dswell/event/v1/delivery.proto\x1a\x1dswell/event/v1/takeover.proto\x1a\x1cswell/object/v1/object.proto\"\xea\x04\n" +
 	"\x05Event\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x120\n" +
 	"\x06change\x18\x02 \x01(\v2\x16.swell.event.v1.ChangeH\x00R\x06change\x120\n" +
@@ -1407,7 +1448,9 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x06report\x18\b \x01(\v2\x16.swell.event.v1.ReportH\x00R\x06report\x122\n" +
 	"\x05brake\x18\t \x01(\v2\x1a.swell.event.v1.BrakeEventH\x00R\x05brake\x12*\n" +
 	"\x04tick\x18\n" +
-	" \x01(\v2\x14.swell.event.v1.TickH\x00R\x04tickB\x06\n" +
+	" \x01(\v2\x14.swell.event.v1.TickH\x00R\x04tick\x126\n" +
+	"\bcapacity\x18\v \x01(\v2\x18.swell.event.v1.CapacityH\x00R\bcapacity\x12?\n" +
+	"\vreservation\x18\f \x01(\v2\x1b.swell.event.v1.ReservationH\x00R\vreservationB\x06\n" +
 	"\x04body\"\xbd\x01\n" +
 	"\x06Change\x12)\n" +
 	"\x04meta\x18\x01 \x01(\v2\x15.swell.object.v1.MetaR\x04meta\x12\x12\n" +
@@ -1483,7 +1526,7 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x03own\x18\a \x01(\bR\x03own\x12\x18\n" +
 	"\aremoved\x18\b \x01(\bR\aremoved\x12\x1d\n" +
 	"\n" +
-	"has_status\x18\t \x01(\bR\thasStatus\"\xc8\x03\n" +
+	"has_status\x18\t \x01(\bR\thasStatus\"\x82\x04\n" +
 	"\bSettings\x12-\n" +
 	"\x12skipped_namespaces\x18\x01 \x03(\tR\x11skippedNamespaces\x12\x1e\n" +
 	"\n" +
@@ -1497,7 +1540,8 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x05rules\x18\b \x03(\v2\x14.swell.event.v1.RuleR\x05rules\x12\x18\n" +
 	"\adeliver\x18\t \x01(\bR\adeliver\x12#\n" +
 	"\rscaled_status\x18\n" +
-	" \x01(\bR\fscaledStatus\".\n" +
+	" \x01(\bR\fscaledStatus\x128\n" +
+	"\x18sync_autoscaled_replicas\x18\v \x01(\bR\x16syncAutoscaledReplicas\".\n" +
 	"\x04Rule\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04spec\x18\x02 \x01(\fR\x04spec\"\x91\x03\n" +
@@ -1557,9 +1601,11 @@ var file_swell_event_v1_event_proto_goTypes = []any{
 	(*Report)(nil),         // 18: swell.event.v1.Report
 	(*BrakeEvent)(nil),     // 19: swell.event.v1.BrakeEvent
 	(*Tick)(nil),           // 20: swell.event.v1.Tick
-	(*object.Meta)(nil),    // 21: swell.object.v1.Meta
-	(*object.Ref)(nil),     // 22: swell.object.v1.Ref
-	(*Takeover)(nil),       // 23: swell.event.v1.Takeover
+	(*Capacity)(nil),       // 21: swell.event.v1.Capacity
+	(*Reservation)(nil),    // 22: swell.event.v1.Reservation
+	(*object.Meta)(nil),    // 23: swell.object.v1.Meta
+	(*object.Ref)(nil),     // 24: swell.object.v1.Ref
+	(*Takeover)(nil),       // 25: swell.event.v1.Takeover
 }
 var file_swell_event_v1_event_proto_depIdxs = []int32{
 	3,  // 0: swell.event.v1.Event.change:type_name -> swell.event.v1.Change
@@ -1571,28 +1617,30 @@ var file_swell_event_v1_event_proto_depIdxs = []int32{
 	18, // 6: swell.event.v1.Event.report:type_name -> swell.event.v1.Report
 	19, // 7: swell.event.v1.Event.brake:type_name -> swell.event.v1.BrakeEvent
 	20, // 8: swell.event.v1.Event.tick:type_name -> swell.event.v1.Tick
-	21, // 9: swell.event.v1.Change.meta:type_name -> swell.object.v1.Meta
-	0,  // 10: swell.event.v1.Marker.type:type_name -> swell.event.v1.Marker.Type
-	22, // 11: swell.event.v1.Marker.ref:type_name -> swell.object.v1.Ref
-	15, // 12: swell.event.v1.Marker.counts:type_name -> swell.event.v1.Marker.CountsEntry
-	5,  // 13: swell.event.v1.Marker.write:type_name -> swell.event.v1.WriteWitness
-	6,  // 14: swell.event.v1.Marker.servers:type_name -> swell.event.v1.ServersWitness
-	22, // 15: swell.event.v1.WriteWitness.ref:type_name -> swell.object.v1.Ref
-	16, // 16: swell.event.v1.ServersWitness.leases:type_name -> swell.event.v1.ServersWitness.LeasesEntry
-	11, // 17: swell.event.v1.Catalog.settings:type_name -> swell.event.v1.Settings
-	10, // 18: swell.event.v1.Catalog.resources:type_name -> swell.event.v1.Resource
-	23, // 19: swell.event.v1.Catalog.takeover:type_name -> swell.event.v1.Takeover
-	7,  // 20: swell.event.v1.Catalog.history:type_name -> swell.event.v1.History
-	22, // 21: swell.event.v1.Resource.ref:type_name -> swell.object.v1.Ref
-	12, // 22: swell.event.v1.Settings.rules:type_name -> swell.event.v1.Rule
-	22, // 23: swell.event.v1.Outcome.ref:type_name -> swell.object.v1.Ref
-	1,  // 24: swell.event.v1.Outcome.result:type_name -> swell.event.v1.Outcome.Result
-	14, // 25: swell.event.v1.Outcome.answers:type_name -> swell.event.v1.Answer
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	21, // 9: swell.event.v1.Event.capacity:type_name -> swell.event.v1.Capacity
+	22, // 10: swell.event.v1.Event.reservation:type_name -> swell.event.v1.Reservation
+	23, // 11: swell.event.v1.Change.meta:type_name -> swell.object.v1.Meta
+	0,  // 12: swell.event.v1.Marker.type:type_name -> swell.event.v1.Marker.Type
+	24, // 13: swell.event.v1.Marker.ref:type_name -> swell.object.v1.Ref
+	15, // 14: swell.event.v1.Marker.counts:type_name -> swell.event.v1.Marker.CountsEntry
+	5,  // 15: swell.event.v1.Marker.write:type_name -> swell.event.v1.WriteWitness
+	6,  // 16: swell.event.v1.Marker.servers:type_name -> swell.event.v1.ServersWitness
+	24, // 17: swell.event.v1.WriteWitness.ref:type_name -> swell.object.v1.Ref
+	16, // 18: swell.event.v1.ServersWitness.leases:type_name -> swell.event.v1.ServersWitness.LeasesEntry
+	11, // 19: swell.event.v1.Catalog.settings:type_name -> swell.event.v1.Settings
+	10, // 20: swell.event.v1.Catalog.resources:type_name -> swell.event.v1.Resource
+	25, // 21: swell.event.v1.Catalog.takeover:type_name -> swell.event.v1.Takeover
+	7,  // 22: swell.event.v1.Catalog.history:type_name -> swell.event.v1.History
+	24, // 23: swell.event.v1.Resource.ref:type_name -> swell.object.v1.Ref
+	12, // 24: swell.event.v1.Settings.rules:type_name -> swell.event.v1.Rule
+	24, // 25: swell.event.v1.Outcome.ref:type_name -> swell.object.v1.Ref
+	1,  // 26: swell.event.v1.Outcome.result:type_name -> swell.event.v1.Outcome.Result
+	14, // 27: swell.event.v1.Outcome.answers:type_name -> swell.event.v1.Answer
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_event_proto_init() }
@@ -1600,6 +1648,7 @@ func file_swell_event_v1_event_proto_init() {
 	if File_swell_event_v1_event_proto != nil {
 		return
 	}
+	file_swell_event_v1_capacity_proto_init()
 	file_swell_event_v1_delivery_proto_init()
 	file_swell_event_v1_takeover_proto_init()
 	file_swell_event_v1_event_proto_msgTypes[0].OneofWrappers = []any{
@@ -1612,6 +1661,8 @@ func file_swell_event_v1_event_proto_init() {
 		(*Event_Report)(nil),
 		(*Event_Brake)(nil),
 		(*Event_Tick)(nil),
+		(*Event_Capacity)(nil),
+		(*Event_Reservation)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -125,7 +125,8 @@ func (p Partition) ShardOf(kind object.Kind) Shard {
 
 // Reads reports whether e is among the events of p.
 func (p Partition) Reads(e *Event) bool {
-	if e.GetMarker() != nil || e.GetCatalog() != nil || e.GetResync() != nil || e.GetBrake() != nil || e.GetTick() != nil {
+	switch e.GetBody().(type) {
+	case *Event_Marker, *Event_Catalog, *Event_Resync, *Event_Brake, *Event_Tick, *Event_Capacity, *Event_Reservation:
 		return true
 	}
 	key := e.Ref().Key()

@@ -775,11 +775,185 @@ func (x *Removal) GetDeleted() bool {
 	return false
 }
 
+// Reservation is what the log has granted to one template. It is the same in every partition.
+type Reservation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Ref   *object.Ref            `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	// These are the last granted request's, until a release.
+	Basis             string          `protobuf:"bytes,2,opt,name=basis,proto3" json:"basis,omitempty"`
+	Placement         []*event.Target `protobuf:"bytes,3,rep,name=placement,proto3" json:"placement,omitempty"`
+	AffinityGroup     string          `protobuf:"bytes,4,opt,name=affinity_group,json=affinityGroup,proto3" json:"affinity_group,omitempty"`
+	AntiAffinityGroup string          `protobuf:"bytes,5,opt,name=anti_affinity_group,json=antiAffinityGroup,proto3" json:"anti_affinity_group,omitempty"`
+	// Oldest first.
+	Rooms         []*ReservedRoom `protobuf:"bytes,6,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reservation) Reset() {
+	*x = Reservation{}
+	mi := &file_swell_fleet_v1_fleet_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reservation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reservation) ProtoMessage() {}
+
+func (x *Reservation) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_fleet_v1_fleet_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
+func (*Reservation) Descriptor() ([]byte, []int) {
+	return file_swell_fleet_v1_fleet_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Reservation) GetRef() *object.Ref {
+	if x != nil {
+		return x.Ref
+	}
+	return nil
+}
+
+func (x *Reservation) GetBasis() string {
+	if x != nil {
+		return x.Basis
+	}
+	return ""
+}
+
+func (x *Reservation) GetPlacement() []*event.Target {
+	if x != nil {
+		return x.Placement
+	}
+	return nil
+}
+
+func (x *Reservation) GetAffinityGroup() string {
+	if x != nil {
+		return x.AffinityGroup
+	}
+	return ""
+}
+
+func (x *Reservation) GetAntiAffinityGroup() string {
+	if x != nil {
+		return x.AntiAffinityGroup
+	}
+	return ""
+}
+
+func (x *Reservation) GetRooms() []*ReservedRoom {
+	if x != nil {
+		return x.Rooms
+	}
+	return nil
+}
+
+// ReservedRoom is room for pods that a member's Capacity may not count yet.
+type ReservedRoom struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Cluster  string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Replicas int32                  `protobuf:"varint,2,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	Demand   []byte                 `protobuf:"bytes,3,opt,name=demand,proto3" json:"demand,omitempty"`
+	// The request's position and time.
+	Position uint64 `protobuf:"varint,4,opt,name=position,proto3" json:"position,omitempty"`
+	Time     int64  `protobuf:"varint,5,opt,name=time,proto3" json:"time,omitempty"`
+	// When it was released; zero if it was not. It counts until a Capacity that was measured after that.
+	Released      int64 `protobuf:"varint,6,opt,name=released,proto3" json:"released,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReservedRoom) Reset() {
+	*x = ReservedRoom{}
+	mi := &file_swell_fleet_v1_fleet_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReservedRoom) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReservedRoom) ProtoMessage() {}
+
+func (x *ReservedRoom) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_fleet_v1_fleet_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReservedRoom.ProtoReflect.Descriptor instead.
+func (*ReservedRoom) Descriptor() ([]byte, []int) {
+	return file_swell_fleet_v1_fleet_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ReservedRoom) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ReservedRoom) GetReplicas() int32 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
+func (x *ReservedRoom) GetDemand() []byte {
+	if x != nil {
+		return x.Demand
+	}
+	return nil
+}
+
+func (x *ReservedRoom) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *ReservedRoom) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *ReservedRoom) GetReleased() int64 {
+	if x != nil {
+		return x.Released
+	}
+	return 0
+}
+
 var File_swell_fleet_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_swell_fleet_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x1aswell/fleet/v1/fleet.proto\x12\x0eswell.fleet.v1\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xa1\x02\n" +
+	"\x1aswell/fleet/v1/fleet.proto\x12\x0eswell.fleet.v1\x1a\x1dswell/event/v1/capacity.proto\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xa1\x02\n" +
 	"\x06Member\x122\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x1c.swell.fleet.v1.Member.PhaseR\x05phase\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x14\n" +
@@ -850,7 +1024,21 @@ const file_swell_fleet_v1_fleet_proto_rawDesc = "" +
 	"\x04time\x18\x05 \x01(\x03R\x04time\x12\x1a\n" +
 	"\bapproved\x18\x06 \x01(\bR\bapproved\x12\x12\n" +
 	"\x04keep\x18\a \x01(\bR\x04keep\x12\x18\n" +
-	"\adeleted\x18\b \x01(\bR\adeletedB0Z.github.com/swell-io/swell/internal/model/fleetb\x06proto3"
+	"\adeleted\x18\b \x01(\bR\adeleted\"\x8c\x02\n" +
+	"\vReservation\x12&\n" +
+	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x14\n" +
+	"\x05basis\x18\x02 \x01(\tR\x05basis\x124\n" +
+	"\tplacement\x18\x03 \x03(\v2\x16.swell.event.v1.TargetR\tplacement\x12%\n" +
+	"\x0eaffinity_group\x18\x04 \x01(\tR\raffinityGroup\x12.\n" +
+	"\x13anti_affinity_group\x18\x05 \x01(\tR\x11antiAffinityGroup\x122\n" +
+	"\x05rooms\x18\x06 \x03(\v2\x1c.swell.fleet.v1.ReservedRoomR\x05rooms\"\xa8\x01\n" +
+	"\fReservedRoom\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1a\n" +
+	"\breplicas\x18\x02 \x01(\x05R\breplicas\x12\x16\n" +
+	"\x06demand\x18\x03 \x01(\fR\x06demand\x12\x1a\n" +
+	"\bposition\x18\x04 \x01(\x04R\bposition\x12\x12\n" +
+	"\x04time\x18\x05 \x01(\x03R\x04time\x12\x1a\n" +
+	"\breleased\x18\x06 \x01(\x03R\breleasedB0Z.github.com/swell-io/swell/internal/model/fleetb\x06proto3"
 
 var (
 	file_swell_fleet_v1_fleet_proto_rawDescOnce sync.Once
@@ -865,7 +1053,7 @@ func file_swell_fleet_v1_fleet_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_fleet_v1_fleet_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_swell_fleet_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_swell_fleet_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_swell_fleet_v1_fleet_proto_goTypes = []any{
 	(Member_Phase)(0),          // 0: swell.fleet.v1.Member.Phase
 	(*Member)(nil),             // 1: swell.fleet.v1.Member
@@ -875,28 +1063,34 @@ var file_swell_fleet_v1_fleet_proto_goTypes = []any{
 	(*WatchedCause)(nil),       // 5: swell.fleet.v1.WatchedCause
 	(*Streak)(nil),             // 6: swell.fleet.v1.Streak
 	(*Removal)(nil),            // 7: swell.fleet.v1.Removal
-	(*object.Ref)(nil),         // 8: swell.object.v1.Ref
-	(*event.ObservedCopy)(nil), // 9: swell.event.v1.ObservedCopy
-	(*event.WorkResult)(nil),   // 10: swell.event.v1.WorkResult
-	(event.Hold)(0),            // 11: swell.event.v1.Hold
+	(*Reservation)(nil),        // 8: swell.fleet.v1.Reservation
+	(*ReservedRoom)(nil),       // 9: swell.fleet.v1.ReservedRoom
+	(*object.Ref)(nil),         // 10: swell.object.v1.Ref
+	(*event.ObservedCopy)(nil), // 11: swell.event.v1.ObservedCopy
+	(*event.WorkResult)(nil),   // 12: swell.event.v1.WorkResult
+	(event.Hold)(0),            // 13: swell.event.v1.Hold
+	(*event.Target)(nil),       // 14: swell.event.v1.Target
 }
 var file_swell_fleet_v1_fleet_proto_depIdxs = []int32{
 	0,  // 0: swell.fleet.v1.Member.phase:type_name -> swell.fleet.v1.Member.Phase
 	2,  // 1: swell.fleet.v1.Member.brake:type_name -> swell.fleet.v1.Brake
 	3,  // 2: swell.fleet.v1.Brake.allowed:type_name -> swell.fleet.v1.AllowedRemovals
-	8,  // 3: swell.fleet.v1.Copy.ref:type_name -> swell.object.v1.Ref
-	9,  // 4: swell.fleet.v1.Copy.observed:type_name -> swell.event.v1.ObservedCopy
-	10, // 5: swell.fleet.v1.Copy.work_result:type_name -> swell.event.v1.WorkResult
+	10, // 3: swell.fleet.v1.Copy.ref:type_name -> swell.object.v1.Ref
+	11, // 4: swell.fleet.v1.Copy.observed:type_name -> swell.event.v1.ObservedCopy
+	12, // 5: swell.fleet.v1.Copy.work_result:type_name -> swell.event.v1.WorkResult
 	6,  // 6: swell.fleet.v1.Copy.dependency_wait:type_name -> swell.fleet.v1.Streak
 	6,  // 7: swell.fleet.v1.Copy.transient_errors:type_name -> swell.fleet.v1.Streak
 	7,  // 8: swell.fleet.v1.Copy.removal:type_name -> swell.fleet.v1.Removal
 	5,  // 9: swell.fleet.v1.Copy.watched_cause:type_name -> swell.fleet.v1.WatchedCause
-	11, // 10: swell.fleet.v1.Removal.hold:type_name -> swell.event.v1.Hold
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	13, // 10: swell.fleet.v1.Removal.hold:type_name -> swell.event.v1.Hold
+	10, // 11: swell.fleet.v1.Reservation.ref:type_name -> swell.object.v1.Ref
+	14, // 12: swell.fleet.v1.Reservation.placement:type_name -> swell.event.v1.Target
+	9,  // 13: swell.fleet.v1.Reservation.rooms:type_name -> swell.fleet.v1.ReservedRoom
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_swell_fleet_v1_fleet_proto_init() }
@@ -910,7 +1104,7 @@ func file_swell_fleet_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_fleet_v1_fleet_proto_rawDesc), len(file_swell_fleet_v1_fleet_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -9,30 +9,55 @@ import (
 )
 
 var (
-	cluster = Kind{Group: "cluster.karmada.io", Kind: "Cluster"}
-	binding = Kind{Group: "work.karmada.io", Kind: "ResourceBinding"}
+	cluster        = Kind{Group: "cluster.karmada.io", Kind: "Cluster"}
+	rebalancer     = Kind{Group: "apps.karmada.io", Kind: "WorkloadRebalancer"}
+	binding        = Kind{Group: "work.karmada.io", Kind: "ResourceBinding"}
+	clusterBinding = Kind{Group: "work.karmada.io", Kind: "ClusterResourceBinding"}
 )
 
-// keptStatus returns the part of a status that decisions read; nil for none. That is the APIs that a
-// cluster serves, and the members in which a Job has finished, so that it never runs there again.
+// keptStatus returns the part of a status that decisions read; nil for none.
 func keptStatus(kind Kind, content members, raw []byte) jsontext.Value {
-	switch {
-	case kind == cluster:
-		if apis := gjson.GetBytes(raw, "status.apiEnablements"); apis.IsArray() {
-			return jsontext.Value(`{"apiEnablements":` + apis.Raw + `}`)
-		}
-	case kind == binding && gjson.GetBytes(content["spec"], "resource.kind").Str == "Job":
-		var finished []string
-		for _, entry := range gjson.GetBytes(raw, "status.aggregatedStatus").Array() {
-			if JobFinished([]byte(entry.Get("status").Raw)) {
-				finished = append(finished, entry.Get("{clusterName,status}").Raw)
-			}
-		}
-		if finished != nil {
-			return jsontext.Value(`{"aggregatedStatus":[` + strings.Join(finished, ",") + `]}`)
+	var fields []string
+	keep := func(name string, value gjson.Result) {
+		if value.Exists() && value.Raw != "[]" {
+			fields = append(fields, `"`+name+`":`+value.Raw)
 		}
 	}
-	return nil
+	switch kind {
+	case cluster:
+		status := gjson.GetBytes(raw, "status")
+		keep("apiEnablements", status.Get("apiEnablements"))
+		keep("conditions", status.Get("conditions.#.{type,status,lastTransitionTime}"))
+	case rebalancer:
+		for name, value := range gjson.GetBytes(raw, "status").ForEach {
+			keep(name.Str, value)
+		}
+	case binding, clusterBinding:
+		spec := gjson.ParseBytes(content["spec"])
+		if spec.Get("resource.kind").Str == "Job" {
+			keep("aggregatedStatus", finishedJobs(raw))
+		}
+		// That time tells whether Karmada had acted on the trigger. Once Swell has, its annotation tells.
+		if spec.Get("rescheduleTriggeredAt").Exists() &&
+			!gjson.GetBytes(raw, `metadata.annotations.swell\.io/rescheduled`).Exists() {
+			keep("lastScheduledTime", gjson.GetBytes(raw, "status.lastScheduledTime"))
+		}
+	}
+	if fields == nil {
+		return nil
+	}
+	return jsontext.Value("{" + strings.Join(fields, ",") + "}")
+}
+
+// finishedJobs returns a binding's entries for the members in which its Job has finished, and must not run again.
+func finishedJobs(raw []byte) gjson.Result {
+	var finished []string
+	for _, entry := range gjson.GetBytes(raw, "status.aggregatedStatus").Array() {
+		if JobFinished([]byte(entry.Get("status").Raw)) {
+			finished = append(finished, entry.Get("{clusterName,status}").Raw)
+		}
+	}
+	return gjson.Parse("[" + strings.Join(finished, ",") + "]")
 }
 
 // JobFinished reports whether a Job with this status is complete or has failed.

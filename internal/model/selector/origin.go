@@ -34,6 +34,8 @@ func MadeByHub(m *object.Meta, body func() []byte) bool {
 		return key.Kind == api.PriorityClass && strings.HasPrefix(key.Name, "system-") // The prefix is reserved.
 	case "flowcontrol.apiserver.k8s.io":
 		return annotation(body(), "apf.kubernetes.io/autoupdate-spec").Str == "true"
+	case "admissionregistration.k8s.io":
+		return key.Name == "deletion-protection.swell.io"
 	case "apiregistration.k8s.io":
 		return labels["kube-aggregator.kubernetes.io/automanaged"] != ""
 	case "apiextensions.k8s.io":

@@ -57,6 +57,9 @@ func OfDecision(o event.Order) Entry {
 	if n := o.GetNotice(); n != nil {
 		entry.Summary = fmt.Sprintf("raise the Kubernetes Event %s: %s", n.GetReason(), n.GetMessage())
 	}
+	if r := o.GetReservation(); r != nil {
+		entry.Summary = "log that it " + describeReservation(r)
+	}
 	return entry
 }
 
@@ -84,6 +87,10 @@ func OfEvent(e event.Entry, before *event.Change) Entry {
 		entry.addBrakeEvent(body.Brake)
 	case *event.Event_Tick:
 		entry.Summary = "the time was logged"
+	case *event.Event_Capacity:
+		entry.Cluster, entry.Summary = body.Capacity.GetCluster(), describeCapacity(body.Capacity)
+	case *event.Event_Reservation:
+		entry.Summary = describeReservation(body.Reservation)
 	case *event.Event_Outcome:
 		o := body.Outcome
 		entry.Type, entry.Decision = Outcome, o.GetDecision()
@@ -101,12 +108,16 @@ func OfEvent(e event.Entry, before *event.Change) Entry {
 	return entry
 }
 
-// keyOf returns what an event is about. For a resync or an approval that is the Cluster.
+// keyOf returns what an event is about. For a resync, an approval or a capacity that is the Cluster.
 func keyOf(e *event.Event) object.Key {
 	if s := e.GetResync(); s != nil {
 		return object.Key{Kind: api.Cluster, Name: s.GetCluster()}
 	}
 	switch b := e.GetBrake(); {
+	case e.GetCapacity() != nil:
+		return object.Key{Kind: api.Cluster, Name: e.GetCapacity().GetCluster()}
+	case e.GetReservation() != nil:
+		return e.GetReservation().GetRef().Key()
 	case b == nil:
 		return e.Ref().Key()
 	case b.GetRef() == nil:
@@ -156,7 +167,10 @@ func describeChange(before, now *event.Change) (string, []fielddiff.Change) {
 	case meta.Key().Kind == object.Secret && old.GetDigest() != meta.GetDigest():
 		happened = append(happened, "changed (a Secret's content is not logged)")
 	}
-	if moved := describeClaim(api.MarksOf(old).Claim(), api.MarksOf(meta).Claim()); moved != "" {
+	switch moved := describeClaim(api.MarksOf(old).Claim(), api.MarksOf(meta).Claim()); {
+	case moved != "" && api.IsPolicy(meta.Key().Kind):
+		happened = append(happened, "got its ID") // A policy has the label that its claims have.
+	case moved != "":
 		happened = append(happened, moved)
 	}
 	switch {

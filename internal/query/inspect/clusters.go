@@ -26,6 +26,8 @@ type Member struct {
 	Region   string   `json:"region,omitzero"`
 	Zones    []string `json:"zones,omitempty"`
 	Taints   []string `json:"taints,omitempty"`
+	// Room sums up what is free there, less what is reserved. It is empty if the member has not reported that.
+	Room string `json:"room,omitzero"`
 }
 
 func memberState(m *fleet.Member) (State, string) {
@@ -55,6 +57,9 @@ func clusterSummary(c *core.Core, key object.Key) Summary {
 		s.State, s.Reason = StateOf(core.ClusterLeaving), "it is being deleted, and nothing is placed there"
 	}
 	s.Member.Provider, s.Member.Region, s.Member.Zones = m.Spec.Provider, m.Spec.Region, m.Zones()
+	if room := c.Ledger().Room(key.Name); room != nil {
+		s.Member.Room = room.String()
+	}
 	for _, taint := range m.Spec.Taints {
 		s.Member.Taints = append(s.Member.Taints, taint.ToString())
 	}

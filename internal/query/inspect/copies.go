@@ -10,6 +10,7 @@ import (
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/delivery"
+	"github.com/swell-io/swell/internal/engine/failover"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -23,6 +24,8 @@ type Copy struct {
 	UnknownSince time.Time `json:"unknownSince,omitzero"`
 	// Placement says why the cluster was chosen or, for a copy that is leaving, why not. Only an Explanation has it.
 	Placement string `json:"placement,omitzero"`
+	// Eviction is set where a taint, a drain or its health is to move it.
+	Eviction *failover.Note `json:"eviction,omitzero"`
 	// Requirers counts the workloads that need it there.
 	Requirers int `json:"requirers,omitzero"`
 	RenderSpec
@@ -54,7 +57,7 @@ type WorkResult struct {
 
 // copyOf leaves out a status of more than room bytes.
 func copyOf(v *core.Verdict, c *delivery.Copy, room int) Copy {
-	one := Copy{Cluster: c.Cluster, UnknownSince: c.SilentSince(), RenderSpec: RenderSpecOf(c.RenderSpec)}
+	one := Copy{Cluster: c.Cluster, UnknownSince: c.SilentSince(), RenderSpec: RenderSpecOf(c.RenderSpec), Eviction: c.Eviction}
 	one.State, one.Reason = v.Delivery.Shown(c)
 	if c.Destination != nil {
 		one.Requirers = len(c.Destination.RequiredBy)
@@ -78,6 +81,9 @@ func copyOf(v *core.Verdict, c *delivery.Copy, room int) Copy {
 // size is about what c adds to an answer.
 func (c *Copy) size() int {
 	n := 2*len(c.Reason) + 256*(1+len(c.Overrides))
+	if c.Eviction != nil {
+		n += 2 * len(c.Eviction.Reason)
+	}
 	if c.Member != nil {
 		n += len(c.Member.Status)
 	}

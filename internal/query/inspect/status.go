@@ -16,6 +16,8 @@ type Status struct {
 	Troubles []Trouble `json:"troubles,omitempty"`
 	// Members is empty unless Swell delivers.
 	Members []MemberBacklog `json:"members,omitempty"`
+	// EvictionsHeldBack is failover.Fleet.Alarm.
+	EvictionsHeldBack string `json:"evictionsHeldBack,omitzero"`
 }
 
 // A Trouble is an object that is pending or failing.
@@ -40,5 +42,5 @@ func status(c *core.Core, live Live, q *statusQuery) *Status {
 		}
 	}
 	pending = pending[:min(len(pending), limit-len(failing))]
-	return &Status{live, c.Position(), append(failing, pending...), memberBacklogs(c, maxCounted)}
+	return &Status{live, c.Position(), append(failing, pending...), memberBacklogs(c, maxCounted), c.Standing().Alarm()}
 }

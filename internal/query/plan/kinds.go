@@ -41,7 +41,7 @@ func Offline(settings *event.Settings, o Options) (*Hub, error) {
 	for line := range strings.Lines(builtin) {
 		f := strings.Fields(line) // Kind.group, resource, scope, and the versions with the preferred one first.
 		r := h.resource(schema.ParseGroupKind(f[0]), f[1], f[2] == "Namespaced", f[3:])
-		r.Own = api.IsBinding(r.Kind()) || r.Kind() == api.Cluster && settings.GetDeliver()
+		r.Own = api.IsBinding(r.Kind()) || slices.Contains(api.ForDelivery, r.Kind()) && settings.GetDeliver()
 		catalog.Resources = append(catalog.Resources, r)
 	}
 	h.serve(catalog)

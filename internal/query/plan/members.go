@@ -28,6 +28,9 @@ func (h *Hub) reachMembers() {
 	for _, c := range h.cores {
 		for _, m := range c.Fleet() {
 			name := m.Cluster.Name
+			if name == h.lost {
+				continue
+			}
 			if m.State.GetPhase() != fleet.Member_PHASE_KNOWN && !planned(m.Meta) {
 				h.warn("the member %s is not ready, and is taken to hold what it last reported", name)
 			}

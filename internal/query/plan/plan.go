@@ -3,7 +3,8 @@
 // It records the manifests in in-memory indexes, and then simulates the hub: it carries out each
 // decision of the core there, until none is left. All manifests arrive before the first decision,
 // and every binding counts as scheduled, so that dependencies follow. Where Swell delivers, it
-// simulates the members too, which all answer and refuse nothing. Package sim does both.
+// simulates the members too, which all answer and refuse nothing, and in which every copy becomes healthy.
+// Time passes until all evictions have ended that will. Package sim does both.
 package plan
 
 import (
@@ -46,6 +47,10 @@ type Hub struct {
 	sim     *sim.Hub
 	members map[string]*sim.Member
 	clock   time.Time
+	// takes is how long after the plan's start the last step of an eviction came.
+	takes time.Duration
+	// lost is the member that is taken not to answer, if any.
+	lost string
 	// waiting has the last result of the work that could not be done yet.
 	waiting   map[object.Key]*event.WorkResult
 	worksDone int
@@ -68,7 +73,7 @@ func newHub(cores []*core.Core, o Options) *Hub {
 		Options: o, cores: cores, dirty: map[object.Key]bool{}, vague: map[string]bool{},
 		secretSpecs: map[object.Key]string{}, clock: o.Now,
 	}
-	h.sim = &sim.Hub{Store: store{h}, Now: func() time.Time { return o.Now }, UIDPrefix: plannedPrefix}
+	h.sim = &sim.Hub{Store: store{h}, Now: func() time.Time { return h.clock }, UIDPrefix: plannedPrefix}
 	return h
 }
 
@@ -93,16 +98,25 @@ func (h *Hub) Delete(ctx context.Context, manifests []manifest.Manifest) (*Plan,
 }
 
 func (h *Hub) plan(ctx context.Context, manifests []manifest.Manifest, suppose func([]document) error) (*Plan, error) {
-	h.dirty, h.touched, h.warnings = map[object.Key]bool{}, map[object.Key]*prior{}, nil
-	h.members, h.waiting = map[string]*sim.Member{}, map[object.Key]*event.WorkResult{}
+	h.begin()
 	if err := h.learnKinds(manifests); err != nil {
 		return nil, err
 	}
 	documents, err := h.admit(manifests)
-	h.reachMembers()
-	if err == nil {
-		err = h.recall(ctx, documents)
+	if err != nil {
+		return nil, err
 	}
+	return h.run(ctx, documents, suppose)
+}
+
+func (h *Hub) begin() {
+	h.dirty, h.touched, h.warnings = map[object.Key]bool{}, map[object.Key]*prior{}, nil
+	h.members, h.waiting = map[string]*sim.Member{}, map[object.Key]*event.WorkResult{}
+}
+
+func (h *Hub) run(ctx context.Context, documents []document, suppose func([]document) error) (*Plan, error) {
+	h.reachMembers()
+	err := h.recall(ctx, documents)
 	if err == nil {
 		err = suppose(documents)
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/delivery"
@@ -44,6 +45,8 @@ type Plan struct {
 	// Templates are those that would change, and those concerned that would be left unbound or waiting for something.
 	Templates []Template `json:"templates"`
 	Warnings  []string   `json:"warnings,omitempty"`
+	// Left is what a member that is lost or drained would keep.
+	Left []Left `json:"left,omitempty"`
 }
 
 // Changes reports whether any claim, binding or copy would change.
@@ -126,6 +129,10 @@ func (h *Hub) report(ctx context.Context) (*Plan, error) {
 				plan.Templates = append(plan.Templates, t)
 			}
 		}
+	}
+	h.warnOfRoom()
+	if h.takes >= time.Second {
+		h.warn("the last eviction would end after %v, as tolerations and grace periods run out", h.takes.Round(time.Second))
 	}
 	plan.Warnings = h.warnings
 	return plan, nil

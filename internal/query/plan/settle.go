@@ -19,12 +19,34 @@ import (
 // maxRounds is far above the longest chain of dependencies. It only ends a core that never settles.
 const maxRounds = 100
 
-// settle decides what is dirty and carries it out, until nothing is. Work that waits is tried again after the
-// rest, and if that does not help, time passes until the core stops waiting.
+// settle decides what is dirty and carries it out, until nothing is. Time then passes up to the next step of an
+// eviction, until there is none.
 func (h *Hub) settle(ctx context.Context) error {
+	began := h.clock
+	for range maxRounds {
+		if err := h.finishWork(ctx); err != nil {
+			return err
+		}
+		var next time.Time
+		for _, c := range h.cores {
+			next = delivery.Earliest(next, c.Index.FirstTimer())
+		}
+		if next.IsZero() {
+			break
+		}
+		if next.After(h.clock) {
+			h.clock, h.takes = next, next.Sub(began)
+		}
+		h.log((&event.Tick{}).Event())
+	}
+	return nil
+}
+
+// finishWork tries work that waits again after the rest. If that does not help, time passes until the core stops waiting.
+func (h *Hub) finishWork(ctx context.Context) error {
 	for deadline := h.clock.Add(2 * delivery.DependencyTimeout); ; {
 		before := h.worksDone
-		if err := h.drain(ctx); err != nil || len(h.waiting) == 0 || h.clock.After(deadline) {
+		if err := h.decideDirty(ctx); err != nil || len(h.waiting) == 0 || h.clock.After(deadline) {
 			return err
 		}
 		if h.worksDone == before {
@@ -49,7 +71,7 @@ func (h *Hub) passTime() {
 	h.log((&event.Tick{}).Event())
 }
 
-func (h *Hub) drain(ctx context.Context) error {
+func (h *Hub) decideDirty(ctx context.Context) error {
 	for round := 0; len(h.dirty) > 0; round++ {
 		keys := slices.SortedFunc(maps.Keys(h.dirty), object.Key.Compare)
 		if round == maxRounds {
@@ -66,11 +88,14 @@ func (h *Hub) drain(ctx context.Context) error {
 }
 
 func (h *Hub) decide(key object.Key) error {
-	if api.IsPolicy(key.Kind) {
-		return nil // All that is decided about a policy is when its finalizer goes.
+	if api.IsPolicy(key.Kind) || key.Kind == api.WorkloadRebalancer {
+		return nil // What is decided about these changes nothing else.
 	}
 	c := h.owner(key)
 	v := c.Decide(key)
+	if v.Delivery != nil && v.Delivery.Placement != nil {
+		c.Index.SetTimer(key, v.Delivery.Placement.NextLook)
+	}
 	d, err := core.Diff(v)
 	if d != nil || v.State.Failing() || v.WaitsFor != "" || v.Delivery != nil || h.before[key] != nil {
 		// Later verdicts only say that things are as they should be.
@@ -81,9 +106,9 @@ func (h *Hub) decide(key object.Key) error {
 	switch {
 	case err != nil:
 		return err
-	case d.GetWrites() == nil:
+	case d.GetWrites() == nil && d.GetReservation() == nil:
 		return h.deliver(c, v)
 	}
-	_, err = (&sim.Binder{Hub: h.sim}).CarryOut(event.Order{Decision: d})
+	_, err = (&sim.Binder{Hub: h.sim, Log: h.log}).CarryOut(event.Order{Decision: d})
 	return err
 }

@@ -14,14 +14,14 @@ import (
 // A store lets the simulated hub keep its objects in a plan's indexes. It implements sim.Store.
 type store struct{ hub *Hub }
 
-// Get gives only the metadata of anything but a binding. Decisions change no more of it, and the log may lack the rest.
+// Get gives only the metadata of anything but a binding or a Cluster. Decisions change no more of it, and the log may lack the rest.
 func (s store) Get(key object.Key) *sim.Object {
 	c := s.hub.reader(key)
 	if c == nil || !c.Index.Has(key) {
 		return nil
 	}
 	o := &sim.Object{Meta: c.Index.Record(key).GetMeta()}
-	if api.IsBinding(key.Kind) {
+	if api.IsBinding(key.Kind) || key.Kind == api.Cluster {
 		o.JSON = c.Index.Body(key)
 		return o
 	}
@@ -34,6 +34,10 @@ func (s store) Get(key object.Key) *sim.Object {
 func (s store) Put(o *sim.Object) {
 	key := o.Meta.Key()
 	c := s.hub.reader(key)
+	if key.Kind == api.Cluster {
+		s.hub.put(o.Meta, o.Body, false)
+		return
+	}
 	if !api.IsBinding(key.Kind) {
 		meta := proto.CloneOf(c.Index.Record(key).GetMeta())
 		meta.Labels, meta.Marks, meta.Fingerprint = o.Meta.GetLabels(), o.Meta.GetMarks(), meta.GetFingerprint()+2

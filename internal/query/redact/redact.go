@@ -56,10 +56,16 @@ func (r *Redactor) Event(e *event.Event) {
 		o.Error = Gist(o.GetError())
 		for _, a := range o.GetAnswers() {
 			a.Id = r.id(a.GetId())
+			if aboutStatus(a.GetOperation()) {
+				a.Result = r.within(a.GetResult(), status)
+			}
 		}
 	}
 	if s := e.GetResync(); s.GetError() != "" {
 		s.Error = cut
+	}
+	if c := e.GetCapacity(); c.GetError() != "" {
+		c.Error = Gist(c.GetError())
 	}
 	r.report(e.GetReport())
 }
@@ -84,11 +90,16 @@ func (r *Redactor) Decision(d *event.Decision) {
 		}
 	}
 	for _, q := range d.GetQuestions() {
-		q.Id = r.id(q.GetId())
+		q.Id, q.Arguments = r.id(q.GetId()), nil
 	}
 	if n := d.GetNotice(); n != nil {
 		n.Message = Gist(n.GetMessage())
 	}
+}
+
+// aboutStatus reports whether an answer's result is a status, or has one.
+func aboutStatus(operation string) bool {
+	return operation == string(api.AggregateStatus) || strings.HasPrefix(operation, string(api.InterpretStatus))
 }
 
 const cut = "(redacted)"

@@ -86,7 +86,7 @@ type exporter struct {
 	to       *export.Writer
 	redactor *redact.Redactor // Nil for none.
 	dropped  map[series]uint64
-	// others numbers the objects of other namespaces whose removals a brake has counted.
+	// others numbers the objects of other namespaces whose removals a brake has counted, or that have reserved room.
 	others map[object.Key]int
 }
 
@@ -148,6 +148,14 @@ func (x *exporter) narrow(e *event.Event) bool {
 		return x.keeps(key)
 	case e.GetBrake().GetRef() != nil && !x.keeps(e.GetBrake().GetRef().Key()):
 		x.anonymize(e.GetBrake())
+	case e.GetReservation() != nil && !x.keeps(e.GetReservation().GetRef().Key()):
+		x.anonymizeReservation(e.GetReservation())
+	case e.GetCapacity() != nil:
+		for _, q := range e.GetCapacity().GetQuotas() {
+			if q.GetNamespace() != x.slice.Namespace {
+				q.Namespace, q.Name = x.standIn(q.GetNamespace()), "other"
+			}
+		}
 	}
 	return true
 }
@@ -155,12 +163,30 @@ func (x *exporter) narrow(e *event.Event) bool {
 // anonymize replaces the name in a brake event about another namespace. The event has to stay, since the brake
 // counts the removals of all namespaces.
 func (x *exporter) anonymize(b *event.BrakeEvent) {
-	key := b.GetRef().Key()
-	if x.others[key] == 0 {
-		x.others[key] = len(x.others) + 1
-	}
-	b.Ref, b.Uid = &object.Ref{Kind: "Other", Name: strconv.Itoa(x.others[key])}, ""
+	b.Ref, b.Uid = &object.Ref{Kind: "Other", Name: x.number(b.GetRef().Key())}, ""
 	if r := b.GetRequest(); r != nil {
 		r.Namespace, r.Crd = nil, nil
 	}
+}
+
+// anonymizeReservation does the same, since all namespaces spend the same room. What the pods need has to stay.
+func (x *exporter) anonymizeReservation(r *event.Reservation) {
+	key := r.GetRef().Key()
+	r.Ref = &object.Ref{Kind: "Other", Namespace: x.standIn(key.Namespace), Name: x.number(key)}
+	r.AffinityGroup, r.AntiAffinityGroup = x.standIn(r.GetAffinityGroup()), x.standIn(r.GetAntiAffinityGroup())
+}
+
+// standIn replaces a name, which may be empty, by one that no namespace can have.
+func (x *exporter) standIn(name string) string {
+	if name == "" {
+		return ""
+	}
+	return "Other" + x.number(object.Key{Name: name})
+}
+
+func (x *exporter) number(key object.Key) string {
+	if x.others[key] == 0 {
+		x.others[key] = len(x.others) + 1
+	}
+	return strconv.Itoa(x.others[key])
 }

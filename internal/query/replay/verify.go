@@ -45,9 +45,10 @@ type record struct {
 	sequence, position uint64
 	key                object.Key
 	summary            [sha256.Size]byte
-	// cluster is set for a work, and statuses for a decision about status.
-	cluster  string
-	statuses statuses
+	// cluster is set for a work, and statuses for a decision about status that asks no webhook.
+	cluster     string
+	aboutStatus bool
+	statuses    statuses
 	// checksWorks marks a check of Karmada's Works. It follows an edit, which a trimmed log may have lost.
 	checksWorks bool
 	// older is set for an apply from a release whose applies had neither options nor causes.
@@ -136,13 +137,13 @@ func (l *Log) records(
 		case !focus.Picks(key) || !w.holds(o.GetPosition()):
 		case o.GetNotice() != nil:
 			v.Skipped[IsNotice]++
-		case o.WritesStatus() && o.GetStatusRules() != event.StatusRules:
+		case o.AboutStatus() && o.GetStatusRules() != event.StatusRules:
 			v.Skipped[OtherRules]++
 		default:
 			p := l.Layout.Of(key.Namespace)
 			records[p] = append(records[p], record{
 				sequence: o.Sequence, position: o.GetPosition(), key: key, summary: l.summarize(o.Decision),
-				cluster: o.GetWork().GetCluster(), statuses: statusesOf(o.Decision),
+				cluster: o.GetWork().GetCluster(), aboutStatus: o.AboutStatus(), statuses: statusesOf(o.Decision),
 				checksWorks: o.WorksCheck() != nil,
 				older:       o.GetWork().GetVerb() == event.Work_VERB_APPLY && o.GetWork().GetOptions() == nil,
 			})
@@ -227,7 +228,7 @@ func (v *verifier) repeat(c record, verdict *core.Verdict) Result {
 		}
 		return r
 	}
-	if c.statuses == (statuses{}) {
+	if !c.aboutStatus {
 		return resultOf(v.Core, verdict)
 	}
 	// Which statuses were written already is known by their digests, which redaction changes.

@@ -16,6 +16,9 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/swell-io/swell/internal/infra/backoff"
 	"github.com/swell-io/swell/internal/infra/keyqueue"
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/infra/transport"
@@ -23,6 +26,7 @@ import (
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/service/agent/usage"
 )
 
 // Config says whose copies an agent looks after, and with how many workers. Each number is at least one.
@@ -63,6 +67,7 @@ type session struct {
 	member      *member
 	discovery   *discovery
 	autoscalers *autoscalers
+	usage       *usage.Tracker
 	cache       *copyCache
 	watches     *watches
 	worker      *worker
@@ -89,7 +94,7 @@ const (
 
 func newSession(c Config, client *kube.Client, hub transport.Transport, end context.CancelCauseFunc) *session {
 	s := &session{
-		hub: hub, discovered: wake.New(), autoscalers: newAutoscalers(),
+		hub: hub, discovered: wake.New(), autoscalers: newAutoscalers(), usage: usage.NewTracker(),
 		workers:          keyqueue.NewPool[job](c.WorkSyncs),
 		namespaceWorkers: keyqueue.NewPool[job](c.NamespaceSyncs),
 		statusWorkers:    keyqueue.NewPool[job](c.StatusSyncs),
@@ -107,6 +112,7 @@ func newSession(c Config, client *kube.Client, hub transport.Transport, end cont
 	}
 	s.worker = &worker{
 		hub: hub, member: s.member, discovery: s.discovery, cache: s.cache, watch: s.watches.watchForWork,
+		userOf: s.usage.UserOf,
 	}
 	return s
 }
@@ -120,6 +126,7 @@ func (s *session) serve(ctx context.Context) error {
 	}
 	s.tasks.Go(func() { s.discovery.followCRDs(ctx) })
 	s.tasks.Go(func() { s.discovery.keepFresh(ctx, s.watches.listNewKinds) })
+	s.tasks.Go(func() { s.reportUsage(ctx) })
 	if s.member.originals != nil {
 		s.tasks.Go(func() { s.repairWhileCutOff(ctx, s.hub.(transport.Remote)) })
 	}
@@ -169,6 +176,23 @@ func (s *session) sendStatus() {
 	status.Unread, status.ListError = s.watches.unread()
 	status.Queued, _ = s.queue.Len()
 	s.hub.Send(transport.Message{Status: status})
+}
+
+// reportUsage follows the member's nodes, pods and quotas, and says what is free whenever that changes. A large member
+// does so less often, but always within capacity.Settling.
+func (s *session) reportUsage(ctx context.Context) {
+	if s.member.namespaces != nil {
+		s.usage.Refuse("its agent is limited to some namespaces, and sees neither nodes nor all pods")
+	} else {
+		s.tasks.Go(func() { s.usage.Run(ctx, s.member.Client, s.member.noteError) })
+	}
+	const shortest, longest = 200 * time.Millisecond, 1500 * time.Millisecond
+	for s.usage.Changed.Await(ctx, time.Hour) {
+		if u := s.usage.Measure(); u != nil {
+			s.hub.Send(transport.Message{Usage: u})
+			backoff.Sleep(ctx, shortest+(longest-shortest)*time.Duration(proto.Size(u.Capacity))/transport.MaxCapacity)
+		}
+	}
 }
 
 func (s *session) reportCopy(ref *object.Ref, observed *event.ObservedCopy, count transport.CopyCount) {

@@ -123,7 +123,7 @@ func (t *task) draft(ctx context.Context, have *copies.Object) (*copies.Draft, e
 		Hub: t.member.hubID, Of: t.ref.Key().String(),
 		Template: subject.GetUid(), Digest: t.work.GetDigest(), Preserve: t.work.GetPreserve(), Envelope: t.envelope(),
 		LeaveAlone: options.GetLeaveAlone(), CreateOnly: options.GetCreateOnly(),
-		Overrides: uint32(len(t.work.GetRenderSpec().GetOverrides())),
+		Overrides: uint32(len(t.work.GetRenderSpec().GetOverrides())), Identity: options.GetIdentity().Hash(),
 	}
 	if options.GetSource() != "" {
 		mark.Source, mark.SourceVersion = options.GetSource(), subject.GetResourceVersion()
@@ -153,11 +153,15 @@ func (t *task) draft(ctx context.Context, have *copies.Object) (*copies.Draft, e
 		}
 	}
 	draft := copies.NewDraft(t.ref.GroupKind(), t.body, mark)
+	draft.Identify(options.GetIdentity())
 	draft.Unbind(options.GetAllocated(), have)
 	if have == nil {
 		return draft, nil
 	}
 	rule := interpret.Compile(api.Retain, t.work.GetRetention())
+	if t.work.GetRetentionWebhook() != nil {
+		rule = func(args ...[]byte) ([]byte, error) { return t.hub.Retain(ctx, t.decision, args[0], args[1]) }
+	}
 	return draft, draft.Retain(have, t.member.autoscaling(t.ref.Key()), rule)
 }
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -156,6 +157,10 @@ func (*harness) Sources(context.Context, *event.Decision, []*event.Prerequisite)
 }
 
 func (*harness) Schema(context.Context, *event.Decision) ([]byte, error) { return nil, nil }
+
+func (*harness) Retain(context.Context, *event.Decision, []byte, []byte) ([]byte, error) {
+	return nil, errors.New("no work here has a webhook")
+}
 
 func (h *harness) Confirm(context.Context, *event.Decision) error {
 	h.mu.Lock()

@@ -21,6 +21,13 @@ func (t *task) remove(ctx context.Context) error {
 		}
 	}
 	t.ref = t.refOfCopy()
+	switch pod, known := t.userOf(t.ref.Key()); {
+	case !t.work.GetAwaitsPods():
+	case !known:
+		return waitingFor("the member's pods to be listed")
+	case pod != "":
+		return waitingFor("the end of the Pod " + pod + ", which needs it")
+	}
 	have, err := t.readCopy(ctx)
 	if err != nil || !t.owns(have) {
 		return err

@@ -22,6 +22,8 @@ type worker struct {
 	cache     *copyCache
 	// watch returns once a kind's copies are in the cache, and kept up to date there.
 	watch func(context.Context, *object.Ref) error
+	// userOf is usage.Tracker.UserOf.
+	userOf func(object.Key) (pod string, known bool)
 }
 
 // A task is one work under way.

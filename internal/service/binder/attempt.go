@@ -71,14 +71,20 @@ func errorText(err error) string {
 // anyone's help, and the next decision succeeds.
 func isTransient(err error) bool {
 	raced := errors.Is(err, kube.ErrStale) || errors.Is(err, kube.ErrAbsent) || errors.Is(err, errWorkBehind) ||
+		errors.Is(err, errNotTriggered) ||
 		apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) ||
 		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 	return raced || errors.Is(err, errPaused) || kube.Unreachable(err) || apierrors.IsTooManyRequests(err)
 }
 
 func (a *attempt) run(ctx context.Context) error {
-	if a.decision.WritesStatus() {
+	switch d := a.decision; {
+	case d.GetReservation() != nil:
+		return a.reserve(ctx)
+	case d.WritesStatus():
 		return a.writeStatuses(ctx)
+	case d.AboutStatus():
+		return a.askAboutStatus(ctx)
 	}
 	if err := a.checkPreconditions(ctx); err != nil {
 		return err
@@ -92,8 +98,16 @@ func (a *attempt) run(ctx context.Context) error {
 	return a.ask(ctx)
 }
 
+// reserve logs a reservation, which only the log's order can grant or refuse. The outcome follows it there.
+func (a *attempt) reserve(ctx context.Context) error {
+	if _, err := a.log.Append(ctx, a.decision.GetReservation().Event()); err != nil {
+		return fmt.Errorf("%w: %w", errPaused, err)
+	}
+	return nil
+}
+
 func (a *attempt) write(ctx context.Context, w *event.Write) (err error) {
-	target, body := w.GetTarget(), w.GetBody()
+	target, body := w.GetTarget(), w.At(time.Now())
 	if w.GetStamp() {
 		body, err = sjson.SetBytes(body, "spec.resource.resourceVersion", a.version)
 		if err != nil {

@@ -47,7 +47,7 @@ const shutdownGrace = 5 * time.Second
 // Event has a key of its own, so that it does not replace the decision about its object.
 type queueKey struct {
 	key    object.Key
-	notice bool
+	notice string
 }
 
 type pool = keyqueue.Pool[queueKey]
@@ -156,7 +156,7 @@ func forward(
 func (b *Binder) enqueue(writing, reporting context.Context, order event.Order) {
 	received := time.Now()
 	b.queue.Add(keyqueue.Job[queueKey]{
-		Key:   queueKey{order.Key(), order.GetNotice() != nil},
+		Key:   queueKey{order.Key(), order.GetNotice().GetReason() + order.GetNotice().GetMessage()},
 		Pool:  b.poolFor(order.Decision),
 		Group: order.Key().Kind.String(),
 		Bulk:  order.Bulk,

@@ -43,7 +43,7 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 		return err
 	}
 	current := []byte(gjson.GetBytes(raw, "status").Raw)
-	body := status.Over(ref.GroupKind(), current, w.GetBody())
+	body := status.Over(ref.GroupKind(), current, w.At(time.Now()))
 	if api.IsBinding(ref.GroupKind()) {
 		body, err = withTimes(current, body, metav1.Now())
 	} else {

@@ -13,7 +13,8 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// ask answers the decision's questions: it calls interpreter webhooks, or checks Karmada's Work. The subject must be
+// ask answers the decision's questions: it calls interpreter webhooks, or checks Karmada's Work or a
+// rebalancer's bindings. The subject must be
 // as the decision saw it, but for the decision's own writes.
 func (a *attempt) ask(ctx context.Context) error {
 	d := a.decision
@@ -35,10 +36,17 @@ func (a *attempt) ask(ctx context.Context) error {
 		}
 		return err
 	}
-	for _, q := range d.GetQuestions() {
-		result, err := a.answer(ctx, q, raw)
+	return a.answerAll(ctx, raw)
+}
+
+// askAboutStatus reads nothing at the hub, since each question has its own arguments.
+func (a *attempt) askAboutStatus(ctx context.Context) error { return a.answerAll(ctx, nil) }
+
+func (a *attempt) answerAll(ctx context.Context, subject []byte) error {
+	for _, q := range a.decision.GetQuestions() {
+		result, err := a.answer(ctx, q, subject)
 		if err != nil {
-			a.outcome.Reason = event.FailureReason(api.Operation(q.GetOperation()))
+			a.outcome.Reason = event.FailureReason(q.Op())
 			return err
 		}
 		answer := &event.Answer{Operation: q.GetOperation(), Id: q.GetId(), Result: result}
@@ -48,11 +56,17 @@ func (a *attempt) ask(ctx context.Context) error {
 }
 
 func (a *attempt) answer(ctx context.Context, q *event.Question, subject []byte) ([]byte, error) {
+	if q.GetOperation() == event.CheckRebalancer {
+		return a.checkRebalancer(ctx, subject)
+	}
+	if q.GetArguments() != nil {
+		return a.webhooks.Script(ctx, q.GetWebhook(), q.Op())(q.GetArguments()...)
+	}
 	var hook api.Webhook
 	if err := json.Unmarshal(q.GetWebhook(), &hook); err != nil {
 		return nil, err
 	}
-	result, err := a.webhooks.Ask(ctx, hook, api.Operation(q.GetOperation()), subject)
+	result, err := a.webhooks.Ask(ctx, hook, q.Op(), subject)
 	switch {
 	case err != nil && a.decision.Key().Kind == object.Secret:
 		return nil, fmt.Errorf("webhook %s failed (its words are left out, as they may quote the Secret)", hook.Name)

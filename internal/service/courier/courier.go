@@ -31,6 +31,7 @@ import (
 	"github.com/swell-io/swell/internal/infra/lease"
 	"github.com/swell-io/swell/internal/infra/transport"
 	"github.com/swell-io/swell/internal/infra/wake"
+	"github.com/swell-io/swell/internal/infra/webhook"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
@@ -54,6 +55,8 @@ type Config struct {
 	// ProtectedKinds hold data. Each is written as Kind.group.
 	ProtectedKinds []string
 	Agents         Agents
+	// Webhooks calls the interpreter webhooks for ReviseReplica and Retain.
+	Webhooks *webhook.Client
 }
 
 var clusters = &object.Ref{Group: api.Cluster.Group, Version: "v1alpha1", Kind: api.Cluster.Kind, Resource: "clusters"}
@@ -76,6 +79,8 @@ type Courier struct {
 	// agentKeys are those of the pulled clusters, by name.
 	agentKeys map[string]api.AgentKeys
 	problem   string
+	// released has when room was last released in each cluster, whichever courier has its lease.
+	released map[string]time.Time
 }
 
 // New returns a courier for the members of a hub.
@@ -83,7 +88,7 @@ func New(hub *kube.Client, log *eventlog.Log, leases *lease.Group, config Config
 	return &Courier{
 		hub: hub, log: log, leases: leases, config: config, slots: make(slots, config.ClusterSyncs),
 		clusters: map[string]*api.Member{}, members: map[string]*member{}, agentKeys: map[string]api.AgentKeys{},
-		timeWanted: wake.New(), problem: notListed,
+		timeWanted: wake.New(), problem: notListed, released: map[string]time.Time{},
 	}
 }
 
@@ -98,7 +103,7 @@ func (c *Courier) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	feed, err := c.log.FollowEvents(ctx, eventlog.OfResyncs(), c.log.Status().Events.Last)
+	feed, err := c.log.FollowEvents(ctx, eventlog.OfCouriers(), c.log.Status().Events.Last)
 	if err != nil {
 		return err
 	}
@@ -147,7 +152,8 @@ func (c *Courier) logTicks(ctx context.Context) error {
 	}
 }
 
-// listen passes on what matchers ask for. It also tells a member when another courier has ended its epoch.
+// listen passes on what matchers ask for. It also tells a member when another courier has ended its epoch, and when
+// room has been released there.
 func (c *Courier) listen(ctx context.Context, gaps <-chan eventlog.Gap, feed *eventlog.Feed[event.Entry]) error {
 	for {
 		select {
@@ -166,6 +172,9 @@ func (c *Courier) listen(ctx context.Context, gaps <-chan eventlog.Gap, feed *ev
 		case item := <-feed.C:
 			if item.Err != nil {
 				return item.Err
+			}
+			for _, name := range item.Value.GetReservation().GetReleased() {
+				c.noteRelease(name)
 			}
 			resync := item.Value.GetResync()
 			if m := c.member(resync.GetCluster()); m != nil && resync.GetType() != event.Resync_TYPE_END {

@@ -62,6 +62,8 @@ func (h *handouts) add(order event.Order) *pull.Work {
 		w.Work.Needs = slices.DeleteFunc(w.Work.Needs, func(user *event.Prerequisite) bool {
 			return !h.hasCopy(user.GetRef().Key())
 		})
+	} else if work := w.GetWork(); work.GetRetentionWebhook() != nil || work.GetRenderSpec().GetRevisionWebhook() != nil {
+		w.Work = withoutWebhooks(work)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -72,6 +74,16 @@ func (h *handouts) add(order event.Order) *pull.Work {
 	w.Id = h.lastID
 	h.open.Add(w.GetId(), &handout{order: order, sent: time.Now()})
 	return w
+}
+
+// withoutWebhooks hides their addresses, since only the courier calls them. The agent learns that there is one for Retain.
+func withoutWebhooks(work *event.Work) *event.Work {
+	work = proto.CloneOf(work)
+	work.RenderSpec.RevisionWebhook = nil
+	if work.GetRetentionWebhook() != nil {
+		work.RetentionWebhook = []byte("{}")
+	}
+	return work
 }
 
 // conclude returns the report of a work's result; nil if that work is not open.
@@ -140,6 +152,9 @@ func (h *handouts) ask(ctx context.Context, hub transport.Transport, q *pull.Que
 		return err
 	case pull.Question_TYPE_SCHEMA:
 		a.Body, err = hub.Schema(ctx, d)
+		return err
+	case pull.Question_TYPE_RETAIN:
+		a.Body, err = hub.Retain(ctx, d, q.GetDesired(), q.GetObserved())
 		return err
 	default:
 		return errors.New("the courier does not know that question: upgrade it")

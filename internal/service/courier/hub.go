@@ -8,21 +8,25 @@ import (
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/swell-io/swell/internal/engine/render"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/infra/transport"
+	"github.com/swell-io/swell/internal/infra/webhook"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// A hubReader answers an agent's questions from the hub's API server.
+// A hubReader answers an agent's questions from the hub's API server, and from its interpreter webhooks.
 type hubReader struct {
-	hub *kube.Client
-	log *eventlog.Log
+	hub      *kube.Client
+	log      *eventlog.Log
+	webhooks *webhook.Client
 }
 
 // Confirm implements transport.Transport.
@@ -121,6 +125,18 @@ func (h hubReader) Schema(ctx context.Context, d *event.Decision) ([]byte, error
 	return nil, nil
 }
 
+// Retain implements transport.Transport. The webhook is shown nothing but the work's own object.
+func (h hubReader) Retain(ctx context.Context, d *event.Decision, desired, observed []byte) ([]byte, error) {
+	ref := d.GetSubject().GetRef()
+	for _, raw := range [][]byte{desired, observed} {
+		gvk := schema.FromAPIVersionAndKind(gjson.GetBytes(raw, "apiVersion").Str, gjson.GetBytes(raw, "kind").Str)
+		if d.GetWork().GetRetentionWebhook() == nil || gvk.GroupKind() != ref.GroupKind() || kube.KeyOf(ref, raw) != ref.Key() {
+			return nil, errNotOwn
+		}
+	}
+	return h.webhooks.Script(ctx, d.GetWork().GetRetentionWebhook(), api.Retain)(desired, observed)
+}
+
 // find returns the objects at the hub that a prerequisite names or selects.
 func (h hubReader) find(ctx context.Context, need *event.Prerequisite) (refs []*object.Ref, err error) {
 	ref := need.GetRef()
@@ -149,6 +165,14 @@ func (h hubReader) render(ctx context.Context, d *event.Decision) ([]byte, error
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read it at the hub: %w", err)
+	}
+	if hook := spec.GetRevisionWebhook(); hook != nil {
+		template, err = h.webhooks.Script(ctx, hook, api.ReviseReplica)(template, fmt.Append(nil, spec.GetReplicas()))
+		if err != nil {
+			return nil, fmt.Errorf("its share of the replicas cannot be set: %w", err)
+		}
+		spec = proto.CloneOf(spec)
+		spec.Replicas = nil
 	}
 	var policies []*render.Policy
 	for _, override := range spec.GetOverrides() {

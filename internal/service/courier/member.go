@@ -36,6 +36,8 @@ type member struct {
 	slots  slots
 	// vet refuses a cluster, by its ID, in which work would do harm.
 	vet func(id string, own *api.Member) error
+	// lastRelease returns when room was last released in a cluster.
+	lastRelease func(cluster string) time.Time
 
 	cluster atomic.Pointer[api.Member]
 	session atomic.Pointer[session] // Nil between sessions.
@@ -55,7 +57,7 @@ type member struct {
 func newMember(ctx context.Context, c *Courier, cluster *api.Member) *member {
 	m := &member{
 		name: cluster.Name, hub: c.hub, log: c.log, config: c.config, slots: c.slots, vet: c.vet, review: wake.New(),
-		inbox: newInbox(),
+		inbox: newInbox(), lastRelease: c.lastRelease,
 	}
 	m.cluster.Store(cluster)
 	m.status = newStatusWriter(c.hub, c.log, c.slots, m.cluster.Load)

@@ -177,6 +177,12 @@ func (p *proxy) handle(ctx context.Context, f *pull.Frame) (err error) {
 		if err == nil {
 			p.hub.Send(transport.Message{Status: p.status})
 		}
+	case *pull.Frame_Usage:
+		usage, err := readUsage(body.Usage)
+		if err == nil {
+			p.hub.Send(transport.Message{Usage: usage})
+		}
+		return err
 	case *pull.Frame_Heartbeat:
 		if p.status != nil {
 			p.hub.Send(transport.Message{Status: p.status}) // That brings the count of copies up to date.

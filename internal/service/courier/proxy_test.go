@@ -75,6 +75,11 @@ func (h *strictHub) Sources(_ context.Context, d *event.Decision, needs []*event
 	return []transport.Source{{}}, nil
 }
 
+func (h *strictHub) Retain(_ context.Context, d *event.Decision, desired, _ []byte) ([]byte, error) {
+	h.check(d, nil)
+	return desired, nil
+}
+
 func (h *strictHub) Schema(_ context.Context, d *event.Decision) ([]byte, error) {
 	h.check(d, nil)
 	return []byte("{}"), nil

@@ -3,6 +3,7 @@ package courier
 import (
 	"context"
 	"errors"
+	"math"
 	"regexp"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/infra/pull"
@@ -218,4 +220,30 @@ func readAPIs(apis *pull.APIs) (kube.Served, error) {
 			"it serves more than %d kinds and versions, or has too long a version", mostKinds)
 	}
 	return served, nil
+}
+
+// readUsage refuses one that would cost the matchers more than an honest one can.
+func readUsage(sent *pull.Usage) (*transport.Usage, error) {
+	c := &event.Capacity{}
+	text, err := proto.Marshal(sent.GetCapacity())
+	if err != nil || len(text) > transport.MaxCapacity || (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(text, c) != nil {
+		return nil, pull.Misconduct("its capacity takes more than %d bytes, or cannot be read", transport.MaxCapacity)
+	}
+	c.Cluster, c.Error = "", transport.Brief(c.GetError())
+	malformed := func(n *event.Node) bool { return len(n.GetFree()) != len(c.GetResources()) }
+	if len(c.GetNodes()) > transport.MaxNodes || len(c.GetResources()) > transport.MaxResources ||
+		slices.ContainsFunc(c.GetNodes(), malformed) {
+		return nil, pull.Misconduct("its capacity has too many nodes or resources, or a node lacks some")
+	}
+	for _, sums := range []map[string]int64{sent.GetAllocatable(), sent.GetAllocated(), sent.GetAllocating()} {
+		for name := range sums {
+			if len(sums) > transport.MaxResources || len(validation.IsQualifiedName(name)) > 0 {
+				return nil, pull.Misconduct("it sums up too many resources, or one whose name is not valid")
+			}
+		}
+	}
+	return &transport.Usage{
+		Capacity: c, Nodes: int32(min(sent.GetNodes(), math.MaxInt32)), ReadyNodes: int32(min(sent.GetReadyNodes(), math.MaxInt32)),
+		Allocatable: sent.GetAllocatable(), Allocated: sent.GetAllocated(), Allocating: sent.GetAllocating(),
+	}, nil
 }

@@ -29,6 +29,7 @@ type session struct {
 	freeSlot func()
 	work     chan event.Order
 	outbox   *outbox
+	usage    *usageRelay
 
 	// These are what the agent last said. status is nil until its resync has ended.
 	copies atomic.Pointer[transport.CopyCount]
@@ -37,10 +38,11 @@ type session struct {
 
 func newSession(ctx context.Context, end context.CancelCauseFunc, m *member, l link) *session {
 	s := &session{
-		member: m, link: l, hubReader: hubReader{m.hub, m.log}, ctx: ctx, end: end, freeSlot: func() {},
+		member: m, link: l, hubReader: hubReader{m.hub, m.log, m.config.Webhooks}, ctx: ctx, end: end, freeSlot: func() {},
 		work: make(chan event.Order), outbox: newOutbox(ctx),
 	}
 	s.copies.Store(&transport.CopyCount{})
+	s.usage = newUsageRelay(m.name, s.outbox.post, m.status.setUsage, m.lastRelease)
 	return s
 }
 
@@ -51,6 +53,8 @@ func (s *session) run() error {
 		s.tasks.Go(func() { s.end(s.followCredentials()) })
 	}
 	s.tasks.Go(func() { s.end(s.followCluster()) })
+	s.tasks.Go(func() { s.usage.logCapacity(s.ctx) })
+	s.tasks.Go(func() { s.usage.summarize(s.ctx) })
 	if s.link.route.purge {
 		s.tasks.Go(func() { s.end(s.awaitPurge()) })
 	}
@@ -93,6 +97,8 @@ func (s *session) Send(m transport.Message) {
 	switch {
 	case m.Status != nil:
 		s.noteStatus(m.Status)
+	case m.Usage != nil:
+		s.usage.set(m.Usage)
 	case m.Report != nil:
 		m.Report.Cluster, m.Report.Epoch = name, s.epoch.Load()
 		s.outbox.post(m.Report.Event())

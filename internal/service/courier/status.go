@@ -38,9 +38,10 @@ type statusWriter struct {
 	dirty      wake.Signal
 	complaints rate.Sometimes
 
-	// What the status should say. ready and apis are nil until they are known.
+	// What the status should say. All but held are nil until they are known.
 	ready atomic.Pointer[metav1.Condition]
 	apis  atomic.Pointer[transport.APIs]
+	usage atomic.Pointer[transport.Usage]
 	held  atomic.Pointer[holds]
 
 	// written is the last status that was sent, and writtenOver the version of the Cluster that it was sent for.
@@ -100,6 +101,11 @@ func (w *statusWriter) setAPIs(apis *transport.APIs) {
 	if old := w.apis.Swap(apis); old != apis {
 		w.dirty.Raise()
 	}
+}
+
+func (w *statusWriter) setUsage(u *transport.Usage) {
+	w.usage.Store(u)
+	w.dirty.Raise()
 }
 
 func (w *statusWriter) setHeld(held *event.HeldRemovals) {
@@ -167,6 +173,9 @@ func (w *statusWriter) write(ctx context.Context, held *holds) error {
 	if apis := w.apis.Load(); apis != nil {
 		status.KubernetesVersion, status.APIEnablements = apis.Version, enablements(apis.Served, status.APIEnablements)
 	}
+	if usage := w.usage.Load(); usage != nil {
+		status.NodeSummary, status.ResourceSummary = summaries(usage)
+	}
 	if equality.Semantic.DeepEqual(status, cluster.Status) {
 		return nil
 	}
@@ -175,7 +184,7 @@ func (w *statusWriter) write(ctx context.Context, held *holds) error {
 		return err
 	}
 	if cluster.ResourceVersion == w.writtenOver && bytes.Equal(body, w.written) {
-		return nil // Karmada's Cluster, and the CRD of the first release, drop heldRemovals.
+		return nil // Karmada's Cluster, and the CRD of the first release, drop some fields.
 	}
 	free, err := w.slots.take(ctx)
 	if err != nil {

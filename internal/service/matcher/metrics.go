@@ -12,12 +12,14 @@ import (
 )
 
 var (
-	lagEvents      = gauge("swell_matcher_lag_events", "Events that the partition has yet to read.")
-	backlogKeys    = gauge("swell_matcher_backlog_keys", "Keys that have yet to be decided or seen through.")
-	waitingObjects = gauge("swell_matcher_waiting_objects", "Templates that no policy claims.")
-	pendingObjects = gauge("swell_matcher_pending_objects", "Objects that wait for something which is expected to come.")
-	failingObjects = gauge("swell_matcher_failing_objects", "Objects that cannot be bound until someone mends the cause.")
-	pendingWorks   = gauge("swell_matcher_owed_works", "Work that members which answer have yet to carry out.")
+	lagEvents         = gauge("swell_matcher_lag_events", "Events that the partition has yet to read.")
+	backlogKeys       = gauge("swell_matcher_backlog_keys", "Keys that have yet to be decided or seen through.")
+	waitingObjects    = gauge("swell_matcher_waiting_objects", "Templates that no policy claims.")
+	pendingObjects    = gauge("swell_matcher_pending_objects", "Objects that wait for something which is expected to come.")
+	failingObjects    = gauge("swell_matcher_failing_objects", "Objects that cannot be bound until someone mends the cause.")
+	pendingWorks      = gauge("swell_matcher_owed_works", "Work that members which answer have yet to carry out.")
+	evictionsHeldBack = gauge("swell_matcher_evictions_held_back",
+		"1 while so many members are silent that evictions from them are slowed or paused.")
 
 	matchSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "swell_matcher_match_seconds", Help: "Time to decide about one key.",
@@ -68,7 +70,7 @@ func (g gauges) set(s inspect.Live, pending int) {
 // remove keeps a partition that is no longer held from showing its last figures for ever.
 func (g gauges) remove() {
 	for _, vec := range []*prometheus.GaugeVec{lagEvents, backlogKeys, waitingObjects, pendingObjects,
-		failingObjects, pendingWorks} {
+		failingObjects, pendingWorks, evictionsHeldBack} {
 		vec.DeleteLabelValues(g.label)
 	}
 }

@@ -34,6 +34,9 @@ const gatherFor = 200 * time.Millisecond
 
 // A partition is stepped by one goroutine, which alone writes to its index. Queries read snapshots.
 type partition struct {
+	// alarm is the last that was raised about evictions.
+	alarm string
+
 	*Matcher
 	store     *store.Store
 	core      *core.Core
@@ -204,6 +207,7 @@ func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, er
 	state := p.state()
 	p.publish(p.core.Partition, state)
 	p.gauges.set(state, p.scheduler.dispatcher.pending)
+	p.raiseAlarm()
 	return earliest(next, p.commitAt, p.saveAt, p.reportGaps(now)), nil
 }
 

@@ -1,7 +1,11 @@
 package matcher
 
 import (
+	"log/slog"
+
 	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/query/inspect"
 )
 
@@ -26,4 +30,23 @@ func (p *partition) state() inspect.Live {
 		}
 	}
 	return s
+}
+
+// raiseAlarm says when the pace of evictions changes. Every partition knows that, so only one of them logs it.
+func (p *partition) raiseAlarm() {
+	if !p.caughtUp {
+		return
+	}
+	alarm, value := p.core.Standing().Alarm(), 0.0
+	if alarm != "" {
+		value = 1
+	}
+	evictionsHeldBack.WithLabelValues(p.gauges.label).Set(value)
+	switch logs := alarm != p.alarm && p.core.Partition.Owns(object.Key{Kind: api.Cluster}); {
+	case logs && alarm != "":
+		slog.Error("evictions are held back: check the hub's network, or unjoin the members that are lost", "reason", alarm)
+	case logs:
+		slog.Info("evictions are no longer held back")
+	}
+	p.alarm = alarm
 }

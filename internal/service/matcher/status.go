@@ -28,6 +28,7 @@ func (s *scheduler) status(t *task, v *core.Verdict, now time.Time) (d *event.De
 		switch {
 		case d == nil:
 			t.last.sum.status = false
+		case len(d.GetQuestions()) > 0: // A question writes nothing, so it is not paced.
 		case pace.at.IsZero():
 			d, pace.at, pace.pause = nil, now.Add(firstStatus), firstStatus
 		case !again:

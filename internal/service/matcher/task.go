@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/infra/backoff"
 	"github.com/swell-io/swell/internal/infra/eventlog"
@@ -39,8 +41,10 @@ type task struct {
 	paced  bool
 	// sharedAt is when the binding of a dependency with many workloads may be written again.
 	sharedAt time.Time
-	// wrote says that a success is to be announced, and failingSince when a failure began.
-	wrote        bool
+	// acted says that something was written or sent for the key, so that its successes are announced. announced has
+	// those that were, and failingSince when a failure began.
+	acted        bool
+	announced    map[core.Notice]bool
 	failingSince time.Time
 
 	pace
@@ -55,6 +59,7 @@ type attempt struct {
 	sentAt   time.Time
 	unseen   []object.Key // The targets of its writes, in order. Each is zeroed when the log shows it changed.
 	result   event.Outcome_Result
+	notices  []core.Notice // They are announced if it succeeds.
 }
 
 // A retryState counts a task's attempts in a row that did not settle it.
@@ -101,6 +106,10 @@ func (s *scheduler) decide(t *task, now time.Time) {
 		v.Fail(event.ReasonApplyFailed, err)
 	}
 	s.dispatcher.offer(v, t.class, now)
+	for range v.PendingWorks() {
+		t.acted = true
+		break
+	}
 	d = s.keepUp(t, v, d, now)
 	if d == nil && v.Delivery != nil {
 		d = s.status(t, v, now)
@@ -126,8 +135,11 @@ func (s *scheduler) decide(t *task, now time.Time) {
 		if !repeat && t.last.result == event.Outcome_RESULT_DONE {
 			t.retry.count = 0
 		}
-		t.last.sum = sum
-		if t.lag.active && !sum.status {
+		t.last.sum, t.last.notices = sum, nil
+		if len(d.GetWrites()) > 0 && !sum.status {
+			t.last.notices = s.core.Notices(v, s.config.NormalEvents)
+		}
+		if t.lag.active && !sum.status && d.GetReservation() == nil {
 			s.dispatcher.remember(v)
 		}
 		s.dispatch(t, d, len(v.RequiredBy), now)
@@ -151,7 +163,7 @@ func (s *scheduler) dispatch(t *task, d *event.Decision, requirers int, now time
 	decisionsTotal.WithLabelValues([...]string{live: "live", bulk: "bulk", retry: "bulk"}[t.class]).Inc()
 	t.phase, t.lane.outstanding[t] = sent, true
 	s.checkAt = earliest(s.checkAt, now.Add(time.Second))
-	if d.WritesStatus() {
+	if d.AboutStatus() {
 		return // The log will not show it.
 	}
 	for _, w := range d.GetWrites() {
@@ -188,7 +200,12 @@ func (s *scheduler) concluded(o *event.Outcome, now time.Time) {
 		t.lane.answered, t.lane.turnaround = t.last.sentAt, now.Sub(t.last.sentAt)
 	}
 	t.phase, t.last.result, t.retry.losses, t.last.sentAt = echoing, o.GetResult(), 0, now
-	t.wrote = t.wrote || o.GetWritten() > 0 && !t.last.sum.status
+	t.acted = t.acted || o.GetWritten() > 0
+	for _, n := range t.last.notices {
+		if n.OnWrite && o.GetResult() == event.Outcome_RESULT_DONE {
+			s.announceOnce(t, n)
+		}
+	}
 	t.backOff(now)
 	s.judge(t, o, now)
 	written := min(int(o.GetWritten()), len(t.last.unseen))
@@ -284,5 +301,8 @@ func checksumOf(d *event.Decision) checksum {
 	for _, q := range d.GetQuestions() {
 		writes = append(writes, q.GetOperation()+q.GetId()...)
 	}
-	return checksum{maphash.Bytes(seed, writes), maphash.Bytes(seed, grounds), d.WritesStatus()}
+	if r := d.GetReservation(); r != nil {
+		writes, _ = proto.MarshalOptions{Deterministic: true}.MarshalAppend(writes, r) // Sending it reports that error.
+	}
+	return checksum{maphash.Bytes(seed, writes), maphash.Bytes(seed, grounds), d.AboutStatus()}
 }

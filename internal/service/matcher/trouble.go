@@ -25,14 +25,19 @@ func (s *scheduler) settle(t *task, v *core.Verdict, now time.Time) {
 			return
 		}
 	case v.State.Pending():
-		s.setTrouble(t.key, s.core.Index.Trouble(t.key), &index.Trouble{Message: text(v.Reason)})
+		before := s.core.Index.Trouble(t.key)
+		if v.Failure != "" && before.GetWarned() != v.Failure {
+			s.announce(t.key, &event.Notice{Warning: true, Reason: v.Failure, Message: text(v.Reason)})
+		}
+		s.setTrouble(t.key, before, &index.Trouble{Message: text(v.Reason), Warned: v.Failure})
 	default:
 		s.setTrouble(t.key, s.core.Index.Trouble(t.key), nil)
 	}
-	if t.wrote && s.config.NormalEvents && v.State == core.Bound {
-		s.announce(t, &event.Notice{Reason: event.ReasonApplied, Message: text(v.Reason)})
+	for _, n := range s.core.Notices(v, s.config.NormalEvents) {
+		if !n.OnWrite && (t.acted || n.Warning) {
+			s.announceOnce(t, n)
+		}
 	}
-	t.wrote = false
 	if until := earliest(pending(t.sharedAt, now), pending(t.status.at, now)); !until.IsZero() {
 		s.rest(t, until)
 		return
@@ -77,16 +82,35 @@ func (s *scheduler) failed(t *task, reason, message string, now time.Time) bool 
 	}
 	if trouble.GetWarned() != reason && now.Sub(t.failingSince) >= lasting {
 		slog.Warn("an object is failing", "object", t.key, "reason", reason, "error", trouble.GetMessage())
-		s.announce(t, &event.Notice{Warning: true, Reason: reason, Message: trouble.GetMessage()})
+		s.announce(t.key, &event.Notice{Warning: true, Reason: reason, Message: trouble.GetMessage()})
 		trouble.Warned = reason
 	}
 	s.setTrouble(t.key, before, trouble)
 	return trouble.GetWarned() == reason
 }
 
-// announce asks for an Event about the task's object, if that exists.
-func (s *scheduler) announce(t *task, notice *event.Notice) {
-	record := s.core.Index.Record(t.key)
+// announceOnce asks for an Event about the task's object or its binding, unless the task has done so before.
+func (s *scheduler) announceOnce(t *task, n core.Notice) {
+	const most = 64 // A task lasts for as long as its template keeps changing.
+	if t.announced[n] {
+		return
+	}
+	if t.announced == nil || len(t.announced) == most {
+		t.announced = map[core.Notice]bool{}
+	}
+	t.announced[n] = true
+	about := []object.Key{t.key}
+	if n.OfBinding {
+		about = s.core.Index.Bindings(t.key)
+	}
+	for _, key := range about {
+		s.announce(key, &event.Notice{Warning: n.Warning, Reason: n.Reason, Message: text(n.Message)})
+	}
+}
+
+// announce asks for an Event about an object, if that exists.
+func (s *scheduler) announce(key object.Key, notice *event.Notice) {
+	record := s.core.Index.Record(key)
 	if record == nil || s.core.Catalog().GetTakeover().GetShadow() {
 		return
 	}

@@ -1,5 +1,6 @@
 // Package debug holds the commands that read an engine or its log and change neither:
-// get, why, history, tail, replay, export, plan, diff and status.
+// get, why, history, tail, replay, export, plan, diff and status. It also has drain, which reads the engine to follow
+// the one change that it makes at the hub.
 package debug
 
 import (
@@ -20,13 +21,16 @@ type Env struct {
 	DecisionFlags func(*pflag.FlagSet)
 	// Settings reads those.
 	Settings func(*cobra.Command) (*event.Settings, error)
+	// HubFlags adds those that say where the hub is, and Drain gives a member there the taints of a drain.
+	HubFlags func(*pflag.FlagSet)
+	Drain    func(cmd *cobra.Command, cluster string) error
 }
 
 // Commands returns the commands.
 func Commands(env Env) []*cobra.Command {
 	return []*cobra.Command{
 		get(env), why(env), showHistory(env), tail(env), replayLog(env), exportLog(env), planFiles(env), diff(env),
-		status(env),
+		status(env), drain(env),
 	}
 }
 

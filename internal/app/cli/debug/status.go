@@ -87,6 +87,9 @@ func (c *statusCommand) print(s *query.StatusResult) error {
 	if err := c.printMembers(s.Members); err != nil {
 		return err
 	}
+	if s.EvictionsHeldBack != "" {
+		c.printf("\n%s.\n", s.EvictionsHeldBack)
+	}
 	if r := s.Restore; r != nil {
 		c.printf("\nThe hub went back in time, as after a restore from a backup: %s.\n"+
 			"Swell noticed at %s and lists everything again. Changes made after the backup are lost.\n"+

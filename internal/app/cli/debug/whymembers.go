@@ -18,7 +18,7 @@ import (
 
 // troubled are the states of a copy that may need attention.
 var troubled = []delivery.CopyState{
-	delivery.Failed, delivery.Conflict, delivery.Held, delivery.Waiting, delivery.Unknown,
+	delivery.Failed, delivery.Conflict, delivery.Held, delivery.Waiting, delivery.Unknown, delivery.Evicting,
 }
 
 func printMember(s sheet, a *query.WhyResult) {
@@ -28,6 +28,7 @@ func printMember(s sheet, a *query.WhyResult) {
 		s.fact("Region", m.Region)
 		s.fact("Zones", strings.Join(m.Zones, ", "))
 		s.fact("Taints", m.Taints...)
+		s.fact("Room", m.Room)
 		s.fact("Bindings", fmt.Sprint(m.Bindings))
 		s.fact("Copies", fmt.Sprintf("%d (`swell get work -A --cluster %s`)", m.Copies, a.Object.Name))
 	}
@@ -111,6 +112,9 @@ func copyLines(c inspect.Copy) []string {
 		}
 	}
 	add("placement", c.Placement)
+	if e := c.Eviction; e != nil {
+		add("eviction", string(e.Phase)+": "+e.Reason)
+	}
 	if c.Requirers > 0 {
 		add("needed by", count(c.Requirers, "workload"))
 	}

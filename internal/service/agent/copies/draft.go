@@ -3,12 +3,14 @@ package copies
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
 
@@ -46,6 +48,16 @@ func (d *Draft) delete(path string) { d.edit(sjson.DeleteBytes(d.body, path)) }
 func (d *Draft) edit(body []byte, err error) {
 	if d.err = cmp.Or(d.err, err); d.err == nil {
 		d.body = body
+	}
+}
+
+// Identify adds the labels and annotations that name the copy's policy, binding and template.
+func (d *Draft) Identify(identity *event.Identity) {
+	for field, entries := range []map[string]string{identity.GetLabels(), identity.GetAnnotations()} {
+		prefix := [...]string{"metadata.labels.", "metadata.annotations."}[field]
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			d.edit(sjson.SetBytes(d.body, prefix+gjson.Escape(key), entries[key]))
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package uplink
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -34,6 +35,7 @@ type relay struct {
 	// status is the last. Its APIs are also kept as the agent gave them, since each discovery replaces that pointer.
 	status     *pull.Status
 	discovered *transport.APIs
+	usage      *pull.Usage // The last.
 	attached   *connection
 }
 
@@ -61,6 +63,9 @@ func (r *relay) attach(c *connection, digests []uint64) {
 	if r.status != nil {
 		frames = append(frames, pull.Wrap(r.status))
 	}
+	if r.usage != nil {
+		frames = append(frames, pull.Wrap(r.usage))
+	}
 	c.Send(frames...)
 	r.attached = c
 }
@@ -85,6 +90,8 @@ func (r *relay) Send(m transport.Message) {
 		close(r.listed)
 	case m.Status != nil:
 		body = r.noteStatus(m.Status)
+	case m.Usage != nil:
+		body = r.noteUsage(m.Usage)
 	case result != nil:
 		workSeconds.WithLabelValues(result.GetResult().Word()).Observe(m.Took.Seconds())
 		body = &pull.Result{Work: result.GetPosition(), Result: result, TookMs: uint32(m.Took.Milliseconds())}
@@ -142,6 +149,19 @@ func (r *relay) noteStatus(s *transport.Status) pull.Body {
 	return &pull.Status{Unread: next.GetUnread(), ListError: next.GetListError(), Queued: next.GetQueued()}
 }
 
+// noteUsage returns nil if nothing has changed.
+func (r *relay) noteUsage(u *transport.Usage) pull.Body {
+	next := &pull.Usage{
+		Capacity: u.Capacity, Nodes: uint32(u.Nodes), ReadyNodes: uint32(u.ReadyNodes),
+		Allocatable: u.Allocatable, Allocated: u.Allocated, Allocating: u.Allocating,
+	}
+	if proto.Equal(next, r.usage) {
+		return nil
+	}
+	r.usage = next
+	return next
+}
+
 func encodeAPIs(apis *transport.APIs) *pull.APIs {
 	encoded := &pull.APIs{Version: apis.Version, FailedGroups: apis.Served.FailedGroups}
 	for _, k := range apis.Served.Kinds {
@@ -160,13 +180,17 @@ var errNoHub = &transport.DeclinedError{Result: event.WorkResult_RESULT_STALE, M
 func (r *relay) ask(
 	ctx context.Context, about pull.Question_Type, d *event.Decision, needs []*event.Prerequisite,
 ) (*pull.Answer, error) {
+	return r.put(ctx, &pull.Question{Type: about, Work: d.GetPosition(), Needs: needs})
+}
+
+func (r *relay) put(ctx context.Context, q *pull.Question) (*pull.Answer, error) {
 	r.mu.Lock()
 	c := r.attached
 	r.mu.Unlock()
 	if c == nil {
 		return nil, errNoHub
 	}
-	return c.ask(ctx, &pull.Question{Type: about, Work: d.GetPosition(), Needs: needs})
+	return c.ask(ctx, q)
 }
 
 // Flush implements transport.Transport.
@@ -210,5 +234,16 @@ func (r *relay) Sources(
 // Schema implements transport.Transport.
 func (r *relay) Schema(ctx context.Context, d *event.Decision) ([]byte, error) {
 	a, err := r.ask(ctx, pull.Question_TYPE_SCHEMA, d, nil)
+	return a.GetBody(), err
+}
+
+// Retain implements transport.Transport.
+func (r *relay) Retain(ctx context.Context, d *event.Decision, desired, observed []byte) ([]byte, error) {
+	if most := pull.MaxFromAgent - 1<<10; len(desired)+len(observed) > most {
+		return nil, fmt.Errorf("the copy and its next version take more than the %d KiB that an agent can send", most>>10)
+	}
+	a, err := r.put(ctx, &pull.Question{
+		Type: pull.Question_TYPE_RETAIN, Work: d.GetPosition(), Desired: desired, Observed: observed,
+	})
 	return a.GetBody(), err
 }

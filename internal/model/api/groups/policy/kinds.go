@@ -56,3 +56,15 @@ type ClusterOverridePolicy struct {
 
 	Spec api.OverrideSpec `json:"spec"`
 }
+
+// ClusterTaintPolicy adds taints to clusters, and removes them, as their conditions change.
+// +kubebuilder:resource:path=clustertaintpolicies,scope=Cluster,categories=karmada-io
+// +kubebuilder:printcolumn:name=Taints,type=string,JSONPath=`.spec.taints[*].key`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type ClusterTaintPolicy struct {
+	metav1.TypeMeta   `json:""`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec api.TaintPolicySpec `json:"spec"`
+}
