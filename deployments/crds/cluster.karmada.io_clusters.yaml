@@ -212,7 +212,8 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: Conditions holds Ready and RemovalsHeld.
+                description: Conditions holds Ready, RemovalsHeld, and any that others
+                  report.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -245,8 +246,6 @@ spec:
                         The value should be a CamelCase string.
                         This field may not be empty.
                       maxLength: 1024
-                      minLength: 1
-                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
                       description: status of the condition, one of True, False, Unknown.
@@ -261,9 +260,6 @@ spec:
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                       type: string
                   required:
-                  - lastTransitionTime
-                  - message
-                  - reason
                   - status
                   - type
                   type: object

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -102,11 +103,22 @@ func (t *trial) reportLatency(name string, took []float64) {
 	t.report(took[len(took)-1], name, "_max_ms")
 }
 
-var writeCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*[{,]resource="([^"]*)".*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*\} (\S+)$`)
+var writeCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*[{,]resource="([^"]*)".*subresource="([^"]*)".*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*\} (\S+)$`)
 
 // writes counts the write requests that the API server has answered, failed ones too, but for its own housekeeping.
 func (f *fleet) writes() (total float64) {
 	f.b.Helper()
+	for _, n := range f.writesByResource() {
+		total += n
+	}
+	rig.Must(f.b, rig.Want("the API server counts writes", total > 0, true))
+	return total
+}
+
+// writesByResource has them by names such as deployments and deployments/status.
+func (f *fleet) writesByResource() map[string]float64 {
+	f.b.Helper()
+	counts := map[string]float64{}
 	client, err := rest.HTTPClientFor(f.Config)
 	rig.Must(f.b, err)
 	request, err := http.NewRequestWithContext(f.b.Context(), http.MethodGet, f.Config.Host+"metrics", nil)
@@ -118,11 +130,10 @@ func (f *fleet) writes() (total float64) {
 	rig.Must(f.b, err)
 	for _, match := range writeCounter.FindAllStringSubmatch(string(text), -1) {
 		if !slices.Contains([]string{"leases", "flowschemas", "prioritylevelconfigurations", "servicecidrs", "ipaddresses"}, match[1]) {
-			n, err := strconv.ParseFloat(match[2], 64)
+			n, err := strconv.ParseFloat(match[3], 64)
 			rig.Must(f.b, err)
-			total += n
+			counts[path.Join(match[1], match[2])] += n
 		}
 	}
-	rig.Must(f.b, rig.Want("the API server counts writes", total > 0, true))
-	return total
+	return counts
 }

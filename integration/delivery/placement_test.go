@@ -120,10 +120,8 @@ func TestClustersAndPlacement(t *testing.T) {
 	})
 
 	for words, spec := range map[string]string{
-		"dynamic":    `placement: {replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Weighted, weightPreference: {dynamicWeight: AvailableReplicas}}}`,
-		"aggregated": `placement: {replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Aggregated}}`,
-		"failover":   `propagateDeps: true, failover: {application: {decisionConditions: {tolerationSeconds: 60}}}, placement: {}`,
-		"fit":        `placement: {clusterAffinity: {clusterNames: [none]}}`,
+		"room": `placement: {replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Aggregated}}`,
+		"fit":  `placement: {clusterAffinity: {clusterNames: [none]}}`,
 	} {
 		namespace := "pl-" + words
 		f.run("not scheduled: "+words, namespace, func(f *fleet) {
@@ -161,11 +159,16 @@ func TestClustersAndPlacement(t *testing.T) {
 		north := north.For(f.tb)
 		f.join(north, "--taint", "cold:NoExecute")
 		f.awaitPlacement("pl-join/web-deployment", "east:2 west:2")
+		f.hub.Await(rig.Bindings, "pl-join/web-deployment", "spec.gracefulEvictionTasks.#.fromCluster", `["north"]`)
+		f.awaitQuiet()
+		rig.Must(f.tb, rig.Want("the old copy waits for the others", north.Has(rig.Deployments, "pl-join/web"), true))
+		f.east.RollOut("pl-join/web")
+		f.west.RollOut("pl-join/web")
 		north.AwaitGone(rig.Deployments, "pl-join/web")
 		f.awaitPlacement("pl-evict/web-deployment", "east:2 north:2 west:2")
 	})
 
-	f.run("an unreachable member keeps its placement, and new credentials need no restart", "pl-away", func(f *fleet) {
+	f.run("an unreachable member keeps its replicas and gets no more, and new credentials need no restart", "pl-away", func(f *fleet) {
 		f.place("pl-away", divided("east:1", "west:1"))
 		f.west.Await(rig.Deployments, "pl-away/web", "spec.replicas", "1")
 		revoked := "Bearer " + f.west.Token
@@ -178,16 +181,16 @@ func TestClustersAndPlacement(t *testing.T) {
 		f.west.Front.Drop()
 		f.hub.Await(rig.Clusters, "west", rig.Condition("Ready", "status"), "False")
 		f.hub.Patch(rig.Deployments, "pl-away/web", `spec: {replicas: 4}`)
-		f.awaitPlacement("pl-away/web-deployment", "east:2 west:2")
-		f.east.Await(rig.Deployments, "pl-away/web", "spec.replicas", "2")
-		f.west.Await(rig.Deployments, "pl-away/web", "spec.replicas", "1")
+		f.awaitPlacement("pl-away/web-deployment", "east:3 west:1")
+		f.east.Await(rig.Deployments, "pl-away/web", "spec.replicas", "3")
+		f.hub.Patch(rig.Deployments, "pl-away/web", `spec: {minReadySeconds: 7}`)
 
 		f.west.NewToken()
 		if *pulled {
 			f.gateway.Agents["west"].Kill() // The credentials are in its kubeconfig. The join starts another.
 		}
 		f.join(f.west)
-		f.west.Await(rig.Deployments, "pl-away/web", "spec.replicas", "2")
+		f.west.Await(rig.Deployments, "pl-away/web", "[spec.replicas,spec.minReadySeconds]", "[1,7]")
 		f.hub.Await(rig.Clusters, "west", rig.Condition("Ready", "status"), "True")
 	})
 

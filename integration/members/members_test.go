@@ -44,6 +44,7 @@ type fleet struct {
 }
 
 func TestRealMembers(t *testing.T) {
+	t.Parallel()
 	hub, dir := rig.StartHub(t), t.TempDir()
 	rig.Must(t, hub.StartGC())
 	east, west := rig.StartRealMember(t, "east", 2), rig.StartRealMember(t, "west", 1)

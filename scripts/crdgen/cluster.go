@@ -7,6 +7,10 @@ func tightenCluster(name string, s *schema) {
 		s.Pattern = labelValue
 	case "zones":
 		s.Items.Schema.Pattern = labelValue
+	case "conditions":
+		// Karmada checks none of them, and what reports a condition for a ClusterTaintPolicy often gives no reason.
+		s.Items.Schema.Required = []string{"status", "type"}
+		edit(s.Items.Schema, "reason", func(reason *schema) { reason.MinLength, reason.Pattern = nil, "" })
 	case "taints":
 		s.XListType, s.XListMapKeys = new("map"), []string{"key", "effect"}
 		edit(s.Items.Schema, "key", isLabelKey)

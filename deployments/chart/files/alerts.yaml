@@ -90,6 +90,10 @@ groups:
         expr: max by (job, cluster) (swell_courier_removals_held) > 0
         labels: {severity: critical}
         annotations: {summary: "The brake holds {{ $value }} removals from {{ $labels.cluster }}."}
+      - alert: SwellEvictionsHeldBack
+        expr: max by (job) (swell_matcher_evictions_held_back) > 0
+        labels: {severity: critical}
+        annotations: {summary: "So many members do not answer that evictions from them are slowed or paused."}
       - alert: SwellHubRestored
         expr: time() - max by (job) (swell_hub_restored_timestamp_seconds) < 3600
         labels: {severity: critical}

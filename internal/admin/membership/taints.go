@@ -26,7 +26,8 @@ func (r *Registry) SetTaints(ctx context.Context, name string, edit TaintEdit) (
 		}
 		list, err := json.Marshal(taints)
 		if err == nil {
-			_, err = r.hub.Patch(ctx, clusters.At("", name), m.ResourceVersion, fmt.Appendf(nil, `{"spec":{"taints":%s}}`, list))
+			_, err = r.hub.Patch(ctx, clusters.At("", name), m.ResourceVersion,
+				fmt.Appendf(nil, `{"spec":{"taints":%s}}`, list))
 		}
 		return err
 	})

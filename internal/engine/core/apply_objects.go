@@ -120,6 +120,10 @@ func (a *applier) templateChanged(key object.Key, before, after *object.Meta) {
 }
 
 func (a *applier) policyChanged(key object.Key, before, after *selector.Policy) {
+	if onlyGotItsID(before, after) {
+		a.dirty(key)
+		return
+	}
 	if before != nil {
 		for _, term := range a.terms(before) {
 			a.Index.Unselect(key, term)
@@ -143,6 +147,16 @@ func (a *applier) policyChanged(key object.Key, before, after *selector.Policy) 
 	}
 	a.sweep(index.Claims(key))
 	a.dirty(key)
+}
+
+// onlyGotItsID reports whether a policy has been labelled with the ID that its claims had already.
+func onlyGotItsID(before, after *selector.Policy) bool {
+	if before == nil || after == nil || before.Claim() != after.Claim() {
+		return false
+	}
+	old, now, label := before.Meta, after.Meta, before.Scope().PolicyIDLabel
+	return old.GetLabels()[label] == "" && now.GetLabels()[label] != "" && old.GetUid() == now.GetUid() &&
+		old.GetDigest() == now.GetDigest() && old.GetDeleting() == now.GetDeleting()
 }
 
 // terms returns those of a policy's terms that can select something in this partition.

@@ -11,7 +11,8 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// Decide says what should be of a template, a policy, a rebalancer or a Cluster of this partition, and why. It changes nothing.
+// Decide says what should be of a template, a policy, a rebalancer or a Cluster of this partition, and why. It changes
+// nothing.
 func (c *Core) Decide(key object.Key) *Verdict { return c.decide(key, asIs) }
 
 // Explain is Decide, and also names the template's rivals and why each cluster was or was not chosen.

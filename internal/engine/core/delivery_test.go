@@ -4,6 +4,9 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/swell-io/swell/internal/engine/failover"
 
 	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/proto"
@@ -104,6 +107,9 @@ func (f *fleet) edit() {
 
 // wantDelivered holds the members that answer against the hub, without the core's help.
 func (f *fleet) wantDelivered() {
+	if slices.ContainsFunc([]object.Key{web, settings, reader}, func(key object.Key) bool { return f.binding(key).Evictions() != nil }) {
+		f.outlastEvictions()
+	}
 	for i := 0; f.evidenceLost && i < 2; i++ { // A workload's removal can bring that of its dependency.
 		for _, name := range memberNames {
 			f.approve(name)
@@ -128,6 +134,9 @@ func (f *fleet) wantDelivered() {
 	if b := f.binding(web); everyone && b != nil && bind.Stamped(b, f.Meta(web)) {
 		var sum int64
 		for name, d := range b.Destinations() {
+			if d.Evicting { // Without its policy an eviction does not end.
+				continue
+			}
 			if !delivery.LostPolicy(b) {
 				sum += int64(d.Replicas)
 			} else if h := f.members[name].Copies[web]; h != nil && f.joined(name) {
@@ -138,6 +147,15 @@ func (f *fleet) wantDelivered() {
 			f.t.Fatalf("the hub says that %d replicas are ready, want %d", got, sum)
 		}
 	}
+}
+
+// outlastEvictions is for members whose pods never become healthy.
+func (f *fleet) outlastEvictions() {
+	for range 2 { // One may have yet to begin.
+		f.settle()
+		f.pass(failover.DefaultGrace + time.Minute)
+	}
+	f.settle()
 }
 
 func (f *fleet) wantCopy(name string, key object.Key) {
@@ -481,6 +499,7 @@ func TestDelivery(t *testing.T) {
 		}
 		f.settle()
 		f.join("west", "gold", `[{"key":"k","effect":"NoExecute"}]`, true)
+		f.outlastEvictions()
 		f.wantIn(web, "east", "north")
 	})
 }

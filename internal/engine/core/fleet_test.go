@@ -32,6 +32,8 @@ type fleet struct {
 	// evidenceLost says that a binding was deleted by hand or gave way to a new template's, or that a member was
 	// unjoined. The hub's record of removals for a member that was away is then gone, so those may need approval.
 	evidenceLost bool
+	// answer stands in for what a binder looks up. It may be nil.
+	answer func(*event.Question) []byte
 }
 
 type member struct {
@@ -149,8 +151,8 @@ func (f *fleet) carry(d *event.Decision) (progress bool) {
 	case d.GetWork() != nil:
 		f.sent = append(f.sent, d)
 		return f.work(d)
-	case d.WritesStatus():
-		outcome, _ := (&sim.Binder{Hub: f.Hub}).CarryOut(event.Order{Decision: d}) // A failure is in the outcome.
+	case d.WritesStatus(), d.GetReservation() != nil, d.GetQuestions() != nil:
+		outcome, _ := (&sim.Binder{Hub: f.Hub, Log: f.log, Answer: f.answer}).CarryOut(event.Order{Decision: d}) // A failure is in the outcome.
 		f.log(outcome.Event())
 	default:
 		f.world.carry(d, math.MaxInt)

@@ -71,7 +71,8 @@ func (c *Core) noteBinding(list *noticeList, v *Verdict, b *api.Binding) {
 func (c *Core) noteDelivery(list *noticeList, v *Verdict, b *api.Binding) {
 	if p := v.Delivery.Placement; p != nil {
 		for _, e := range p.Ended {
-			list.addToBoth(Notice{Reason: event.ReasonEvicted, OnWrite: true}, "it is evicted from %s: %s", e.FromCluster, e.Message)
+			list.addToBoth(Notice{Reason: event.ReasonEvicted, OnWrite: true}, "it is evicted from %s: %s", e.FromCluster,
+				e.Message)
 		}
 		if p.Scheduled {
 			list.addToBoth(Notice{Reason: event.ReasonScheduled}, "it is placed on %s", describeTargets(p.Targets))

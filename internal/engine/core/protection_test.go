@@ -166,7 +166,10 @@ func TestProtectedKinds(t *testing.T) {
 	})
 	for name, mistake := range map[string]func(*fleet){
 		"a change of placement": func(f *fleet) { f.tier("east", "tin") },
-		"a drain":               func(f *fleet) { f.join("east", "gold", `[{"key":"k","effect":"NoExecute"}]`, true) },
+		"an eviction": func(f *fleet) {
+			f.join("east", "gold", `[{"key":"k","effect":"NoExecute"}]`, true)
+			f.outlastEvictions()
+		},
 		"a deleted binding": func(f *fleet) {
 			f.delete(storage)
 			f.settle()

@@ -24,7 +24,8 @@ func (c *Core) rebalancer(key object.Key) *api.Rebalancer {
 	return r
 }
 
-// trigger gives a draft the time of the newest unfinished rebalancer that names its template, unless it has a later one.
+// trigger gives a draft the time of the newest unfinished rebalancer that names its template, unless it has a later
+// one.
 func (c *Core) trigger(draft *api.Binding, template object.Key) {
 	if c.triggers == nil {
 		c.triggers = map[object.Key]time.Time{}

@@ -213,9 +213,12 @@ func TestPropertyPartitionsAgreeOnTheBrake(t *testing.T) {
 				}
 			}
 		}
+		for _, m := range f.members {
+			m.down = false
+		}
+		f.outlastEvictions()
 		for range 3 { // A workload's removal can bring that of its dependency.
 			for _, name := range memberNames {
-				f.members[name].down = false
 				f.approve(name)
 			}
 			f.settle()

@@ -47,7 +47,8 @@ func (c *Core) decideTaints(v *Verdict) {
 	}
 	m := c.clusters.all[i].Cluster
 	if alarm := c.Standing().Alarm(); alarm != "" && c.Standing().IsSilent(m.Name) && c.Standing().IsEvicting(m.Name) {
-		v.notices = append(v.notices, Notice{Warning: true, Always: true, Reason: event.ReasonEvictionsHeldBack, Message: alarm})
+		v.notices = append(v.notices, Notice{Warning: true, Always: true, Reason: event.ReasonEvictionsHeldBack,
+			Message: alarm})
 	}
 	taints := failover.Taints(m, c.TaintPolicies())
 	if len(taints)+len(m.Spec.Taints) == 0 || reflect.DeepEqual(taints, m.Spec.Taints) {

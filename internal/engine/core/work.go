@@ -82,7 +82,8 @@ func (c *Core) Status(v *Verdict) (*event.Decision, error) {
 }
 
 // Remind has the verdict's key made dirty by the first tick from its NextLook on and, if it waits for room, by
-// any event that may bring some. Whoever acts on verdicts calls it for each, and asks for a tick once Index.FirstTimer has passed.
+// any event that may bring some. Whoever acts on verdicts calls it for each, and asks for a tick once Index.FirstTimer
+// has passed.
 func (c *Core) Remind(v *Verdict) {
 	c.Index.SetTimer(v.Key, v.NextLook)
 	c.Index.SetNeedsRoom(v.Key, v.needsRoom)

@@ -8,7 +8,8 @@
 //	ordering   what has to arrive before it, or leave before it      order.go
 //	guard      whether a deletion goes ahead, waits or is held       guard.go, evidence.go, brake.go
 //
-// Place runs before it, and adds evictions (evict.go), workloadAffinity (groups.go) and room (reserve.go) to package place.
+// Place runs before it, and adds evictions (evict.go), workloadAffinity (groups.go) and room (reserve.go) to package
+// place.
 //
 // The template's state is derived from its copies once, at the end (summary.go). record.go and brake.go
 // also have the rules by which events change what is known of a member.

@@ -97,8 +97,8 @@ func (p *placer) Anchor() string {
 // HasWorkloads implements failover.Lookup.
 func (p *placer) HasWorkloads(cluster string) bool { return p.Lookup.HasWorkloads(cluster) }
 
-// isFrozen reports whether a workload's copy is being evicted. It is left as it is, since it has no share to render, and
-// an edit would restart the pods that keep it available. Any other copy is kept up to date until it goes.
+// isFrozen reports whether a workload's copy is being evicted. It is left as it is, since it has no share to render,
+// and an edit would restart the pods that keep it available. Any other copy is kept up to date until it goes.
 func (p *planner) isFrozen(cluster string) bool {
 	d := p.desired[cluster]
 	return d != nil && d.Evicting && d.RequiredBy == nil && p.Bindings.Desired.HasPods()

@@ -59,7 +59,8 @@ func (p *placer) findGroups() *groups {
 	}
 	for _, group := range []string{together, apart} {
 		for _, b := range p.Lookup.Group(group) {
-			add(b.Template(), b.AffinityGroup(), b.AntiAffinityGroup(), clustersOf(targetsOf(api.ParseTargets(b.Spec.Clusters))))
+			add(b.Template(), b.AffinityGroup(), b.AntiAffinityGroup(),
+				clustersOf(targetsOf(api.ParseTargets(b.Spec.Clusters))))
 		}
 	}
 	for _, r := range p.Ledger.Grouped(own.Namespace) {

@@ -19,8 +19,8 @@ import (
 )
 
 // Statuses returns the writes that give the binding and the template the status that they should have.
-// With an error, which is that of a Lua rule, it still returns what can be written. So it does with questions, which are
-// those that webhooks have yet to answer.
+// With an error, which is that of a Lua rule, it still returns what can be written. So it does with questions, which
+// are those that webhooks have yet to answer.
 func (r *Result) Statuses() (writes []*event.Write, questions []*event.Question, problem error) {
 	if r == nil {
 		return nil, nil, nil

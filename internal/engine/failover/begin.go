@@ -144,7 +144,8 @@ func (r *Result) forDrain(m Member) *api.Eviction {
 			r.note(m.Name, Stuck, "it cannot move: "+obstacle)
 			return nil
 		}
-		e := &api.Eviction{Reason: api.EvictedByDrain, Message: "the member is being drained", PurgeMode: api.PurgeGracefully}
+		e := &api.Eviction{Reason: api.EvictedByDrain, Message: "the member is being drained",
+			PurgeMode: api.PurgeGracefully}
 		r.preserve(e, m.Name, cmp.Or(r.failover.Cluster, &api.ClusterFailover{}).StatePreservation)
 		return e
 	}

@@ -9,7 +9,8 @@ import (
 	"github.com/swell-io/swell/internal/model/api"
 )
 
-// An eviction goes through these states. Begin makes the first steps, before the template is placed, and End the others.
+// An eviction goes through these states. Begin makes the first steps, before the template is placed, and End the
+// others.
 //
 //	State     Input                                                       Next state
 //	placed    a NoExecute taint whose toleration has run out              evicting
@@ -19,8 +20,8 @@ import (
 //	evicting  the grace period is over, unless a drain goes on            ended
 //	ended     the copy is removed, by delivery's rules
 //
-// A copy that nothing has replaced is not given up while its member is silent, or has just come back. A template without
-// pods waits for the workloads that may need it.
+// A copy that nothing has replaced is not given up while its member is silent, or has just come back. A template
+// without pods waits for the workloads that may need it.
 
 // DefaultGrace bounds the wait for healthy replacements, as Karmada's --graceful-eviction-timeout does.
 const DefaultGrace = 10 * time.Minute

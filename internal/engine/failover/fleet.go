@@ -1,7 +1,8 @@
 // Package failover decides when a template is evicted from a member, and when its old copy may then go.
 //
-// An eviction is an entry of the binding's gracefulEvictionTasks, so it outlives all of Swell's own state. It has one of
-// three causes: a NoExecute taint, a drain, or a copy that stays unhealthy. Package place then finds the replacement.
+// An eviction is an entry of the binding's gracefulEvictionTasks, so it outlives all of Swell's own state. It has one
+// of three causes: a NoExecute taint, a drain, or a copy that stays unhealthy. Package place then finds the
+// replacement.
 //
 // Every wait counts from a time that is stored at the hub. Some also count from when Swell last started, since it
 // cannot know what happened while it was down. So a restart or a wipe can delay a step, and never hastens one.

@@ -22,7 +22,8 @@ func aggregates(p *api.Placement) bool {
 // components placed by room.
 func inOneCluster(p *api.Placement) bool {
 	return !ignoresSpread(p) &&
-		slices.ContainsFunc(p.SpreadConstraints, func(c api.SpreadConstraint) bool { return byCluster(c) && c.MaxGroups == 1 })
+		slices.ContainsFunc(p.SpreadConstraints,
+			func(c api.SpreadConstraint) bool { return byCluster(c) && c.MaxGroups == 1 })
 }
 
 // size is how many replicas there are. All of a workload's components count as one.

@@ -42,7 +42,7 @@ func TestOverriders(t *testing.T) {
 
 		"JSON field": {
 			settings, `fieldOverrider: [{fieldPath: /data/app.json, json: [{operator: add, subPath: /a/-, value: {z: 1, b: 2}}, {operator: remove, subPath: /a/0}]}]`,
-			`data.app\.json`, `'{"z": 1, "a": [2, {"b": 2, "z": 1}]}'`,
+			`data.app\.json`, `'{"z": 1, "a": [2, {"b":2,"z":1}]}'`,
 		},
 		"YAML field": {settings, `fieldOverrider: [{fieldPath: /data/app.yaml, yaml: [{operator: replace, subPath: /db/host, value: east}]}]`, `data.app\.yaml`, `"db:\n  host: east\n---\n"`},
 		"YAML field of two documents": {

@@ -43,7 +43,7 @@ func TestVariablesInEveryOverrider(t *testing.T) {
 		{
 			settings, `fieldOverrider: [{fieldPath: /data/app.yaml, yaml: [{operator: replace, subPath: /db/host, value: "${cluster.labels.example.com/country}"}]},
 				{fieldPath: /data/app.json, json: [{operator: replace, subPath: /z, value: "${cluster.name}"}]}]`,
-			`data.[app\.yaml,app\.json]`, `["db:\n  host: \"NO\"\n---\n", '{"z": "east", "a": [1, 2]}']`,
+			`data.[app\.yaml,app\.json]`, `["db:\n  host: \"NO\"\n---\n", '{"z":"east", "a": [1, 2]}']`,
 		},
 	} {
 		p := annotated(t, render.VariablesAnnotation, "true", c.overriders)

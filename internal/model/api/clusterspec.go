@@ -6,7 +6,8 @@ import (
 )
 
 // MemberSpec says where a member cluster is and how to reach it.
-// +kubebuilder:validation:XValidation:rule="!has(self.zone) || self.zone == \"\" || !has(self.zones) || size(self.zones) == 0",message="give zone or zones, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.zone) || self.zone == \"\" || !has(self.zones) ||
+// size(self.zones) == 0",message="give zone or zones, not both"
 type MemberSpec struct {
 	// ID is the UID of the member's kube-system namespace, so that one cluster is not joined twice.
 	ID string `json:"id,omitempty"`
@@ -54,7 +55,7 @@ type MemberStatus struct {
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 	// APIEnablements lists the APIs that the member serves.
 	APIEnablements []Enablement `json:"apiEnablements,omitempty"`
-	// Conditions holds Ready and RemovalsHeld.
+	// Conditions holds Ready, RemovalsHeld, and any that others report.
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// NodeSummary counts the member's nodes.
 	NodeSummary *NodeSummary `json:"nodeSummary,omitempty"`

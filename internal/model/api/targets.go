@@ -103,7 +103,10 @@ func (b *Binding) SetMark(annotation, value string) {
 
 // List is Mark for a value that is a list.
 func (b *Binding) List(annotation string) []string {
-	return strings.FieldsFunc(b.Mark(annotation), func(r rune) bool { return r == ',' })
+	if mark := b.Mark(annotation); mark != "" {
+		return strings.Split(mark, ",")
+	}
+	return nil
 }
 
 // SetList is SetMark for a list.

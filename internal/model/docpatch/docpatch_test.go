@@ -106,7 +106,7 @@ func TestJSONChangesOnlyItsTarget(t *testing.T) {
 		{pretty, `replace /a/0 "<&>"`, strings.Replace(pretty, "[1,", `["<&>",`, 1)},
 		{pretty, `remove /z`, strings.Replace(pretty, "\t\"z\": 1.10,\r\n", "", 1)},
 		{pretty, `remove /s`, "{\r\n\t\"z\": 1.10,\r\n\t\"a\": [1, 2]\r\n}\r\n"},
-		{pretty, `add /b/c/- {"d":1,"e":2}`, strings.Replace(pretty, "\r\n}", ",\r\n\t\"b\": {\"c\": [{\"d\": 1, \"e\": 2}]}\r\n}", 1)},
+		{pretty, `add /b/c/- {"d":1,"e":2}`, strings.Replace(pretty, "\r\n}", ",\r\n\t\"b\":{\"c\":[{\"d\":1,\"e\":2}]}\r\n}", 1)},
 		{`{"a":null,"b":[]}`, `add /a/x 1 && add /b/- {"c":{}} && add /b/0/c/d 2`, `{"a":{"x":1},"b":[{"c":{"d":2}}]}`},
 		{"\uFEFF [ 1 , 2 ] ", `add /0 0 && remove /2`, "\uFEFF [ 0,  1 ] "},
 		{`{"\u0061": 1, "a": 2}`, `remove /a`, `{}`},

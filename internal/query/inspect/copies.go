@@ -57,7 +57,8 @@ type WorkResult struct {
 
 // copyOf leaves out a status of more than room bytes.
 func copyOf(v *core.Verdict, c *delivery.Copy, room int) Copy {
-	one := Copy{Cluster: c.Cluster, UnknownSince: c.SilentSince(), RenderSpec: RenderSpecOf(c.RenderSpec), Eviction: c.Eviction}
+	one := Copy{Cluster: c.Cluster, UnknownSince: c.SilentSince(), RenderSpec: RenderSpecOf(c.RenderSpec),
+		Eviction: c.Eviction}
 	one.State, one.Reason = v.Delivery.Shown(c)
 	if c.Destination != nil {
 		one.Requirers = len(c.Destination.RequiredBy)

@@ -42,7 +42,8 @@ func (h *Hub) settle(ctx context.Context) error {
 	return nil
 }
 
-// finishWork tries work that waits again after the rest. If that does not help, time passes until the core stops waiting.
+// finishWork tries work that waits again after the rest. If that does not help, time passes until the core stops
+// waiting.
 func (h *Hub) finishWork(ctx context.Context) error {
 	for deadline := h.clock.Add(2 * delivery.DependencyTimeout); ; {
 		before := h.worksDone

@@ -14,7 +14,8 @@ import (
 // A store lets the simulated hub keep its objects in a plan's indexes. It implements sim.Store.
 type store struct{ hub *Hub }
 
-// Get gives only the metadata of anything but a binding or a Cluster. Decisions change no more of it, and the log may lack the rest.
+// Get gives only the metadata of anything but a binding or a Cluster. Decisions change no more of it, and the log may
+// lack the rest.
 func (s store) Get(key object.Key) *sim.Object {
 	c := s.hub.reader(key)
 	if c == nil || !c.Index.Has(key) {

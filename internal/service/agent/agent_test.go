@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/swell-io/swell/internal/infra/transport"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
@@ -37,6 +39,8 @@ func TestAgent(t *testing.T) {
 		"drift":         reportsWhatOthersDoToACopy,
 		"autoscaler":    leavesReplicasToAnAutoscaler,
 		"dependencies":  waitsForWhatCanArrive,
+		"pods":          keepsADependencyForAPod,
+		"identity":      releaseTakesKarmadasMarksToo,
 		"contents":      deletesOnlyAnEmptyNamespace,
 		"errors":        tellsErrorsApart,
 		"unreadable":    namesAKindThatItMayNotList,
@@ -180,6 +184,24 @@ func waitsForWhatCanArrive(h *harness) {
 	h.do(h.order(apply, configMaps.At("nowhere", "a"), "data: {}"), "waiting")
 	cogs := &object.Ref{Group: "example.com", Version: "v1", Kind: "Cog", Resource: "cogs"}
 	h.do(h.order(apply, cogs.At(h.namespace, "a"), "spec: {}"), "waiting")
+}
+
+func keepsADependencyForAPod(h *harness) {
+	pods := &object.Ref{Version: "v1", Kind: "Pod", Resource: "pods"}
+	pod, settings := pods.At(h.namespace, "last"), h.configMap("settings")
+	h.apply(settings, "data: {}")
+	h.create(pod, `spec: {containers: [{name: app, image: app, envFrom: [{configMapRef: {name: settings}}],
+		resources: {requests: {cpu: 7m}}}]}`)
+	awaitMillicores := func(want int64) {
+		h.await("the pod's watch", func() bool { return h.usage != nil && h.usage.Allocating["cpu"] == want })
+	}
+	awaitMillicores(7)
+	removal := h.order(remove, settings, "")
+	removal.Work.AwaitsPods = true
+	h.do(removal, "waiting")
+	h.must(h.resource(pod).Delete(h.t.Context(), "last", metav1.DeleteOptions{}))
+	awaitMillicores(0)
+	h.do(removal, "done")
 }
 
 func deletesOnlyAnEmptyNamespace(h *harness) {

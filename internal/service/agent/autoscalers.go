@@ -78,7 +78,8 @@ func aimOf(namespace string, raw []byte) aim {
 	switch {
 	case hpa.Get("spec.minReplicas").Raw == "0", hpa.Get("metadata.ownerReferences.#(controller==true)").Exists():
 		a.scaling = copies.AutoscaledFromZero
-	case hpa.Get("status.lastScaleTime").Exists() && hpa.Get("status.desiredReplicas").Int() == hpa.Get("spec.minReplicas").Int():
+	case hpa.Get("status.lastScaleTime").Exists() &&
+		hpa.Get("status.desiredReplicas").Int() == hpa.Get("spec.minReplicas").Int():
 		// It has brought the workload to its minimum, which takes no metrics.
 	case conditions.Get(`#(type=="ScalingActive").status`).Str == "False":
 		a.scaling = copies.AutoscalerStalled

@@ -61,6 +61,7 @@ type harness struct {
 	copies map[object.Key]*event.ObservedCopy
 	count  transport.CopyCount
 	status *transport.Status
+	usage  *transport.Usage
 	// These are the hub's side: what it has, what it renders, and why it confirms no write.
 	atHub    map[object.Key]bool
 	rendered []byte
@@ -130,6 +131,8 @@ func (h *harness) Send(m transport.Message) {
 	switch {
 	case m.Status != nil:
 		h.status = m.Status
+	case m.Usage != nil:
+		h.usage = m.Usage
 	case m.Report.GetObserved() != nil:
 		h.copies[m.Report.GetRef().Key()], h.count = m.Report.GetObserved(), m.Copies
 	case m.Report != nil:

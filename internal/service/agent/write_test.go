@@ -11,6 +11,8 @@ import (
 	"net/http/httptest"
 	"strings"
 
+	"github.com/swell-io/swell/internal/model/api"
+
 	"github.com/tidwall/gjson"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -296,4 +298,17 @@ func leavesNamedFieldsAlone(h *harness) {
 	h.wantNoDrift(c)
 	h.applyWith(c, "data: {state: second, fixed: two}", options, "done")
 	h.wantField(c, "data", `{"fixed":"two","state":"theirs"}`)
+}
+
+func releaseTakesKarmadasMarksToo(h *harness) {
+	c, scope := h.configMap("a"), api.ScopeOf(h.namespace)
+	d := h.order(apply, c, `data: {a: b}`)
+	d.Work.Options = &event.WriteOptions{Identity: &event.Identity{
+		Labels:      map[string]string{scope.BindingIDLabel: "binding", scope.PolicyIDLabel: "policy"},
+		Annotations: map[string]string{api.TemplateUIDAnnotation: "template", scope.NameAnnotation: "all"},
+	}}
+	h.do(d, "done")
+	h.wantField(c, "metadata.labels."+gjson.Escape(scope.BindingIDLabel), "binding")
+	h.do(h.order(release, c, ""), "done")
+	h.wantField(c, "[data.a,metadata.labels,metadata.annotations]", `["b"]`)
 }

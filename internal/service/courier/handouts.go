@@ -76,7 +76,8 @@ func (h *handouts) add(order event.Order) *pull.Work {
 	return w
 }
 
-// withoutWebhooks hides their addresses, since only the courier calls them. The agent learns that there is one for Retain.
+// withoutWebhooks hides their addresses, since only the courier calls them. The agent learns that there is one for
+// Retain.
 func withoutWebhooks(work *event.Work) *event.Work {
 	work = proto.CloneOf(work)
 	work.RenderSpec.RevisionWebhook = nil

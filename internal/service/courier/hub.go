@@ -130,7 +130,8 @@ func (h hubReader) Retain(ctx context.Context, d *event.Decision, desired, obser
 	ref := d.GetSubject().GetRef()
 	for _, raw := range [][]byte{desired, observed} {
 		gvk := schema.FromAPIVersionAndKind(gjson.GetBytes(raw, "apiVersion").Str, gjson.GetBytes(raw, "kind").Str)
-		if d.GetWork().GetRetentionWebhook() == nil || gvk.GroupKind() != ref.GroupKind() || kube.KeyOf(ref, raw) != ref.Key() {
+		if d.GetWork().GetRetentionWebhook() == nil || gvk.GroupKind() != ref.GroupKind() ||
+			kube.KeyOf(ref, raw) != ref.Key() {
 			return nil, errNotOwn
 		}
 	}

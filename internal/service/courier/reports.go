@@ -226,7 +226,8 @@ func readAPIs(apis *pull.APIs) (kube.Served, error) {
 func readUsage(sent *pull.Usage) (*transport.Usage, error) {
 	c := &event.Capacity{}
 	text, err := proto.Marshal(sent.GetCapacity())
-	if err != nil || len(text) > transport.MaxCapacity || (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(text, c) != nil {
+	if err != nil || len(text) > transport.MaxCapacity ||
+		(proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(text, c) != nil {
 		return nil, pull.Misconduct("its capacity takes more than %d bytes, or cannot be read", transport.MaxCapacity)
 	}
 	c.Cluster, c.Error = "", transport.Brief(c.GetError())
@@ -243,7 +244,8 @@ func readUsage(sent *pull.Usage) (*transport.Usage, error) {
 		}
 	}
 	return &transport.Usage{
-		Capacity: c, Nodes: int32(min(sent.GetNodes(), math.MaxInt32)), ReadyNodes: int32(min(sent.GetReadyNodes(), math.MaxInt32)),
+		Capacity: c, Nodes: int32(min(sent.GetNodes(), math.MaxInt32)),
+		ReadyNodes:  int32(min(sent.GetReadyNodes(), math.MaxInt32)),
 		Allocatable: sent.GetAllocatable(), Allocated: sent.GetAllocated(), Allocating: sent.GetAllocating(),
 	}, nil
 }

@@ -12,11 +12,13 @@ import (
 )
 
 var (
-	lagEvents         = gauge("swell_matcher_lag_events", "Events that the partition has yet to read.")
-	backlogKeys       = gauge("swell_matcher_backlog_keys", "Keys that have yet to be decided or seen through.")
-	waitingObjects    = gauge("swell_matcher_waiting_objects", "Templates that no policy claims.")
-	pendingObjects    = gauge("swell_matcher_pending_objects", "Objects that wait for something which is expected to come.")
-	failingObjects    = gauge("swell_matcher_failing_objects", "Objects that cannot be bound until someone mends the cause.")
+	lagEvents      = gauge("swell_matcher_lag_events", "Events that the partition has yet to read.")
+	backlogKeys    = gauge("swell_matcher_backlog_keys", "Keys that have yet to be decided or seen through.")
+	waitingObjects = gauge("swell_matcher_waiting_objects", "Templates that no policy claims.")
+	pendingObjects = gauge("swell_matcher_pending_objects",
+		"Objects that wait for something which is expected to come.")
+	failingObjects = gauge("swell_matcher_failing_objects",
+		"Objects that cannot be bound until someone mends the cause.")
 	pendingWorks      = gauge("swell_matcher_owed_works", "Work that members which answer have yet to carry out.")
 	evictionsHeldBack = gauge("swell_matcher_evictions_held_back",
 		"1 while so many members are silent that evictions from them are slowed or paused.")

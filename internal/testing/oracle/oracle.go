@@ -1,6 +1,7 @@
-// Package oracle says which policy should claim each template, and what its binding should contain. Tests compare
-// the real matcher's results with it. It is slow and simple on purpose: it has no index, scans every object for every
-// question, and shares no code with the core except the digest, which is a stored format.
+// Package oracle says which policy should claim each template, what its binding should contain, how many pods fit in a
+// member, and when replicas may move.
+// Tests compare the real matcher's results with it. It is slow and simple on purpose: it has no index, scans every
+// object for every question, and shares no code with the core except the digest, which is a stored format.
 //
 // It knows nothing of discovery or interpreters. So give it only templates of kinds that are watched,
 // each in the version that selectors name, with every policy, override policy, rule, Cluster and binding.

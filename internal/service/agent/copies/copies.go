@@ -3,8 +3,9 @@
 // All that Swell knows of a copy is on the copy, so that losing its own state rewrites nothing.
 // That goes for drift too (drift.go).
 //
-// A Draft takes a rendered object to what is sent: without the hub's defaults and allocations (defaults.go, service.go),
-// and with what is the member's to decide (retain.go). Where an apply cannot write it, a Merge makes the whole object.
+// A Draft takes a rendered object to what is sent: without the hub's defaults and allocations (defaults.go,
+// service.go), and with what is the member's to decide (retain.go). Where an apply cannot write it, a Merge makes the
+// whole object.
 package copies
 
 import (

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
@@ -123,7 +124,8 @@ func (all managers) patch() []byte {
 	return fmt.Appendf(nil, `{"metadata":{"managedFields":%s}}`, all.encode())
 }
 
-// Release returns the merge patch that takes Swell's marks off a copy, and passes its fields to api.ReleasedManager.
+// Release returns the merge patch that takes off a copy the marks that Swell gave it, and passes its fields to
+// api.ReleasedManager.
 func (o *Object) Release() []byte {
 	all, _ := managersOf(o.Raw).gather(func(manager) fieldSet { return nil })
 	for i, m := range all {
@@ -131,6 +133,25 @@ func (o *Object) Release() []byte {
 			all[i].Name, all[i].Operation = api.ReleasedManager, "Update"
 		}
 	}
-	return fmt.Appendf(nil, `{"metadata":{"labels":{%q:null},"annotations":{%q:null},"managedFields":%s}}`,
-		api.HubLabel, api.CopyAnnotation, all.encode())
+	labels, annotations := []string{api.HubLabel}, []string{api.CopyAnnotation}
+	if o.Mark != nil && o.Mark.Identity != "" {
+		for _, s := range api.Scopes {
+			labels = append(labels, s.PolicyIDLabel, s.BindingIDLabel)
+			annotations = append(annotations, s.NameAnnotation, s.NamespaceAnnotation, s.BindingNameAnnotation)
+		}
+		annotations = append(annotations, api.TemplateUIDAnnotation, api.BindingNamespaceAnnotation)
+	}
+	return fmt.Appendf(nil, `{"metadata":{"labels":%s,"annotations":%s,"managedFields":%s}}`,
+		removing(labels), removing(annotations), all.encode())
+}
+
+// removing returns the merge patch that takes some keys out of a map.
+func removing(keys []string) string {
+	var entries []string
+	for _, key := range keys {
+		if key != "" {
+			entries = append(entries, fmt.Sprintf("%q:null", key))
+		}
+	}
+	return "{" + strings.Join(entries, ",") + "}"
 }
