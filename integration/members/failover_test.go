@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/swell-io/swell/integration/rig"
-	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
 const (
@@ -64,7 +63,7 @@ func TestCapacityAndFailover(t *testing.T) {
 func (f *trio) roomIsCounted() {
 	f.west.Await("Namespace", f.namespace, "metadata.name", f.namespace)
 	f.west.Create(`{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: room, name: small}, spec: {hard: {requests.cpu: 2}}}`)
-	f.hub.Create(f.policy("all", byRoom), f.deployment("huge", 1, testhub.NodeCPUs+1))
+	f.hub.Create(f.policy("all", byRoom), f.deployment("huge", 100, 3))
 	f.awaitSaid("limited by requests.cpu in the ResourceQuota small", "why", "deploy/huge", "-n", f.namespace)
 	f.hub.Delete(rig.Deployments, "room/huge")
 

@@ -26,7 +26,9 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 		}
 	}
 	a.Changed = true
-	a.Index.Remember(key, a.Position())
+	if !api.IsPolicy(key.Kind) {
+		a.Index.Remember(key, a.Position())
+	}
 	switch {
 	case api.IsPolicy(key.Kind):
 		var old, now *selector.Policy
@@ -124,6 +126,7 @@ func (a *applier) policyChanged(key object.Key, before, after *selector.Policy) 
 		a.dirty(key)
 		return
 	}
+	a.Index.Remember(key, a.Position())
 	if before != nil {
 		for _, term := range a.terms(before) {
 			a.Index.Unselect(key, term)
@@ -150,6 +153,7 @@ func (a *applier) policyChanged(key object.Key, before, after *selector.Policy) 
 }
 
 // onlyGotItsID reports whether a policy has been labelled with the ID that its claims had already.
+// That changes nothing for its templates, so it is the cause of nothing.
 func onlyGotItsID(before, after *selector.Policy) bool {
 	if before == nil || after == nil || before.Claim() != after.Claim() {
 		return false

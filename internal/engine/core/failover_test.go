@@ -122,6 +122,66 @@ func TestClusterFailover(t *testing.T) {
 			r.t.Fatalf("the members were sent %v", verbs)
 		}
 	})
+	regionStory(t, "so it never comes while the old one's member is silent", func(r *region) {
+		r.taintTheSilent()
+		app := r.deploy("shop", 1, inOne, `"failover":{"cluster":{"purgeMode":"Directly"}}`)
+		r.run(time.Minute)
+		from := api.ParseTargets(r.binding(app).Spec.Clusters)[0].Name
+		r.silence(from, true)
+		r.run(24 * time.Hour)
+		r.wantIn(app, from)
+		r.silence(from, false)
+		r.run(time.Minute)
+		r.wantIn(app, api.ParseTargets(r.binding(app).Spec.Clusters)[0].Name)
+	})
+	regionStory(t, "a member that is lost before the pods have come is left too", func(r *region) {
+		r.setNodes("west", 100)
+		r.members["west"].Refuse = func(*event.Decision) *event.WorkResult {
+			return &event.WorkResult{Result: event.WorkResult_RESULT_WAITING}
+		}
+		app := r.deploy("shop", 3, aggregated)
+		r.run(10 * time.Second)
+		r.wantShares(app, "west:3")
+		r.taint("west", lost)
+		r.run(time.Minute)
+		r.wantAtHub(app, "status.readyReplicas", "3")
+	})
+	regionStory(t, "one new member does not stand for two that are lost", func(r *region) {
+		app := r.deploy("shop", 1, `"spreadConstraints":[{"maxGroups":2}]`)
+		r.run(time.Minute)
+		r.wantShares(app, "east:1 north:1")
+		r.taint("east", lost)
+		r.taint("north", lost)
+		r.stall(true, "west")
+		r.run(time.Minute)
+		r.taint("east", "null")
+		r.run(time.Minute)
+		r.wantShares(app, "east:1 west:1 (north)")
+	})
+	regionStory(t, "a part of a divided Job stays, and says why", func(r *region) {
+		task := object.Key{Kind: job, Namespace: "shop", Name: "task"}
+		r.place("null", "{}", "null")
+		r.patchf(task, `{"spec":{"parallelism":3,"completions":6}}`)
+		r.run(time.Minute)
+		r.taint("west", lost)
+		r.run(time.Hour)
+		r.wantShares(task, "east:1 north:1 west:1")
+		r.wantNote(task, "west", "stuck it is a part of a divided Job")
+	})
+	regionStory(t, "a sound member that the placement gives up waits for the new pods too", func(r *region) {
+		app := r.deploy("shop", 8, aggregated+","+inOne)
+		r.run(time.Minute)
+		from := api.ParseTargets(r.binding(app).Spec.Clusters)[0].Name
+		to := map[bool]string{true: "east", false: "west"}[from == "west"]
+		r.addNode(to, 20)
+		r.stall(true, to)
+		r.resize(app, 12)
+		r.run(5 * time.Minute)
+		r.wantShares(app, to+":12 ("+from+")")
+		r.stall(false, to)
+		r.run(time.Minute)
+		r.wantIn(app, to)
+	})
 	regionStory(t, "when most members are silent nothing is evicted, and the rest get time to come back", func(r *region) {
 		r.taintTheSilent()
 		app := r.running(evenly)
@@ -204,12 +264,30 @@ func TestDrain(t *testing.T) {
 		r.wantReady(pinned, 0, 0, 1)
 		r.wantNote(pinned, "west", "stuck it cannot move")
 	})
-	regionStory(t, "it has no grace period", func(r *region) {
+	regionStory(t, "it has no grace period, also once it is called off", func(r *region) {
 		app := r.running(evenly)
 		r.stall(true, "east")
 		r.taint("west", drained)
 		r.run(24 * time.Hour)
+		r.taint("west", "null")
+		r.run(24 * time.Hour)
 		r.wantReady(app, 0, 3, 2)
+	})
+	regionStory(t, "what has moved to a member without a weight stays there", func(r *region) {
+		app := r.deploy("shop", 4, `"clusterAffinity":{"exclude":["north"]},"replicaScheduling":{"weightPreference":{
+			"staticWeightList":[{"targetCluster":{"clusterNames":["west"]},"weight":1}]}}`)
+		for _, taints := range []string{"null", drained, "null"} {
+			r.taint("west", taints)
+			r.run(time.Minute)
+		}
+		r.wantShares(app, "east:4")
+	})
+	regionStory(t, "it leaves a workload whose replicas would not rise elsewhere", func(r *region) {
+		app := r.running(evenly)
+		r.members["east"].Edit(app, func(o *event.ObservedCopy) { o.Autoscaled = true })
+		r.taint("west", drained)
+		r.run(time.Hour)
+		r.wantNote(app, "west", "an autoscaler decides its replicas in east")
 	})
 	regionStory(t, "it moves nothing to where the pods would be pending, until there is room", func(r *region) {
 		app := r.running(evenly)

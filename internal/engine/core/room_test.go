@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"github.com/swell-io/swell/internal/engine/sim"
 	"fmt"
 	"testing"
 	"time"
@@ -122,6 +123,23 @@ func TestPlacementByRoom(t *testing.T) {
 		if r.Meta(request) != nil {
 			r.t.Fatal("the rebalancer is still there")
 		}
+	})
+	regionStory(t, "the autoscalers' sum goes to the template, unless a member would lose its share", func(r *region) {
+		r.catalog.Settings.SyncAutoscaledReplicas = true
+		r.relist()
+		app := r.deploy("shop", 12, aggregated)
+		r.run(time.Minute)
+		scale := func(each int32) {
+			for _, t := range api.ParseTargets(r.binding(app).Spec.Clusters) {
+				r.members[t.Name].Applied = func(c *sim.Copy) { c.Replicas = new(each) }
+				r.members[t.Name].Edit(app, func(o *event.ObservedCopy) { o.Autoscaled, o.Replicas = true, new(each) })
+			}
+			r.burst()
+		}
+		scale(2)
+		r.wantAtHub(app, "spec.replicas", "12")
+		scale(7)
+		r.wantAtHub(app, "spec.replicas", "14")
 	})
 	regionStory(t, "workloads that are created together keep their affinity and anti-affinity", func(r *region) {
 		for namespace, rule := range map[string]string{"together": "affinity", "apart": "antiAffinity"} {

@@ -20,7 +20,7 @@ func (r *Result) AutoscaledReplicas(placement *api.Placement) (replicas int32, d
 	if kind := r.in.Key.Kind; kind != deployment && kind != statefulSet || b.Spec.Evictions != nil {
 		return 0, false
 	}
-	sum := int64(0)
+	sum, smallest := int64(0), int64(math.MaxInt32)
 	for _, c := range r.Copies {
 		if c.Destination == nil || !c.Destination.Placed {
 			continue
@@ -28,7 +28,13 @@ func (r *Result) AutoscaledReplicas(placement *api.Placement) (replicas int32, d
 		if c.State != Applied || !c.SilentSince().IsZero() || !c.Observed.GetAutoscaled() || c.Observed.GetReplicas() <= 0 {
 			return 0, false
 		}
-		sum += int64(c.Observed.GetReplicas())
+		sum, smallest = sum+int64(c.Observed.GetReplicas()), min(smallest, int64(c.Destination.Replicas))
 	}
-	return int32(sum), sum > 0 && sum <= math.MaxInt32 && sum != int64(b.Spec.Replicas)
+	// A number that leaves a member no share would delete a copy that runs.
+	now := int64(b.Spec.Replicas)
+	keepsAll := sum*smallest >= now
+	if place.Aggregates(placement) {
+		keepsAll = sum > now-smallest
+	}
+	return int32(sum), sum > 0 && sum <= math.MaxInt32 && sum != now && keepsAll
 }

@@ -16,6 +16,7 @@ import (
 // Copy implements failover.Lookup.
 func (p *placer) Copy(cluster string) failover.Copy {
 	c := failover.Copy{Status: p.Copies[cluster].GetObserved().GetStatus()}
+	c.Live = p.Copies[cluster].GetObserved().Live()
 	plan := p.Lookup.AsItStands()
 	if one := plan.Copy(cluster); one != nil && one.SilentSince().IsZero() {
 		health := plan.Health(one)
@@ -90,6 +91,12 @@ func (p *placer) Anchor() string {
 	case spec.Get("volumeClaimTemplates.#").Int() > 0, claims(""), claims("template.spec."),
 		claims("jobTemplate.spec.template.spec."):
 		return "the data in its volume claims does not move with it"
+	}
+	// The others would keep the autoscaler's number, and pass for healthy.
+	for _, t := range api.ParseTargets(p.Draft.Spec.Clusters) {
+		if place.Divides(p.Rules) && !p.Fleet.IsEvicting(t.Name) && p.Copies[t.Name].GetObserved().GetAutoscaled() {
+			return "an autoscaler decides its replicas in " + t.Name + ", so they would not rise first"
+		}
 	}
 	return ""
 }

@@ -54,6 +54,14 @@ func (p *placer) reserved(request place.Request) (result place.Result, ok bool) 
 	if granted.GetBasis() == "" || granted.GetBasis() != p.basis(request) {
 		return result, false
 	}
+	// Below they pass for current targets, which no taint and no eviction rules out.
+	for _, m := range p.Clusters {
+		isNew := slices.Contains(clustersOf(granted.GetPlacement()), m.Name) &&
+			!slices.ContainsFunc(request.Current, func(t api.TargetCluster) bool { return t.Name == m.Name })
+		if isNew && request.RulesOut(m) {
+			return result, false
+		}
+	}
 	request.Current, request.Fresh, request.Steady = nil, false, true
 	for _, t := range granted.GetPlacement() {
 		request.Current = append(request.Current, api.TargetCluster{Name: t.GetCluster(), Replicas: t.GetReplicas()})

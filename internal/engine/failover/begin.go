@@ -22,10 +22,15 @@ func (r *Result) consider(m Member, t api.TargetCluster) {
 		return
 	}
 	for _, cause := range []func(Member) *api.Eviction{r.forTaint, r.forHealth, r.forDrain} {
-		if e := cause(m); e != nil {
+		switch e := cause(m); {
+		case e == nil:
+			continue
+		case r.in.Binding.Spec.Resource.Kind == api.Job.Kind && r.divided() && len(r.in.Targets) > 1:
+			r.note(m.Name, Stuck, "it is a part of a divided Job, and the completions of the other parts cannot rise")
+		default:
 			r.evict(*e, t)
-			return
 		}
+		return
 	}
 }
 
@@ -57,7 +62,11 @@ func (r *Result) forTaint(m Member) *api.Eviction {
 	for _, taint := range r.taints(m, isNoExecute) {
 		t, name := place.Tolerates(r.in.Placement, taint), "the taint "+taint.ToString()
 		until := t.Until(taint)
-		switch turn, why, ok := r.in.Fleet.turn(m, taint); {
+		turn, why, ok := r.in.Fleet.turn(m, taint)
+		if t.For > 0 {
+			turn = latest(turn, until.Add(r.in.Fleet.delays[m.Name]))
+		}
+		switch {
 		case t.For > 0 && until.IsZero():
 			r.note(m.Name, Due, name+" is tolerated for "+t.For.String())
 		case t.For > 0 && !r.passed(until):

@@ -1,6 +1,7 @@
 package failover
 
 import (
+	"github.com/swell-io/swell/internal/engine/place"
 	"slices"
 	"time"
 
@@ -9,7 +10,8 @@ import (
 
 // End decides which evictions are over, now that the template has been placed on these targets.
 func (r *Result) End(targets []api.TargetCluster) {
-	r.Evictions = slices.DeleteFunc(r.Evictions, func(e api.Eviction) bool {
+	r.keepDisplaced(targets)
+	r.Evictions = slices.DeleteFunc(slices.Clone(r.Evictions), func(e api.Eviction) bool {
 		replaced := r.replaced(e, targets)
 		wait := r.wait(e, targets, replaced)
 		over := r.isOver(e, replaced, wait)
@@ -23,6 +25,33 @@ func (r *Result) End(targets []api.TargetCluster) {
 		}
 		return over
 	})
+}
+
+// keepDisplaced begins an eviction for each member that the placement has given up by its own choice, as when it goes
+// on to the next of its clusterAffinities. Its pods would otherwise go before the new ones run.
+func (r *Result) keepDisplaced(targets []api.TargetCluster) {
+	short := r.divided() && !r.replaced(api.Eviction{}, r.Targets)
+	diverted := r.in.Binding.Mark(api.SteadyAnnotation) != ""
+	if len(targets) == 0 || !r.in.Binding.HasPods() || r.Evictions == nil && !short && !diverted {
+		return
+	}
+	for _, old := range r.Targets {
+		m, joined := r.in.Fleet.members[old.Name]
+		if !joined || slices.ContainsFunc(targets, named(old.Name)) || !place.Selects(r.in.Placement, m.Member) {
+			continue
+		}
+		e := api.Eviction{
+			FromCluster: old.Name, Producer: api.FieldManager, CreationTimestamp: api.NowTime(), Reason: api.EvictedAlong,
+			Message: "the placement has moved on to other clusters", PurgeMode: api.PurgeGracefully,
+		}
+		if old.Replicas > 0 {
+			e.Replicas = new(old.Replicas)
+		}
+		if r.failover.Cluster != nil && r.failover.Cluster.PurgeMode == api.PurgeDirectly {
+			e.PurgeMode = api.PurgeDirectly
+		}
+		r.Evictions = append(r.Evictions, e)
+	}
 }
 
 // wait says what the targets lack before the old copy can go without a gap; "" if nothing.
@@ -54,6 +83,10 @@ func (r *Result) isOver(e api.Eviction, replaced bool, wait string) bool {
 	if e.SuppressDeletion != nil {
 		return !*e.SuppressDeletion || stays(Stuck, "the copy stays until suppressDeletion is set to false on its binding")
 	}
+	// Only the eviction keeps the new copy from being created.
+	if e.PurgeMode == api.PurgeDirectly && (!m.State.Listed() || r.in.Lookup.Copy(m.Name).Live) {
+		return stays(Moving, "it waits for the old copy to go")
+	}
 	if returned, answers := r.in.Fleet.returned(m); !replaced && !answers {
 		return stays(Moving, "nothing has replaced it, so the member keeps it if it comes back")
 	} else if !replaced && !began.IsZero() && !returned.Before(began) && !r.passed(returned.Add(Reconnection)) {
@@ -72,7 +105,8 @@ func (r *Result) isOver(e api.Eviction, replaced bool, wait string) bool {
 	switch {
 	case wait == "":
 		return true
-	case e.Reason == api.EvictedByDrain && r.causeLasts(m, e):
+	case e.Reason == api.EvictedByDrain && (phase == Moving || r.causeLasts(m, e)),
+		e.Reason == api.EvictedAlong && r.has(api.EvictedByDrain):
 		return stays(phase, "it waits for "+wait)
 	case began.IsZero():
 		return stays(Moving, "it waits for "+wait)

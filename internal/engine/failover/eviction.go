@@ -15,9 +15,10 @@ import (
 //	State     Input                                                       Next state
 //	placed    a NoExecute taint whose toleration has run out              evicting
 //	placed    a drain, or a copy that stayed unhealthy, and it can move   evicting
+//	placed    the placement gives it up to make up for missing replicas   evicting
 //	evicting  nothing has replaced it, and its cause has gone             placed
 //	evicting  every target is healthy                                     ended
-//	evicting  the grace period is over, unless a drain goes on            ended
+//	evicting  the grace period is over, unless it is a drain              ended
 //	ended     the copy is removed, by delivery's rules
 //
 // A copy that nothing has replaced is not given up while its member is silent, or has just come back. A template
@@ -41,7 +42,7 @@ type Input struct {
 
 // Lookup fetches the inputs that cost something, and that most templates do not need.
 type Lookup interface {
-	// Copy says how the template stands in one of the current targets.
+	// Copy says how the template stands in a member.
 	Copy(cluster string) Copy
 	// Obstacle says why the template has no other place, if it leaves one cluster and stays in these; "" if it has one.
 	// Bars is Result.Bars.
@@ -56,6 +57,8 @@ type Lookup interface {
 type Copy struct {
 	// Applied is set if the member answers, and has the copy as it should be. Healthy or Unhealthy may then be set too.
 	Applied, Healthy, Unhealthy bool
+	// Live is set if the member is known to have it.
+	Live bool
 	// Finished is set for a Job that has run.
 	Finished bool
 	// Status is the last that was reported; nil for none.
@@ -112,7 +115,7 @@ func Begin(in Input) *Result {
 	if spec.Evictions == nil && r.failover.Application == nil && !in.Fleet.evicting {
 		return r
 	}
-	r.Targets, r.Notes = slices.Clone(in.Targets), map[string]Note{}
+	r.Targets = slices.Clone(in.Targets)
 	for _, e := range in.Binding.Evictions() {
 		r.resume(e)
 	}
@@ -164,17 +167,25 @@ func (r *Result) movable() bool {
 	return r.divided() || place.Chooses(r.in.Placement)
 }
 
-// replaced reports whether some targets run what an evicted cluster ran.
+// replaced reports whether some targets run what an evicted cluster ran. One new cluster does not replace two.
 func (r *Result) replaced(e api.Eviction, targets []api.TargetCluster) bool {
+	if e.Reason == api.EvictedAlong {
+		return true
+	}
 	if !r.divided() {
 		isNew := func(t api.TargetCluster) bool { return !slices.Contains(e.ClustersBeforeFailover, t.Name) }
-		return e.ClustersBeforeFailover != nil && slices.ContainsFunc(targets, isNew)
+		return e.ClustersBeforeFailover != nil && slices.ContainsFunc(targets, isNew) &&
+			(len(targets) >= len(e.ClustersBeforeFailover) || r.has(api.EvictedAlong))
 	}
 	sum := int64(0)
 	for _, t := range targets {
 		sum += int64(t.Replicas)
 	}
 	return sum >= int64(r.in.Binding.Spec.Replicas)
+}
+
+func (r *Result) has(reason string) bool {
+	return slices.ContainsFunc(r.Evictions, func(e api.Eviction) bool { return e.Reason == reason })
 }
 
 // Bars says why a cluster cannot become a target; "" if it can.
@@ -199,6 +210,9 @@ func (r *Result) passed(at time.Time) bool {
 }
 
 func (r *Result) note(cluster string, phase Phase, reason string) {
+	if r.Notes == nil {
+		r.Notes = map[string]Note{}
+	}
 	r.Notes[cluster] = Note{phase, reason}
 }
 

@@ -122,3 +122,17 @@ func TestPreservedStateIsOneFieldThatFitsALabel(t *testing.T) {
 		}
 	}
 }
+
+func TestSlowedTurnsStayApartAfterALateTaint(t *testing.T) {
+	all := members(9, 3)
+	for _, m := range all[:3] {
+		m.Spec.Taints[0].TimeAdded = new(metav1.NewTime(noon.Add(time.Hour)))
+	}
+	f := NewFleet(all, History{})
+	for i, m := range all[:3] {
+		want := time.Duration(i+1) * SlowInterval
+		if at, _, _ := f.turn(m, m.Spec.Taints[0]); at.Sub(noon) != time.Hour+want || f.delays[m.Name] != want {
+			t.Errorf("%s has its turn after %v, and %v after a toleration", m.Name, at.Sub(noon), f.delays[m.Name])
+		}
+	}
+}

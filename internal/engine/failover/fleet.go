@@ -69,6 +69,8 @@ type Fleet struct {
 	members map[string]Member
 	// turns has when each silent member with a NoExecute taint may be evicted from.
 	turns map[string]time.Time
+	// delays has how much of that is due to the pace Slowed. It comes on top of a toleration.
+	delays map[string]time.Duration
 	// evicting says that some member has a taint which can evict.
 	evicting bool
 }
@@ -91,6 +93,7 @@ func NewFleet(members []Member, h History) *Fleet {
 	f.Pace = paceOf(f.Silent, f.Size)
 	slices.SortStableFunc(waiting, func(a, b Member) int { return a.State.Silence().Compare(b.State.Silence()) })
 	var last time.Time
+	f.delays = map[string]time.Duration{}
 	for _, m := range waiting {
 		silence := m.State.Silence()
 		turn := latest(silence.Add(Confirmation), h.PauseEnded.Add(Reconnection))
@@ -98,7 +101,10 @@ func NewFleet(members []Member, h History) *Fleet {
 			turn = latest(turn, h.Started.Add(Reconnection))
 		}
 		if f.Pace == Slowed {
-			turn = latest(turn.Add(SlowInterval), last.Add(SlowInterval))
+			taint := m.Spec.Taints[slices.IndexFunc(m.Spec.Taints, isNoExecute)]
+			due := latest(turn, api.Written(taint.TimeAdded))
+			turn = latest(due, last).Add(SlowInterval)
+			f.delays[m.Name] = turn.Sub(due)
 		}
 		f.turns[m.Name], last = turn, turn
 	}

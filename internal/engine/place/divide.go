@@ -108,15 +108,30 @@ func (r *round) divide(chosen []candidate, why notes) Result {
 	for _, s := range shares {
 		total, has = total+float64(s.weight), has+int64(s.has())
 	}
+	// These took replicas while no cluster with a weight could.
+	var standIns []*share
+	missing := r.Replicas
+	for _, c := range chosen {
+		if c.has() > 0 && !slices.ContainsFunc(shares, func(s *share) bool { return s.Name == c.Name }) {
+			standIns, has = append(standIns, &share{candidate: c, replicas: c.has()}), has+int64(c.has())
+		}
+	}
 	steady := r.Steady && has > 0 && has <= int64(r.Replicas)
 	if steady {
 		for _, s := range shares {
 			s.replicas = s.has()
 		}
+		for _, s := range standIns {
+			missing -= s.replicas
+		}
 	}
-	diverted, ok := r.apportionAvoiding(shares, r.Replicas)
+	diverted, ok := r.apportionAvoiding(shares, missing)
 	if !ok {
 		return r.passOver(chosen, why)
+	}
+	if steady && standIns != nil {
+		shares = append(shares, standIns...)
+		slices.SortFunc(shares, func(a, b *share) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	somewhere := slices.ContainsFunc(shares, func(s *share) bool { return s.isTarget() })
 	var targets []api.TargetCluster

@@ -101,6 +101,26 @@ func missingField(p *api.Placement, m *api.Member) string {
 	return ""
 }
 
+func affinitiesOf(p *api.Placement) (all []*api.ClusterAffinity) {
+	if len(p.ClusterAffinities) == 0 {
+		return []*api.ClusterAffinity{p.ClusterAffinity}
+	}
+	for i := range p.ClusterAffinities {
+		group := &p.ClusterAffinities[i]
+		all = append(all, &group.ClusterAffinity)
+		for j := range group.OverflowAffinities {
+			all = append(all, &group.OverflowAffinities[j].ClusterAffinity)
+		}
+	}
+	return all
+}
+
+// Selects reports whether any of a placement's affinities selects a member.
+func Selects(p *api.Placement, m *api.Member) bool { return tierOf(affinitiesOf(p), m) >= 0 }
+
+// RulesOut reports whether a taint or a bar keeps a member from becoming a target.
+func (r *Request) RulesOut(m *api.Member) bool { return r.repellingTaint(m) != "" || r.barred(m.Name) != "" }
+
 // Affects reports whether a change to a member, nil where it is absent, can change a settled Result with p.
 // It does not look at served APIs, which matter by kind and not by placement.
 func Affects(p *api.Placement, before, after *api.Member) bool {
@@ -110,19 +130,8 @@ func Affects(p *api.Placement, before, after *api.Member) bool {
 	if p == nil {
 		p = &api.Placement{}
 	}
-	affinities := []*api.ClusterAffinity{p.ClusterAffinity}
-	if len(p.ClusterAffinities) > 0 {
-		affinities = nil
-		for i := range p.ClusterAffinities {
-			group := &p.ClusterAffinities[i]
-			affinities = append(affinities, &group.ClusterAffinity)
-			for j := range group.OverflowAffinities {
-				affinities = append(affinities, &group.OverflowAffinities[j].ClusterAffinity)
-			}
-		}
-	}
 	selected := false
-	for _, a := range affinities {
+	for _, a := range affinitiesOf(p) {
 		is := a.Selects(after)
 		if was := before != nil && a.Selects(before); was != is {
 			return true

@@ -10,11 +10,12 @@ import (
 
 // dividesByRoom reports whether a placement is Aggregated or has a dynamicWeight.
 func dividesByRoom(p *api.Placement) bool {
-	return Divides(p) && (aggregates(p) ||
+	return Divides(p) && (Aggregates(p) ||
 		p.ReplicaScheduling.WeightPreference != nil && p.ReplicaScheduling.WeightPreference.DynamicWeight != "")
 }
 
-func aggregates(p *api.Placement) bool {
+// Aggregates reports whether a placement that divides uses the fewest clusters.
+func Aggregates(p *api.Placement) bool {
 	return p.ReplicaScheduling.ReplicaDivisionPreference == "Aggregated"
 }
 
@@ -204,7 +205,7 @@ func (r *round) fill(shares []*share, replicas int32, adds bool) int32 {
 	})
 	total := int64(0)
 	for i, s := range shares {
-		if total += s.weight; aggregates(r.Placement) && total >= int64(replicas) {
+		if total += s.weight; Aggregates(r.Placement) && total >= int64(replicas) {
 			shares = shares[:i+1]
 			break
 		}
@@ -244,6 +245,9 @@ func (r *round) placeWhole(chosen []candidate, why notes) Result {
 // lackRoom leaves the amounts out of its message, so that a change of capacity rewrites no status.
 func (r *round) lackRoom(chosen []candidate, why notes) Result {
 	message := fmt.Sprintf("the clusters that fit have no room for %d replicas", r.size())
+	if r.size() == 1 {
+		message = "no cluster that fits has room for its replica"
+	}
 	if r.Components != nil {
 		message = "no cluster that fits has room for all of its components"
 	}
@@ -255,7 +259,7 @@ func (r *round) lackRoom(chosen []candidate, why notes) Result {
 
 func (r *round) explainShare(s *share) string {
 	switch {
-	case s.replicas > 0 && aggregates(r.Placement):
+	case s.replicas > 0 && Aggregates(r.Placement):
 		return fmt.Sprintf("it runs %d of %d replicas, which were put in the fewest clusters with room, and stay",
 			s.replicas, r.size())
 	case s.replicas > 0:

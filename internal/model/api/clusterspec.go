@@ -6,8 +6,7 @@ import (
 )
 
 // MemberSpec says where a member cluster is and how to reach it.
-// +kubebuilder:validation:XValidation:rule="!has(self.zone) || self.zone == \"\" || !has(self.zones) ||
-// size(self.zones) == 0",message="give zone or zones, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.zone) || self.zone == \"\" || !has(self.zones) || size(self.zones) == 0",message="give zone or zones, not both"
 type MemberSpec struct {
 	// ID is the UID of the member's kube-system namespace, so that one cluster is not joined twice.
 	ID string `json:"id,omitempty"`

@@ -19,6 +19,8 @@ const (
 	EvictedByTaint   = "TaintUntolerated"
 	EvictedUnhealthy = "ApplicationFailure"
 	EvictedByDrain   = "Drain"
+	// EvictedAlong is for a sound member that a placement gives up, since it cannot keep that one and replace another.
+	EvictedAlong = "Displaced"
 )
 
 // Now stands for the time of a write, in a decision. The core reads no clock, so the binder replaces it.

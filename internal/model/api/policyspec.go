@@ -3,13 +3,8 @@ package api
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // PolicySpec says which templates a propagation policy claims and where they go.
-// +kubebuilder:validation:XValidation:rule="!has(self.preemption) || self.preemption != 'Always' ||
-// self.resourceSelectors.all(s, has(s.name) && size(s.name) > 0)",message="with preemption Always, every selector
-// needs a name",fieldPath=".resourceSelectors" +kubebuilder:validation:XValidation:rule="!has(self.failover) ||
-// !has(self.failover.application) || (has(self.propagateDeps) && self.propagateDeps) ||
-// self.resourceSelectors.exists(s, s.kind == 'ServiceImport' && s.apiVersion ==
-// 'multicluster.x-k8s.io/v1alpha1')",message="failover.application needs propagateDeps:
-// true",fieldPath=".propagateDeps"
+// +kubebuilder:validation:XValidation:rule="!has(self.preemption) || self.preemption != 'Always' || self.resourceSelectors.all(s, has(s.name) && size(s.name) > 0)",message="with preemption Always, every selector needs a name",fieldPath=".resourceSelectors"
+// +kubebuilder:validation:XValidation:rule="!has(self.failover) || !has(self.failover.application) || (has(self.propagateDeps) && self.propagateDeps) || self.resourceSelectors.exists(s, s.kind == 'ServiceImport' && s.apiVersion == 'multicluster.x-k8s.io/v1alpha1')",message="failover.application needs propagateDeps: true",fieldPath=".propagateDeps"
 type PolicySpec struct {
 	// ResourceSelectors lists the templates that the policy wants. One match is enough.
 	// +kubebuilder:validation:MinItems=1
@@ -104,9 +99,7 @@ type PriorityClassRef struct {
 }
 
 // Suspension pauses delivery to all clusters or to some.
-// +kubebuilder:validation:XValidation:rule="!(has(self.dispatching) && self.dispatching &&
-// has(self.dispatchingOnClusters) && has(self.dispatchingOnClusters.clusterNames) &&
-// size(self.dispatchingOnClusters.clusterNames) > 0)",message="set dispatching or dispatchingOnClusters, not both"
+// +kubebuilder:validation:XValidation:rule="!(has(self.dispatching) && self.dispatching && has(self.dispatchingOnClusters) && has(self.dispatchingOnClusters.clusterNames) && size(self.dispatchingOnClusters.clusterNames) > 0)",message="set dispatching or dispatchingOnClusters, not both"
 type Suspension struct {
 	// Dispatching pauses delivery to every cluster.
 	Dispatching *bool `json:"dispatching,omitempty"`
@@ -129,8 +122,7 @@ type Failover struct {
 }
 
 // ApplicationFailover moves a workload that stays unhealthy.
-// +kubebuilder:validation:XValidation:rule="!has(self.gracePeriodSeconds) || self.purgeMode ==
-// 'Gracefully'",message="needs purgeMode Gracefully",fieldPath=".gracePeriodSeconds"
+// +kubebuilder:validation:XValidation:rule="!has(self.gracePeriodSeconds) || self.purgeMode == 'Gracefully'",message="needs purgeMode Gracefully",fieldPath=".gracePeriodSeconds"
 type ApplicationFailover struct {
 	// DecisionConditions says when to give up on a cluster.
 	// +required

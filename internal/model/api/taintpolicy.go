@@ -53,8 +53,8 @@ type TaintPolicySpec struct {
 	// Taints lists the taints.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
-	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.key == b.key && a.effect ==
-	// b.effect))",message="each pair of key and effect may appear once" +required
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.key == b.key && a.effect == b.effect))",message="each pair of key and effect may appear once"
+	// +required
 	Taints []PolicyTaint `json:"taints"`
 }
 

@@ -32,6 +32,7 @@ type Member struct {
 
 type eviction struct {
 	FromCluster       string
+	Reason            string
 	CreationTimestamp time.Time
 }
 
@@ -84,7 +85,7 @@ func CheckMove(before, after Moment) []string {
 		for cluster := range before.Members {
 			c.moved(old, now[i], cluster)
 		}
-		overdue := func(e eviction) bool { return after.Now.Sub(e.CreationTimestamp) >= gracePeriod }
+		overdue := func(e eviction) bool { return e.Reason != "Drain" && after.Now.Sub(e.CreationTimestamp) >= gracePeriod }
 		// The last copy goes a moment after its eviction has ended.
 		ending := slices.ContainsFunc(old.evictions, overdue) || old.hasStrays()
 		if got := now[i].ready(); got < min(old.ready(), old.replicas) && !ending && old.placed <= old.replicas {
@@ -134,13 +135,14 @@ func CheckRest(m Moment) []string {
 
 func (c *checker) rests(w workload, name string, m Member, room int) {
 	share, answers := w.shares[name], m.SilentSince.IsZero()
+	drains := func(e eviction) bool { return e.FromCluster == name && e.Reason == "Drain" }
 	switch has := m.Ready[w.name] + m.Pending[w.name]; {
 	case share > 0 && w.mayEvict(name):
 		c.fault(w.template, "it is not evicted from %s", name)
 	case share > 0 && w.isDraining(name) && room >= share+w.replicas-w.placed:
 		c.fault(w.template, "it is not drained from %s, though there is room for %d", name, room)
 	case !answers:
-	case w.leaves(name) && (!w.isDraining(name) || w.readyOnTargets() == w.replicas):
+	case w.leaves(name) && (!slices.ContainsFunc(w.evictions, drains) || w.readyOnTargets() == w.replicas):
 		c.fault(w.template, "its eviction from %s does not end", name)
 	case !w.leaves(name) && has != share:
 		c.fault(w.template, "%s has %d of its pods, and a share of %d", name, has, share)

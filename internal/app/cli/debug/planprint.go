@@ -66,7 +66,7 @@ func (s *session) printPlan(p *plan.Plan) {
 	if summary != nil {
 		s.printf("In members: %s.\n", strings.Join(summary, ", "))
 	}
-	s.printLeft("It would keep", p.Left)
+	s.printLeft("The member would keep", p.Left)
 	for _, warning := range p.Warnings {
 		s.note("Warning: %s.", warning)
 	}
