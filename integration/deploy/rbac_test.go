@@ -63,7 +63,9 @@ var (
 	// keys are the binder's for digests, and the courier's for agents.
 	keys     = []string{"POST /api/v1/namespaces/kube-system/secrets"}
 	statuses = []string{"PATCH" + deployments + "/a/status", "PATCH" + bindings + "/a/status"}
-	couriers = []string{"PATCH" + clusters + "/a", "PATCH" + clusters + "/a/status", "POST" + system, "DELETE" + system + "/swell-probe"}
+	// specs are the binder's for taints, and the courier's for a member's ID and its finalizer.
+	specs    = []string{"PATCH" + clusters + "/a"}
+	couriers = []string{"PATCH" + clusters + "/a/status", "POST" + system, "DELETE" + system + "/swell-probe"}
 	reads    = []string{"GET" + deployments, "GET" + policies, "GET" + bindings, "GET" + digestKey, "GET /api/v1/namespaces/kube-system"}
 )
 
@@ -90,7 +92,7 @@ func (r *release) checkRequests(role string, allowed bool, requests ...[]string)
 func (r *release) checkHubRefusals() {
 	r.t.Helper()
 	for _, role := range roles {
-		r.checkRequests(role, false, nobodys, statuses, couriers, []string{"PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/a"})
+		r.checkRequests(role, false, nobodys, statuses, specs, couriers, []string{"PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/a"})
 		r.checkRequests(role, role == "binder", claims, keys)
 		r.checkRequests(role, role != "matcher", reads)
 	}
@@ -106,7 +108,7 @@ func (r *release) checkDeliveryRefusals() {
 		r.checkRequests(role, false, nobodys)
 		r.checkRequests(role, role == "binder", claims, statuses)
 		r.checkRequests(role, role == "courier", couriers)
-		r.checkRequests(role, role == "binder" || role == "courier", keys)
+		r.checkRequests(role, role == "binder" || role == "courier", keys, specs)
 	}
 }
 
@@ -122,7 +124,7 @@ func checkShadow(t *testing.T, r *release) {
 		return rig.Want("the Deployment is in: "+output, strings.Contains(output, r.namespace+"/web"), true)
 	})
 	for _, role := range roles {
-		r.checkRequests(role, false, nobodys, claims, keys, statuses, couriers)
+		r.checkRequests(role, false, nobodys, claims, keys, statuses, specs, couriers)
 	}
 	r.checkQuiet()
 }

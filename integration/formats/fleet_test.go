@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"k8s.io/client-go/discovery"
 
 	"github.com/swell-io/swell/integration/rig"
 )
@@ -184,20 +183,4 @@ func (f *fleet) wantWritesOnly(t *testing.T, allowed ...string) {
 			t.Errorf("Swell wrote to %v", w)
 		}
 	}
-}
-
-// versionChanges returns the status paths of the Clusters that name another version of Kubernetes than their members
-// run. That is so where the tests run on another version than the sample was made on, and Swell must then write them.
-func (f *fleet) versionChanges(t *testing.T) (paths []string) {
-	t.Helper()
-	for _, m := range f.members() {
-		runs, err := discovery.NewDiscoveryClientForConfigOrDie(m.Config).ServerVersion()
-		rig.Must(t, err)
-		ran, err := f.hub.Field(rig.Clusters, m.Name, "status.kubernetesVersion")
-		rig.Must(t, err)
-		if ran != runs.GitVersion {
-			paths = append(paths, "/clusters/"+m.Name+"/status")
-		}
-	}
-	return paths
 }

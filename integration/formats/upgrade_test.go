@@ -32,7 +32,6 @@ func TestUpgrade(t *testing.T) {
 			return
 		}
 		u := restoreRelease(t, sample)
-		versionChanges := u.versionChanges(t)
 
 		u.up(t, u.dir)
 		u.awaitRest(t, u.dir)
@@ -44,7 +43,9 @@ func TestUpgrade(t *testing.T) {
 			// A workload's status gains the conditions that Helm and kstatus wait for.
 			migration = append(migration, "/deployments/web/status", "/statefulsets/basket/status",
 				"/resourcebindings/web-deployment/status", "/resourcebindings/basket-statefulset/status")
-			u.wantWritesOnly(t, append(migration, versionChanges...)...)
+			// A policy gets its ID label, and a Cluster the summary of its nodes.
+			migration = append(migration, "propagationpolicies/", "/clusters/east/status")
+			u.wantWritesOnly(t, migration...)
 		})
 		u.step(t, "the whole history is there", u.historyIsWhole)
 		u.step(t, "the JSON output has the released fields", func(t *testing.T) {
@@ -212,7 +213,7 @@ func (u *upgrade) outputFields(t *testing.T) (lines []string) {
 	// These read the export, so that what today's Swell has logged plays no part.
 	for _, command := range []string{"history deploy/web -n shop --limit 3", "history deploy/old -n shop",
 		"history cm/conflicting -n shop", "history cluster/west", "replay --status", "replay --verify",
-		"why widget/banner -n shop"} {
+		"why widget/banner -n shop", "why cm/conflicting -n shop", "why cluster/west"} {
 		args := strings.Fields(command)
 		add(args[0], documents(swell(t, append(args, "-o", "json", "--log", u.file(exportFile))...)))
 	}

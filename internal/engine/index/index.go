@@ -67,12 +67,12 @@ func Open(kv KV) (*Index, error) {
 }
 
 // checkFormat accepts only this release's format, and records it in a new index.
-// Format 1 differs only in what delivery needs, members and wildcards, so without those it is taken as it is.
+// Formats 1 and 2 differ only in what delivery needs, so without delivery they are taken as they are.
 // A newer index must be kept, so that error is neither ErrOlderFormat nor ErrDamaged.
 func checkFormat(kv KV) error {
 	key := tableMeta.path().add("format")
 	stored, ok := kv.Get(key)
-	if !ok || string(stored) == "1" && !knowsMembers(kv) && !delivers(kv) {
+	if !ok || (string(stored) == "1" || string(stored) == "2") && !knowsMembers(kv) && !delivers(kv) {
 		if _, readOnly := kv.(*View); !readOnly {
 			kv.Set(key, []byte(strconv.Itoa(Format)))
 		}
