@@ -135,10 +135,23 @@ linters:
         # Only the core joins stages. Any stage may run interpreter rules.
         stages:
           list-mode: lax
-          files: ["**/internal/engine/**", "!**/internal/engine/core/**", "!**/internal/engine/delivery/**", "!$test"]
+          files:
+            - "**/internal/engine/**"
+            - "!**/internal/engine/{core,delivery,place,failover,rollout}/**"
+            - "!$test"
           allow: [github.com/swell-io/swell/internal/engine/interpret]
           deny:
             - {pkg: github.com/swell-io/swell/internal/engine/, desc: stages never import each other}
+        # Placement counts room, an eviction reads tolerations as placement does, and a snapshot is compared as rendered.
+        parts-of-delivery:
+          list-mode: lax
+          files: ["**/internal/engine/{place,failover,rollout}/**", "!$test"]
+          allow:
+            - github.com/swell-io/swell/internal/engine/capacity
+            - github.com/swell-io/swell/internal/engine/place
+            - github.com/swell-io/swell/internal/engine/render
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/engine/, desc: delivery joins its parts}
         # Delivery is made of other stages, and gets all that it reads as its input.
         delivery:
           files: ["**/internal/engine/delivery/**", "!$test"]

@@ -114,6 +114,8 @@ rbac:
   propagateRoles: false
   # Lets it create Secrets in kube-system. It does so once, for swell-digest-key.
   createDigestKey: true
+  # With deliver, lets it create and delete Secrets in every namespace. A staged rollout keeps a Secret's earlier content in one.
+  stageSecrets: true
 
 # A process refuses a log that has another layout. Change both together: see docs/deployment.md.
 layout:

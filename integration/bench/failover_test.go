@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
@@ -98,7 +97,8 @@ func (f *failover) rollOut(ctx context.Context) {
 		f.b.Error(err)
 		return
 	}
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: all.Watch})
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(),
+		&cache.ListWatch{WatchFuncWithContext: all.Watch})
 	if err != nil {
 		f.b.Error(err)
 		return
@@ -106,12 +106,13 @@ func (f *failover) rollOut(ctx context.Context) {
 	var workers errgroup.Group
 	workers.SetLimit(32)
 	for e := range watcher.ResultChan() {
-		if o, ok := e.Object.(*unstructured.Unstructured); ok && e.Type == watch.Added {
+		if o, ok := e.Object.(*unstructured.Unstructured); ok && e.Type == "ADDED" {
 			workers.Go(func() error {
 				o.Object["status"] = map[string]any{
 					"observedGeneration": o.GetGeneration(), "replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2,
 				}
-				if _, err := f.east.Resource(rig.Deployments, o.GetNamespace()).UpdateStatus(ctx, o, metav1.UpdateOptions{}); err == nil {
+				if _, err := f.east.Resource(rig.Deployments, o.GetNamespace()).UpdateStatus(ctx, o,
+					metav1.UpdateOptions{}); err == nil {
 					f.rolledOut.Add(1)
 				}
 				return nil
@@ -139,9 +140,11 @@ func (f *failover) bare(writes map[string]float64) time.Duration {
 		if got := fmt.Sprint(clusters, tasks, ready); got != "[map[name:east replicas:2]] [] 2" {
 			return fmt.Errorf("%s has not moved: %s", templates[i].GetName(), got)
 		}
-		return f.east.Resource(rig.Deployments, copies[i].GetNamespace()).Delete(ctx, copies[i].GetName(), metav1.DeleteOptions{})
+		return f.east.Resource(rig.Deployments, copies[i].GetNamespace()).Delete(ctx, copies[i].GetName(),
+			metav1.DeleteOptions{})
 	})
-	change := func(i int, kind string, o *unstructured.Unstructured, resource string, field []string, subresource ...string) error {
+	change := func(i int, kind string, o *unstructured.Unstructured, resource string, field []string,
+		subresource ...string) error {
 		each := writes[resource] / float64(*moved)
 		for n := range int64(float64(i+1)*each) - int64(float64(i)*each) {
 			if err := unstructured.SetNestedField(o.Object, 10+n, field...); err != nil {
@@ -162,7 +165,8 @@ func (f *failover) bare(writes map[string]float64) time.Duration {
 		_, err := f.east.Resource(rig.Deployments, copies[i].GetNamespace()).Create(ctx, &copies[i], metav1.CreateOptions{})
 		return errors.Join(err,
 			change(i, rig.Bindings, &bindings[i], "resourcebindings", []string{"spec", "replicas"}),
-			change(i, rig.Bindings, &bindings[i], "resourcebindings/status", []string{"status", "schedulerObservedGeneration"}, "status"),
+			change(i, rig.Bindings, &bindings[i], "resourcebindings/status",
+				[]string{"status", "schedulerObservedGeneration"}, "status"),
 			change(i, rig.Deployments, &templates[i], "deployments/status", []string{"status", "replicas"}, "status"))
 	})
 	f.awaitRolledOut(2 * *moved)

@@ -32,7 +32,7 @@ func testFieldsAndParents(f *fleet) {
 	f.hub.Patch(rig.Deployments, "ov-exact/noted", `spec: {template: {metadata: {annotations: {a: b}}}}`)
 
 	f.west.Await("ConfigMap", "ov-exact/files", "data.yaml", strings.Replace(file, "hub.example", "west.example", 1))
-	f.west.Await("ConfigMap", "ov-exact/files", "data.json", strings.Replace(json, "hub.example", "west.example", 1))
+	f.west.Await("ConfigMap", "ov-exact/files", "data.json", strings.Replace(json, ` "hub.example`, `"west.example`, 1))
 	const fields = "spec.template.[metadata.annotations,spec.tolerations.#.key]"
 	f.west.Await(rig.Deployments, "ov-exact/bare", fields, `[{"zone":"west"},["west"]]`)
 	f.west.Await(rig.Deployments, "ov-exact/noted", fields, `[{"a":"b","zone":"west"},["west"]]`)
@@ -55,7 +55,8 @@ func testAllContainers(f *fleet) {
 	f.hub.Patch(rig.Deployments, "ov-images/web", `spec: {template: {spec: {`+pod+`}}}`)
 	f.west.Await(rig.Deployments, "ov-images/web", images, usual)
 	f.west.Await(cronJobs, "ov-images/nightly", "spec.jobTemplate."+images, `["shop/setup:1","shop/app:1"]`)
-	contains(f.tb, f.ask("why", "deploy/web", "-n", "ov-images"), "init container setup: its image rule needs the annotation swell.io/all-containers")
+	contains(f.tb, f.ask("why", "deploy/web", "-n", "ov-images"),
+		"init container setup: its image rule needs the annotation swell.io/all-containers")
 	contains(f.tb, f.ask("why", "cronjob/nightly", "-n", "ov-images"), "init container setup, container app: ")
 
 	f.hub.Patch(overrides, "ov-images/mirror", `metadata: {annotations: {swell.io/all-containers: "true"}}`)
@@ -73,7 +74,8 @@ func testVariables(f *fleet) {
 		label = `labelsOverrider: [{operator: add, value: {site: ` + value + `}}]`
 	)
 	f.hub.Create(
-		annotatedOverride("swell.io/variables", override("ov-variables", "maps", `apiVersion: v1, kind: ConfigMap`, "east", label)),
+		annotatedOverride("swell.io/variables",
+			override("ov-variables", "maps", `apiVersion: v1, kind: ConfigMap`, "east", label)),
 		annotatedOverride("swell.io/variables", override("ov-variables", "secrets", `apiVersion: v1, kind: Secret`, "east",
 			`plaintext: [{path: /stringData/site, operator: add, value: `+value+`}]`)))
 	f.awaitQuiet() // The watches of different kinds share no order.

@@ -35,7 +35,8 @@ func (r *release) checkExtraKinds(namespace string) {
 	r.hub.Create(rig.Namespace(namespace), podTemplate(namespace),
 		fmt.Sprintf(`{apiVersion: %s, kind: Role, metadata: {namespace: %s, name: job}, rules: [{apiGroups: [""], resources: [pods], verbs: [delete]}]}`, rbac, namespace),
 		fmt.Sprintf(`{apiVersion: %s, kind: RoleBinding, metadata: {namespace: %s, name: job}, roleRef: {kind: Role, name: job}}`, rbac, namespace),
-		policyFor(namespace, "v1", "PodTemplate"), policyFor(namespace, rbac, "Role"), policyFor(namespace, rbac, "RoleBinding"))
+		policyFor(namespace, "v1", "PodTemplate"), policyFor(namespace, rbac, "Role"), policyFor(namespace, rbac,
+			"RoleBinding"))
 	r.hub.AwaitCount(rig.Bindings, namespace, 3)
 }
 
@@ -54,19 +55,23 @@ var (
 	nobodys = []string{
 		"POST" + deployments, "PUT" + deployments + "/a", "DELETE" + deployments + "/a", "DELETE" + system + "/a",
 		"POST" + policies, "DELETE" + policies + "/a", "DELETE" + bindings, "POST" + clusters, "DELETE" + clusters + "/a",
-		"POST" + core + "secrets", "DELETE" + digestKey, "GET" + core + "pods/a/log", "PATCH /apis/apiextensions.k8s.io/v1/customresourcedefinitions/a",
+		"GET" + core + "pods/a/log", "PATCH /apis/apiextensions.k8s.io/v1/customresourcedefinitions/a",
 	}
 	claims = []string{
 		"PATCH" + deployments + "/a", "PATCH" + policies + "/a", "POST" + bindings, "PATCH" + bindings + "/a", "DELETE" + bindings + "/a", "POST" + core + "events",
 		"POST /api/v1/namespaces/kube-system/configmaps",
 	}
+	// snapshots are the binder's for staged rollouts.
+	snapshots = []string{"POST" + core + "secrets", "DELETE" + digestKey,
+		"POST /apis/swell.io/v1alpha1/clustertemplatesnapshots"}
 	// keys are the binder's for digests, and the courier's for agents.
 	keys     = []string{"POST /api/v1/namespaces/kube-system/secrets"}
 	statuses = []string{"PATCH" + deployments + "/a/status", "PATCH" + bindings + "/a/status"}
 	// specs are the binder's for taints, and the courier's for a member's ID and its finalizer.
 	specs    = []string{"PATCH" + clusters + "/a"}
 	couriers = []string{"PATCH" + clusters + "/a/status", "POST" + system, "DELETE" + system + "/swell-probe"}
-	reads    = []string{"GET" + deployments, "GET" + policies, "GET" + bindings, "GET" + digestKey, "GET /api/v1/namespaces/kube-system"}
+	reads    = []string{"GET" + deployments, "GET" + policies, "GET" + bindings, "GET" + digestKey,
+		"GET /api/v1/namespaces/kube-system"}
 )
 
 // checkRequests makes requests as a service. The hub judges them before it looks for the object.
@@ -92,13 +97,15 @@ func (r *release) checkRequests(role string, allowed bool, requests ...[]string)
 func (r *release) checkHubRefusals() {
 	r.t.Helper()
 	for _, role := range roles {
-		r.checkRequests(role, false, nobodys, statuses, specs, couriers, []string{"PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/a"})
+		r.checkRequests(role, false, nobodys, snapshots, statuses, specs, couriers,
+			[]string{"PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/a"})
 		r.checkRequests(role, role == "binder", claims, keys)
 		r.checkRequests(role, role != "matcher", reads)
 	}
 	for _, p := range r.pods {
 		role := p.container.Name
-		rig.Must(r.t, rig.Want(p.Name+" has a token", *p.Spec.AutomountServiceAccountToken, role == "bridge" || role == "binder"))
+		rig.Must(r.t, rig.Want(p.Name+" has a token", *p.Spec.AutomountServiceAccountToken, role == "bridge" ||
+			role == "binder"))
 	}
 }
 
@@ -106,7 +113,7 @@ func (r *release) checkDeliveryRefusals() {
 	r.t.Helper()
 	for _, role := range allRoles {
 		r.checkRequests(role, false, nobodys)
-		r.checkRequests(role, role == "binder", claims, statuses)
+		r.checkRequests(role, role == "binder", claims, statuses, snapshots)
 		r.checkRequests(role, role == "courier", couriers)
 		r.checkRequests(role, role == "binder" || role == "courier", keys, specs)
 	}
@@ -124,7 +131,7 @@ func checkShadow(t *testing.T, r *release) {
 		return rig.Want("the Deployment is in: "+output, strings.Contains(output, r.namespace+"/web"), true)
 	})
 	for _, role := range roles {
-		r.checkRequests(role, false, nobodys, claims, keys, statuses, specs, couriers)
+		r.checkRequests(role, false, nobodys, snapshots, claims, keys, statuses, specs, couriers)
 	}
 	r.checkQuiet()
 }

@@ -19,7 +19,7 @@ import (
 var CopyStates = []string{
 	string(delivery.Applied), string(delivery.Sending), string(delivery.Waiting), string(delivery.Suspended),
 	string(delivery.Failed), string(delivery.Conflict), string(delivery.Finished), string(delivery.Leaving),
-	string(delivery.Held), string(delivery.Kept), string(delivery.Evicting),
+	string(delivery.Held), string(delivery.Kept), string(delivery.Evicting), string(delivery.Behind),
 }
 
 // A ListRequest says what to list. Only Set is required.

@@ -13,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/swell-io/swell/internal/model/object"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -67,18 +69,21 @@ func run(in io.Reader, dir string) error {
 func finish(crd *manifest) {
 	// Without controller-gen's annotation, package install can tell when Karmada's CRD was applied over this one.
 	crd.Metadata = metav1.ObjectMeta{Name: crd.Metadata.Name, Labels: map[string]string{api.OwnCRDLabel: "1"}}
+	kind := object.Kind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
 	for _, version := range crd.Spec.Versions {
-		switch root := version.Schema.OpenAPIV3Schema; crd.Spec.Group {
-		case api.PropagationPolicy.Group:
+		switch root := version.Schema.OpenAPIV3Schema; {
+		case kind.Group == api.PropagationPolicy.Group:
 			walk("", root, tighten)
-		case api.Cluster.Group:
+		case kind == api.Cluster:
 			walk("", root, tightenCluster)
-		case api.Envelope.Group:
+		case api.IsRolloutPolicy(kind):
+			edit(root, "spec", func(spec *schema) { walk("spec", spec, tightenRolloutPolicy) })
+		case api.IsEnvelope(kind):
 			edit(root, "spec", func(spec *schema) {
 				namespaced := crd.Spec.Scope == apiextensionsv1.NamespaceScoped
 				edit(spec, "object", func(wrapped *schema) { tightenEnvelope(wrapped, namespaced) })
 			})
-		case api.ResourceBinding.Group:
+		case api.IsBinding(kind):
 			// A binding's placement passed these rules in its policy, and bindings are written often.
 			walk("", root, func(_ string, s *schema) { s.XValidations = nil })
 		}

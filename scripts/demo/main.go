@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -58,6 +59,9 @@ func run(ctx context.Context, stay bool) (err error) {
 		return err
 	}
 
+	if err := os.WriteFile(d.path("careful.yaml"), careful, 0o600); err != nil {
+		return err
+	}
 	fmt.Println("Starting a hub and the members east and west, each an etcd and a kube-apiserver on loopback.")
 	fmt.Println("The members also run Kubernetes' controllers and scheduler, and two nodes each, simulated by KWOK.")
 	var (
@@ -119,7 +123,7 @@ func (d *demo) present(ctx context.Context, stay bool) error {
 		return err
 	}
 	if !stay {
-		return d.play(ctx, mistake)
+		return d.play(ctx, slices.Concat(badRelease, mistake))
 	}
 	fmt.Printf(instructions, d.dir, strings.Join(d.variables(), " "),
 		filepath.Dir(d.programs["swell"]), filepath.Dir(d.programs["kubectl"]))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -76,6 +77,8 @@ func (d *demo) beside(ctx context.Context, command string, do func(context.Conte
 type step struct {
 	say, command string
 	want         []string
+	// fails says that the command is meant to end with an error.
+	fails bool
 }
 
 const stepTimeout = 90 * time.Second
@@ -94,7 +97,10 @@ func (d *demo) show(ctx context.Context, s step) error {
 		cmd := exec.CommandContext(ctx, d.programs[words[0]], words[1:]...)
 		cmd.Dir, cmd.Env = d.dir, d.environment()
 		out, err := cmd.CombinedOutput()
-		if err == nil {
+		switch {
+		case s.fails && err == nil:
+			err = errors.New("it does not fail")
+		case s.fails, err == nil:
 			err = s.check(string(out))
 		}
 		if err == nil || len(s.want) == 0 || ctx.Err() != nil || time.Now().After(deadline) {

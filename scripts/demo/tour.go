@@ -1,5 +1,7 @@
 package main
 
+import _ "embed" // For careful.yaml.
+
 // The parts of the tour's commands. A member's kubeconfig goes after in.
 const (
 	in   = "kubectl get -n shop --kubeconfig "
@@ -58,7 +60,29 @@ var tour = []step{
 	{command: in + "west.yaml" + pods, want: []string{webIsReady}},
 }
 
-// mistake is left out of `make dev`, whose user gets the fleet as the tour showed it.
+//go:embed careful.yaml
+var careful []byte
+
+// badRelease and mistake are left out of `make dev`, whose user gets the fleet as the tour showed it.
+var badRelease = []step{
+	{say: "From now on an edit of web goes to east first.", command: "kubectl apply -f careful.yaml"},
+	{command: "swell rollout status -n shop deploy/web", want: []string{"was in every member already"}},
+	{say: "Someone releases an image that crashes.", command: "kubectl set image -n shop deploy/web *=crash"},
+	{command: "swell rollout status -n shop deploy/web", want: []string{"revision 2 is rolled back,"}, fails: true},
+	{
+		say:     "East is back on the old image, and west has never had the new one.",
+		command: in + "east.yaml" + web, want: []string{"web 2 east.example.com/nginx:1.27"},
+	},
+	{command: in + "west.yaml replicasets -o custom-columns=IMAGE:..image", want: []string{"west.example.com/nginx:1.27"}},
+	{
+		say:     "The template is still as it was released, so its owner takes that back.",
+		command: "kubectl set image -n shop deploy/web *=nginx:1.27",
+	},
+	{command: "swell rollout history -n shop deploy/web",
+		want: []string{"RolledBack", "Complete (stable) Deployment.apps/web"}},
+	{command: "kubectl delete -f careful.yaml"},
+}
+
 var mistake = []step{
 	{
 		say:     "Someone mistypes a label, and web leaves the west.",

@@ -98,6 +98,10 @@ groups:
         expr: time() - max by (job) (swell_hub_restored_timestamp_seconds) < 3600
         labels: {severity: critical}
         annotations: {summary: "The hub went back in time, as after a restore from a backup."}
+      - alert: SwellRolloutStopped
+        expr: sum by (job, state) (swell_matcher_rollouts{state=~"halted|rolled_back|blocked"}) > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} staged rollouts are {{ $labels.state }}."}
       - alert: SwellMemberUnreachable
         expr: max by (job, cluster) (swell_courier_member_ready) == 0
         for: 5m

@@ -117,6 +117,19 @@ subjects: [{{ toJson $subject }}]
 - apiGroups: [apps.karmada.io]
   resources: [workloadrebalancers/status]
   verbs: [patch]
+# The state of staged rollouts. A snapshot is made from a template and its override policies.
+- apiGroups: [swell.io]
+  resources: [stagedrollouts, clusterstagedrollouts, templatesnapshots, clustertemplatesnapshots]
+  verbs: [get, create, patch, delete]
+- apiGroups: [policy.karmada.io]
+  resources: [overridepolicies, clusteroverridepolicies]
+  verbs: [get]
+{{- if .rbac.stageSecrets }}
+# A Secret's earlier content is kept only in a Secret.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, create, delete]
+{{- end }}
 {{- else }}
 # Karmada's Works show whether a binding that Karmada wrote is current.
 - apiGroups: [work.karmada.io]

@@ -22,7 +22,7 @@ const (
 func expectActions(t *testing.T, hub *testhub.Hub, usual Action, special map[string]Action) {
 	t.Helper()
 	results, err := CRDs(t.Context(), hub.Config)
-	if err != nil || len(results) != 13 {
+	if err != nil || len(results) != 19 {
 		t.Fatalf("results = %v, error = %v", results, err)
 	}
 	for _, result := range results {

@@ -27,7 +27,7 @@ func Swell() *cobra.Command {
 	}
 	root.AddCommand(up(s), installCRDs(s), uninstall(s), accept(s), pause(s), resume(s), layout(s))
 	root.AddCommand(members(s)...)
-	root.AddCommand(inherit(s), wrapManifests(), examine(s))
+	root.AddCommand(rollout(s), inherit(s), wrapManifests(), examine(s))
 	root.AddCommand(debug.Commands(debug.Env{
 		Flags: func(f *pflag.FlagSet) {
 			s.DirFlags(f)

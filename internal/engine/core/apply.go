@@ -283,5 +283,6 @@ func (a *applier) outcome(o *event.Outcome) {
 			}
 		}
 		a.dirty(key)
+		a.touchRollouts(key)
 	}
 }

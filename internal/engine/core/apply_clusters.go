@@ -28,6 +28,7 @@ func (a *applier) clusterChanged(name string, was, now delivery.Member, standing
 	}
 	a.dirty(clusterKey(name))
 	a.standingChanged(standing)
+	a.sweepUnfinished()
 	if was.Purging || now.Purging {
 		a.sweepMember(name)
 	}
@@ -117,6 +118,7 @@ func (a *applier) sweepMember(name string) {
 // indexPlacement files a binding by its clusters and by its placement. Nil stands for absent.
 func (a *applier) indexPlacement(before, after *api.Binding) {
 	a.indexNeighbours(before, after)
+	a.indexStaged(before, after)
 	owned := func(b *api.Binding) *api.Binding {
 		if b == nil || !a.Partition.Owns(b.Template()) {
 			return nil

@@ -81,9 +81,24 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 		old := a.rebalancer(key)
 		store()
 		a.rebalancerChanged(key, old, a.rebalancer(key))
+	case api.IsRolloutPolicy(key.Kind):
+		old := a.RolloutPolicy(key)
+		store()
+		a.stagers = nil
+		a.rolloutPolicyChanged(key, old, a.RolloutPolicy(key))
+	case api.IsRollout(key.Kind):
+		old := a.Rollout(key)
+		store()
+		a.rollouts.Remove(key)
+		a.rolloutChanged(key, old, a.Rollout(key))
+	case api.IsSnapshot(key.Kind):
+		old := slices.Clone(a.Index.Body(key))
+		store()
+		a.snapshotChanged(key, old, body)
 	case api.IsOverride(key.Kind):
 		if a.Delivers() {
 			a.aim(a.Override(key), false)
+			a.sweepRollouts(key.Namespace)
 		}
 		store()
 		a.overrides.Remove(key)
@@ -96,6 +111,7 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 		store()
 		a.rules = nil
 		a.ruleChanged(key, old, body)
+		a.sweepRollouts("")
 	default:
 		store()
 		if api.IsInput(key.Kind) {
@@ -110,6 +126,7 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 func (a *applier) templateChanged(key object.Key, before, after *object.Meta) {
 	a.Index.Reclaim(key, before, after)
 	a.dirty(key)
+	a.touchRollouts(key)
 	if after == nil && a.Delivers() {
 		a.templateDeleted(before)
 	}

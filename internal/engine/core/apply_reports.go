@@ -49,6 +49,7 @@ func (a *applier) resync(e event.Entry) {
 	before := a.Standing()
 	a.setMember(name, now)
 	a.standingChanged(before)
+	a.sweepUnfinished()
 	if now.GetBrake() == nil {
 		a.forgetHolds(name)
 	}
@@ -111,6 +112,7 @@ func (a *applier) report(r *event.Report, at time.Time) {
 	// The end of a resync marks all of its copies.
 	if m.GetPhase() == fleet.Member_PHASE_KNOWN {
 		a.dirty(key)
+		a.touchRollouts(key)
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/swell-io/swell/internal/engine/rollout"
+
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/swell-io/swell/internal/engine/capacity"
@@ -49,15 +51,21 @@ type Core struct {
 	results *lru.Cache[interpretation, interpret.Result]
 	sizes   *lru.Cache[interpretation, *api.Binding]
 
-	// These four are nil until needed.
+	// These are nil until needed.
 	clusters      *clusters
 	ledger        *capacity.Ledger
 	taintPolicies *[]api.TaintPolicySpec
 	triggers      map[object.Key]time.Time
+	stagers       map[string][]*rollout.Policy
+	anyStaged     *bool
+	// ordering is set while a template's dependencies are planned, to see whether it has to wait for them.
+	ordering bool
 
 	overrides  *lru.Cache[object.Key, *render.Policy]
 	placements *lru.Cache[string, *api.Placement]
 	renders    *delivery.Cache
+	rollouts   *lru.Cache[object.Key, *api.Rollout]
+	snapshots  *lru.Cache[string, *rollout.Snapshot] // By the fingerprints of what they were made from.
 }
 
 // These bound what a partition keeps in memory.
@@ -87,6 +95,8 @@ func New(kv index.KV, partition event.Partition) (*Core, error) {
 		overrides:  newCache[object.Key, *render.Policy](policyCache),
 		placements: newCache[string, *api.Placement](recentCache),
 		renders:    delivery.NewCache(),
+		rollouts:   newCache[object.Key, *api.Rollout](recentCache),
+		snapshots:  newCache[string, *rollout.Snapshot](policyCache),
 	}
 	c.adopt(x.Catalog())
 	return c, x.Err()
@@ -154,6 +164,12 @@ func (c *Core) Blocker() string {
 			return c.unknown(kind)
 		}
 	}
+	// A hub may lack these CRDs, and then stages nothing.
+	for _, kind := range []object.Kind{home.RolloutPolicy, api.ClusterRolloutPolicy, home.Rollout, home.Snapshot} {
+		if c.resources[kind].Watched() && !c.Known(kind) {
+			return c.unknown(kind)
+		}
+	}
 	return ""
 }
 
@@ -196,7 +212,7 @@ func (c *Core) skipReason(template *object.Meta) string {
 		return "its kind is skipped"
 	case why != "":
 		return why
-	case api.IsSwellsOwn(key), key == apiServerAuthentication:
+	case api.IsSwellsOwn(key), key == apiServerAuthentication, template.GetLabels()[api.SnapshotLabel] != "":
 		return "it belongs to the hub itself"
 	}
 	if owner := template.GetLabels()[api.ClaimedByLabel]; owner != "" {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/swell-io/swell/internal/engine/bind"
 	"github.com/swell-io/swell/internal/engine/delivery"
@@ -11,8 +12,8 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// Decide says what should be of a template, a policy, a rebalancer or a Cluster of this partition, and why. It changes
-// nothing.
+// Decide says what should be of a template, a policy, a rebalancer, a rollout or a Cluster of this partition, and why.
+// It changes nothing.
 func (c *Core) Decide(key object.Key) *Verdict { return c.decide(key, asIs) }
 
 // Explain is Decide, and also names the template's rivals and why each cluster was or was not chosen.
@@ -46,7 +47,7 @@ func (c *Core) decide(key object.Key, m mode) *Verdict {
 	if s.meta != nil {
 		v.subject = event.Assume(s.meta)
 	}
-	if api.IsPolicy(key.Kind) || key.Kind == api.ClusterTaintPolicy || key.Kind == api.WorkloadRebalancer {
+	if api.IsPolicy(key.Kind) || slices.Contains(api.ForDelivery, key.Kind) && key.Kind != api.Cluster {
 		v.State = PolicyAbsent
 	}
 	g := c.newGate(s, m)
@@ -61,6 +62,10 @@ func (c *Core) decide(key object.Key, m mode) *Verdict {
 		c.decideTaintPolicy(v, s.meta)
 	case key.Kind == api.WorkloadRebalancer && c.Delivers() && s.resource.Watched():
 		c.decideRebalancer(v)
+	case api.IsRolloutPolicy(key.Kind) && c.Delivers() && s.resource.Watched():
+		c.decideRolloutPolicy(v)
+	case api.IsRollout(key.Kind) && c.Delivers() && s.resource.Watched():
+		c.decideRollout(v, s)
 	case s.meta == nil || !api.IsTemplate(key.Kind):
 		c.decideAbsent(v, s, g)
 	default:

@@ -21,7 +21,16 @@ import (
 
 // deliver runs the delivery stage, and then derives the template's state.
 func (c *Core) deliver(v *Verdict, s *subject, template delivery.Template, bound *bindingResult) {
-	v.Delivery = c.plan(s, template, bound)
+	desired := sortBindings(bound).Desired
+	staged := c.stagingOf(s.key, s.meta, desired)
+	for _, r := range v.bindings {
+		if r.want != nil && r.want == desired {
+			if err := staged.mark(desired, bound.current); err != nil {
+				v.Fail(event.ReasonDependenciesFailed, err)
+			}
+		}
+	}
+	v.Delivery, v.Staging = c.plan(s, template, bound, staged), staged.describe()
 	if v.Delivery != nil {
 		v.NextLook = v.Delivery.NextLook
 	}
@@ -41,7 +50,6 @@ func (c *Core) deliver(v *Verdict, s *subject, template delivery.Template, bound
 		v.Failure = problem.Failure
 	}
 	keepFinalizers(v)
-	desired := sortBindings(bound).Desired
 	for _, r := range v.bindings {
 		if r.want != nil && r.want == desired {
 			r.want.SetList(api.LeavingAnnotation, v.Delivery.Leaving)
@@ -52,8 +60,8 @@ func (c *Core) deliver(v *Verdict, s *subject, template delivery.Template, bound
 	}
 }
 
-// plan fetches what the delivery stage reads, and runs it.
-func (c *Core) plan(s *subject, template delivery.Template, bound *bindingResult) *delivery.Result {
+// plan fetches what the delivery stage reads, and runs it. Staged may be nil.
+func (c *Core) plan(s *subject, template delivery.Template, bound *bindingResult, staged *staging) *delivery.Result {
 	if s.resource.GetCustom() {
 		template.CRD = s.resource.CRD()
 	}
@@ -61,6 +69,9 @@ func (c *Core) plan(s *subject, template delivery.Template, bound *bindingResult
 		Key: s.key, Template: template, Bindings: sortBindings(bound), Placement: bound.placement,
 		Members: c.Fleet(), Fleet: c.Standing(), Copies: bound.copies, Now: c.now(), AssumeHealthy: c.supposed,
 		Settings: c.settings(), Resource: s.resource, Cache: c.renders,
+	}
+	if staged != nil {
+		in.Staging = staged
 	}
 	if in.Copies == nil {
 		in.Copies = c.copies(s.key)

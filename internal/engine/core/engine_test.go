@@ -25,6 +25,10 @@ type engine struct {
 	epochs   map[object.Kind]uint64
 	counts   map[object.Kind]map[int32]uint64
 	dirty    map[object.Key]bool
+	// events and orders are its log, if it records one.
+	records bool
+	events  []event.Entry
+	orders  []event.Order
 }
 
 type part struct {
@@ -72,6 +76,9 @@ func (e *engine) close() {
 
 func (e *engine) log(ev *event.Event) {
 	e.position++
+	if e.records {
+		e.events = append(e.events, event.Entry{Event: proto.CloneOf(ev), Position: e.position, Time: e.now})
+	}
 	for _, p := range e.parts {
 		for key := range p.Dirtied(p.Apply(event.Entry{Event: proto.CloneOf(ev), Position: e.position, Time: e.now})) {
 			e.dirty[key] = true

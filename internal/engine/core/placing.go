@@ -56,7 +56,8 @@ func (l *placeLookup) AsItStands() *delivery.Result {
 	if l.asItStands == nil && l.current != nil {
 		s := l.template
 		template := delivery.Template{Presence: delivery.Present, Meta: s.meta, Body: l.Body()}
-		l.asItStands = l.core.plan(s, template, &bindingResult{current: l.current, copies: l.copies})
+		l.asItStands = l.core.plan(s, template, &bindingResult{current: l.current, copies: l.copies},
+			l.core.stagingOf(s.key, s.meta, l.current))
 	}
 	return l.asItStands
 }

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -60,6 +61,11 @@ func newRegion(t *rapid.T, e *engine) *region {
 	r.catalog.Settings.WorkloadAffinity = true
 	addKind(r.catalog, api.ClusterTaintPolicy, false)
 	addKind(r.catalog, api.WorkloadRebalancer, false)
+	for i, scope := range api.Scopes {
+		for _, kind := range []object.Kind{scope.RolloutPolicy, scope.Rollout, scope.Snapshot} {
+			addKind(r.catalog, kind, i == 0)
+		}
+	}
 	for _, name := range memberNames {
 		c := &cluster{Member: oracle.Member{Ready: map[string]int{}, Pending: map[string]int{}}}
 		r.clusters[name] = c
@@ -138,7 +144,7 @@ func (r *region) runPods(name string) {
 			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("2")}},
 		}}}}
 		pod.Namespace, pod.Name = key.Namespace, key.Namespace+"/"+key.Name
-		if !c.stalled {
+		if !c.stalled && !isBad(m.Member, key) {
 			c.Ready[pod.Name] = min(running[pod.Name], wanted[pod.Name])
 		}
 		for range wanted[pod.Name] - running[pod.Name] {
@@ -148,6 +154,16 @@ func (r *region) runPods(name string) {
 		}
 		report(m.Member, key, c.Ready[pod.Name])
 	}
+}
+
+// isBad reports whether a copy, or a ConfigMap in its namespace, has a value that keeps its pods from being ready.
+func isBad(m *sim.Member, workload object.Key) bool {
+	for key, held := range m.Copies {
+		if (key == workload || key.Kind == configMap && key.Namespace == workload.Namespace) && bytes.Contains(held.Body, []byte(`"bad-`)) {
+			return true
+		}
+	}
+	return false
 }
 
 func report(m *sim.Member, key object.Key, ready int) {
@@ -191,6 +207,9 @@ func (r *region) burst() (busy bool) {
 		decisions = append(decisions, found...)
 	}
 	for _, d := range decisions {
+		if e.records {
+			e.orders = append(e.orders, event.Order{Decision: d, Sequence: uint64(len(e.orders) + 1), Time: e.now})
+		}
 		busy = r.carry(d) || busy
 	}
 	return busy

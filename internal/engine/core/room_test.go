@@ -1,10 +1,11 @@
 package core_test
 
 import (
-	"github.com/swell-io/swell/internal/engine/sim"
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/swell-io/swell/internal/engine/sim"
 
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"

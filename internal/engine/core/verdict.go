@@ -28,6 +28,7 @@ type Verdict struct {
 	Refresh bool
 	// Delivery is nil unless Swell delivers, and the template has a binding or a copy or should have.
 	Delivery *delivery.Result
+	Staging  Staging
 	// NextLook is when the verdict will change without any news; zero for never. See Core.Remind.
 	NextLook time.Time
 

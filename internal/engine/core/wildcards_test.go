@@ -14,7 +14,7 @@ import (
 
 func addKind(c *event.Catalog, kind object.Kind, namespaced bool) *event.Resource {
 	ref := &object.Ref{Group: kind.Group, Version: "v1", Kind: kind.Kind, Resource: strings.ToLower(kind.Kind) + "s"}
-	own := strings.HasSuffix(kind.Group, "karmada.io")
+	own := slices.Contains(api.ForDelivery, kind)
 	r := &event.Resource{Ref: ref, Versions: []string{"v1"}, Namespaced: namespaced, Own: own, Skipped: own}
 	c.Resources = append(c.Resources, r)
 	return r

@@ -17,10 +17,7 @@ func (p *planner) apply(c *Copy, m Member) {
 		c.set(Kept, "its binding no longer follows the template, so the member keeps what it has")
 		return
 	}
-	if p.renderer == nil {
-		p.renderer = newRenderer(&p.Input)
-	}
-	err := p.renderer.render(c, m.Cluster)
+	err := p.pin(c, m.Cluster).render(c, m.Cluster)
 	failure := event.ReasonOverrideFailed
 	if err == nil {
 		err, failure = p.addOptions(c, m.Cluster), event.ReasonSyncFailed
@@ -31,6 +28,8 @@ func (p *planner) apply(c *Copy, m Member) {
 		c.set(Finished, "the Job has finished, and does not run again")
 	case LostPolicy(desired) && (err != nil || c.deliveredDigest() != c.Digest):
 		c.set(Kept, "no policy claims it any more, so the member keeps what it has")
+	case c.Pin.Frozen && (err != nil || !p.matches(c)):
+		c.set(Behind, c.Pin.Behind)
 	case err != nil:
 		c.set(Failed, err.Error())
 		c.Failure = failure
@@ -40,8 +39,13 @@ func (p *planner) apply(c *Copy, m Member) {
 		c.set(Applied, "it is create-only, so it stays as it was created")
 	case p.matches(c):
 		c.set(Applied, AsItShouldBe)
+		if c.Pin.Frozen {
+			c.Pin.Behind = "" // It has the template as it is.
+		}
 	case desired != nil && desired.Suspended(c.Cluster):
 		c.set(Suspended, "delivery is suspended")
+	case p.awaited(c) != "":
+		c.set(Waiting, "it waits for "+p.awaited(c))
 	case !p.Template.Everywhere && !p.written(c):
 		c.set(Sending, "it is sent once its binding is written")
 		p.prepare(c)
@@ -90,7 +94,7 @@ func (p *planner) applyWork(c *Copy, declaring *api.Binding) *event.Work {
 	return &event.Work{
 		Verb: event.Work_VERB_APPLY, Digest: c.Digest, RenderSpec: c.RenderSpec, Retention: p.Rules.Retention,
 		Preserve: p.Bindings.Desired.Preserves(), Overwrite: p.overwrites(), Needs: p.needs(c, declaring),
-		Options: p.options, RetentionWebhook: p.Rules.Webhooks[api.Retain],
+		Options: c.options, RetentionWebhook: p.Rules.Webhooks[api.Retain],
 	}
 }
 
@@ -107,7 +111,7 @@ func (p *planner) detached() bool {
 func (p *planner) matches(c *Copy) bool {
 	o := c.Observed
 	// Its dependents wait until its mark names the template's last edit, even if that changed nothing else in the copy.
-	awaited := p.options.GetNeeded() && o.GetSource() != "" && o.GetSource() != p.options.GetSource()
+	awaited := c.options.GetNeeded() && o.GetSource() != "" && o.GetSource() != c.options.GetSource()
 	// A copy that has never had Karmada's marks gets them with its next write. One that has lost its policy keeps them.
 	misnamed := o.GetIdentity() != "" && o.GetIdentity() != p.identity && !p.createdOnce(c) &&
 		!LostPolicy(p.Bindings.Desired)

@@ -4,6 +4,7 @@
 //
 //	health     how much is known of the member and its copy          delivery.go
 //	placement  whether the copy belongs there, stays or has to go    delivery.go, place.go, remove.go
+//	rollout    which version of the template it gets                 staging.go
 //	rendering  what the copy looks like in that member               render.go, options.go, apply.go, replace.go
 //	ordering   what has to arrive before it, or leave before it      order.go
 //	guard      whether a deletion goes ahead, waits or is held       guard.go, evidence.go, brake.go
@@ -20,6 +21,8 @@ package delivery
 
 import (
 	"time"
+
+	"github.com/swell-io/swell/internal/engine/rollout"
 
 	"github.com/swell-io/swell/internal/engine/bind"
 	"github.com/swell-io/swell/internal/model/api"
@@ -60,9 +63,9 @@ type planner struct {
 	// upToDate is set if the current binding was made from the template as it is.
 	upToDate bool
 
-	renderer     *renderer           // Nil until needed.
-	options      *event.WriteOptions // Nil until needed.
-	identity     string              // The hash of the options' Identity.
+	renderers    map[*rollout.Snapshot]*renderer // The one for the template as it is has the key nil.
+	options      *event.WriteOptions             // Nil until needed.
+	identity     string                          // The hash of the options' Identity.
 	dependencies []*event.Prerequisite
 	declaring    *api.Binding // The binding that has those dependencies.
 	nextLook     time.Time

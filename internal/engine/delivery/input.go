@@ -19,6 +19,8 @@ type Input struct {
 	Bindings Bindings
 	// Placement is nil where Swell does not place the binding.
 	Placement *Placement
+	// Staging is nil unless a rollout has a say in the template.
+	Staging Staging
 	// Members are in order of name.
 	Members []Member
 	Fleet   *failover.Fleet

@@ -134,6 +134,7 @@ func (p *planner) addOptions(c *Copy, cluster *api.Member) (err error) {
 		}
 		p.identity = p.options.GetIdentity().Hash()
 	}
+	c.options = p.stagedOptions(c)
 	if len(p.Resource.GetVersions()) > 1 {
 		if version := VersionFor(cluster, p.Resource); version != p.Resource.GetRef().GetVersion() {
 			c.RenderSpec.Version = version

@@ -27,6 +27,9 @@ func (p *planner) needs(c *Copy, declaring *api.Binding) []*event.Prerequisite {
 			return nil
 		}
 	}
+	if c.Pin.Revision != nil {
+		return c.Pin.Needs
+	}
 	if p.declaring != declaring {
 		p.declaring, p.dependencies = declaring, p.Lookup.Dependencies(declaring)
 	}

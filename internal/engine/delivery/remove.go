@@ -31,6 +31,9 @@ func (p *planner) handleDeleted(c *Copy, m Member) {
 		c.undecided = t.Presence == Unlisted
 	case p.Bindings.Current != nil:
 		c.set(Kept, "its binding was orphaned on purpose")
+	case p.Staging != nil && p.Staging.Keeps() != "":
+		c.set(Kept, p.Staging.Keeps())
+		c.undecided = true
 	default:
 		p.remove(c, "its template was deleted", t.Causes...)
 		c.Delay = recreateDelay

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/swell-io/swell/internal/engine/rollout"
+
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/swell-io/swell/internal/engine/bind"
@@ -41,9 +43,12 @@ func Digest(text []byte) string {
 
 // A renderer makes the copies of one template. Members with the same inputs share one rendering.
 type renderer struct {
-	in        *Input
-	shares    map[string]*event.RenderSpec
+	in     *Input
+	shares map[string]*event.RenderSpec
+	// source and overrides are the template's or, where there is one, the snapshot's.
+	source    []byte
 	overrides []*render.Policy
+	snapshot  *rollout.Snapshot
 	// template stands for the template's content among the inputs.
 	template string
 	// bodies has the first renderings, by the digest of the inputs, until they take maxKept bytes.
@@ -54,13 +59,17 @@ type renderer struct {
 // maxKept keeps a verdict small where each of many members has a large copy of its own.
 const maxKept = 16 << 20
 
-func newRenderer(in *Input) *renderer {
-	meta := in.Template.Meta
-	return &renderer{
-		in: in, shares: in.Lookup.Shares(), overrides: in.Lookup.Overrides(),
-		template: fmt.Sprintf("%q%q%q%q", in.Key.Kind, meta.GetRef().GetVersion(), meta.GetDigest(), bind.OtherMarks(meta)),
-		bodies:   map[string][]byte{},
+// newRenderer is for a snapshot or, given none, for the template as it is.
+func newRenderer(in *Input, snapshot *rollout.Snapshot) *renderer {
+	r := &renderer{in: in, shares: in.Lookup.Shares(), snapshot: snapshot, bodies: map[string][]byte{}}
+	meta, digest := in.Template.Meta, in.Template.Meta.GetDigest()
+	if snapshot == nil {
+		r.source, r.overrides = in.Template.Body, in.Lookup.Overrides()
+	} else {
+		r.source, r.overrides, digest = snapshot.Template.Body(), snapshot.Policies, snapshot.Template.Digest
 	}
+	r.template = fmt.Sprintf("%q%q%q%q", in.Key.Kind, meta.GetRef().GetVersion(), digest, bind.OtherMarks(meta))
+	return r
 }
 
 // render gives a copy its render spec and digest. The digest is of the rendered object, so that an edit which
@@ -71,7 +80,13 @@ func (r *renderer) render(c *Copy, cluster *api.Member) error {
 	if c.RenderSpec == nil {
 		c.RenderSpec = &event.RenderSpec{}
 	}
-	spec, body, inputs := c.RenderSpec, r.in.Template.Body, []byte(r.template)
+	spec, body, inputs := c.RenderSpec, r.source, []byte(r.template)
+	if r.snapshot != nil {
+		r.holdBack(spec)
+	}
+	if spec.Restart = r.restart(c); spec.GetRestart() != 0 {
+		inputs = fmt.Appendf(inputs, "s%d", spec.GetRestart())
+	}
 	if spec.Replicas != nil {
 		spec.Revision, spec.RevisionWebhook = r.in.Rules.Revision, r.in.Rules.Webhooks[api.ReviseReplica]
 		inputs = append(fmt.Appendf(inputs, "r%d%q", spec.GetReplicas(), spec.GetRevision()), spec.GetRevisionWebhook()...)
@@ -102,6 +117,9 @@ func (r *renderer) render(c *Copy, cluster *api.Member) error {
 	if !inLog {
 		c.Digest = id
 		return nil
+	}
+	if r.snapshot != nil {
+		id += r.snapshot.Content // A mark that members get is in no digest, and the snapshot may have another.
 	}
 
 	renderBody := func() ([]byte, error) { return r.body(id, spec, policies) }
@@ -144,7 +162,7 @@ func (r *renderer) keepsReformatted(c *Copy, id string, policies []*render.Polic
 	if len(policies) == 0 {
 		return false
 	}
-	renderBody := func() ([]byte, error) { return render.Reformatted(r.in.Template.Body, spec, policies), nil }
+	renderBody := func() ([]byte, error) { return render.Reformatted(r.source, spec, policies), nil }
 	cached, ok := r.in.Cache.renders.Get(key)
 	if !ok {
 		if body, _ := renderBody(); body != nil {
@@ -163,7 +181,7 @@ func (r *renderer) body(id string, spec *event.RenderSpec, policies []*render.Po
 	if body, ok := r.bodies[id]; ok {
 		return body, nil
 	}
-	body, err := render.Object(r.in.Template.Body, spec, policies)
+	body, err := render.Object(r.source, spec, policies)
 	if err == nil && r.kept < maxKept {
 		r.bodies[id], r.kept = body, r.kept+len(body)
 	}

@@ -68,6 +68,8 @@ const (
 	Held CopyState = "held"
 	// Evicting is a workload that is left as it is until its eviction ends.
 	Evicting CopyState = "evicting"
+	// Behind has an earlier version, or none, until a rollout lets it have the template as it is.
+	Behind CopyState = "behind"
 	// Kept is left as it is.
 	Kept CopyState = "kept"
 )
@@ -82,6 +84,8 @@ type Copy struct {
 	Failure string
 	// Destination is nil for a copy that does not belong in the member, and empty for a Namespace that goes to all.
 	Destination *api.Destination
+	// Pin says which version it gets. A copy that has an earlier one as it should is Applied, and is shown as Behind.
+	Pin Pin
 	// RenderSpec and Digest say what belongs there.
 	RenderSpec *event.RenderSpec
 	Digest     string
@@ -101,6 +105,7 @@ type Copy struct {
 	Causes []*event.Assumption
 
 	record    *fleet.Copy
+	options   *event.WriteOptions
 	jobStatus []byte // The last status of a Job that has finished.
 	render    func() ([]byte, error)
 	work      *event.Work // Without its body; nil unless it can be sent now.

@@ -109,7 +109,8 @@ func (r *Result) judge() *judge {
 	t := &status.Template{
 		Kind: in.Key.Kind, Generation: in.Template.Meta.GetGeneration(), Body: in.Template.Body,
 		CustomStatus: in.Resource.GetCustom() && in.Resource.GetHasStatus(), Scaled: in.Settings.GetScaledStatus(),
-		Rules: status.Rules{Reflect: in.Rules.Reflect, Aggregate: in.Rules.Aggregate, Health: in.Rules.Health},
+		Rules:   status.Rules{Reflect: in.Rules.Reflect, Aggregate: in.Rules.Aggregate, Health: in.Rules.Health},
+		Rollout: in.rolloutStatus(),
 	}
 	if wrapped := r.wrapped(t.Body); wrapped.IsObject() {
 		t.Kind = schema.FromAPIVersionAndKind(wrapped.Get("apiVersion").Str, wrapped.Get("kind").Str).GroupKind()
@@ -126,7 +127,7 @@ func (r *Result) wrapped(body []byte) gjson.Result {
 	return gjson.GetBytes(body, "spec.object")
 }
 
-// Health returns a copy's health as its binding's status gives it; "" if the copy does not belong in the member.
+// Health returns a copy's health, whichever version it is to have; "" if the copy does not belong in the member.
 func (r *Result) Health(c *Copy) string {
 	if r.in.Template.Presence != Present || c.Destination == nil {
 		return ""
@@ -134,7 +135,9 @@ func (r *Result) Health(c *Copy) string {
 	if r.in.AssumeHealthy && c.State == Applied {
 		return status.Healthy
 	}
-	member, _ := r.judgeCopy(r.judge(), c) // A rule's failure gives Unknown.
+	own := *c
+	own.Pin.Behind = ""                       // An earlier version has a health too.
+	member, _ := r.judgeCopy(r.judge(), &own) // A rule's failure gives Unknown.
 	return member.Entry.Health
 }
 
@@ -151,6 +154,9 @@ func (r *Result) Shown(c *Copy) (CopyState, string) {
 	case c.SilentSince().IsZero():
 	case c.State == Applied, c.State == Waiting && !c.Member.Listed():
 		return Unknown, "the member does not answer: " + c.Member.GetError()
+	}
+	if c.State == Applied && c.Pin.Behind != "" {
+		return Behind, c.Pin.Behind
 	}
 	return c.State, c.Reason
 }

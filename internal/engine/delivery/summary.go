@@ -21,8 +21,15 @@ func worstProblem(r *Result) *Problem {
 	default:
 		return &Problem{Failure: event.ReasonScheduleFailed, Message: "it cannot be placed: " + p.Message}
 	}
+	progress := r.in.progress()
+	if progress != nil && progress.Failure != "" {
+		return &Problem{Failure: progress.Failure, Message: progress.Message}
+	}
 	if failure := firstOf(r.Copies, func(c *Copy) bool { return c.Failure != "" }); failure != nil {
 		return failure
+	}
+	if progress != nil {
+		return &Problem{WaitsFor: "its rollout", Message: progress.Message}
 	}
 	return firstOf(r.Copies, func(c *Copy) bool { return c.State == Waiting || c.State == Held })
 }

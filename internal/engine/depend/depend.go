@@ -45,6 +45,17 @@ func Declare(b *api.Binding, needed []api.Dependency) error {
 	return nil
 }
 
+// Extend has b declare some more: what an earlier binding declares, which may be nil, and these.
+func Extend(b, earlier *api.Binding, more []api.Dependency) error {
+	if earlier != nil {
+		more = append(more, declared(earlier)...)
+	}
+	if len(more) == 0 || !Declared(b) {
+		return nil
+	}
+	return Declare(b, append(more, declared(b)...))
+}
+
 // declaration encodes a set of dependencies as Karmada does, in a fixed order.
 func declaration(all []api.Dependency) (string, error) {
 	if len(all) == 0 {

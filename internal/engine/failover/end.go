@@ -1,9 +1,10 @@
 package failover
 
 import (
-	"github.com/swell-io/swell/internal/engine/place"
 	"slices"
 	"time"
+
+	"github.com/swell-io/swell/internal/engine/place"
 
 	"github.com/swell-io/swell/internal/model/api"
 )

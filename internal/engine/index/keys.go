@@ -49,6 +49,10 @@ const (
 	tableGroup       table = 'G' // a namespace and a group of workloads, KEY of a template, name of a binding
 	tableRunning     table = 'P' // cluster and namespace, KEY of a workload that has a copy there, name of a binding
 	tableEvicting    table = 'L' // cluster and namespace, KEY of another template that is being evicted, name of a binding
+	tableStaged      table = 'S' // KEY of a rollout, KEY of a template, name of a binding that names the rollout
+	tableRevised     table = 'O' // KEY of a template, KEY of a rollout that has it in a revision in use
+	tableSnapshot    table = 'N' // KEY of a rollout, KEY of a snapshot
+	tableUnfinished  table = 'U' // a phase other than Complete, KEY of a rollout
 )
 
 type table byte
@@ -122,9 +126,9 @@ func subject(entry []byte) object.Key {
 		p := parts(entry[1:])
 		return object.Key{Kind: object.Kind{Group: p[0], Kind: p[1]}, Namespace: p[4], Name: p[5]}
 	case tableHolder, tablePlaced, tablePlacement, tablePending, tableHeld, tableDue, tableGroup, tableRunning,
-		tableEvicting:
+		tableEvicting, tableUnfinished:
 		return keyAt(entry[1+bytes.IndexByte(entry, 0):])
-	case tableClaim:
+	case tableClaim, tableStaged, tableRevised, tableSnapshot:
 		return secondKey(entry)
 	default:
 		return keyAt(entry[1:])

@@ -62,6 +62,11 @@ type DeliveryRules struct {
 // Retains reports whether the kind has a rule or a webhook for Retain.
 func (r *DeliveryRules) Retains() bool { return r.Retention != "" || r.Webhooks[api.Retain] != nil }
 
+// Judges reports whether it has one for InterpretHealth.
+func (r *DeliveryRules) Judges() bool {
+	return r.Health != nil || r.Webhooks[api.InterpretHealth] != nil
+}
+
 var deliveryOperations = []api.Operation{
 	api.ReviseReplica, api.Retain, api.InterpretStatus, api.AggregateStatus, api.InterpretHealth,
 }

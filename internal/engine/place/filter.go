@@ -119,7 +119,9 @@ func affinitiesOf(p *api.Placement) (all []*api.ClusterAffinity) {
 func Selects(p *api.Placement, m *api.Member) bool { return tierOf(affinitiesOf(p), m) >= 0 }
 
 // RulesOut reports whether a taint or a bar keeps a member from becoming a target.
-func (r *Request) RulesOut(m *api.Member) bool { return r.repellingTaint(m) != "" || r.barred(m.Name) != "" }
+func (r *Request) RulesOut(m *api.Member) bool {
+	return r.repellingTaint(m) != "" || r.barred(m.Name) != ""
+}
 
 // Affects reports whether a change to a member, nil where it is absent, can change a settled Result with p.
 // It does not look at served APIs, which matter by kind and not by placement.

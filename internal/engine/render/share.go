@@ -23,6 +23,12 @@ var replicaFields = map[object.Kind]string{
 	api.Job:                              "/spec/parallelism",
 }
 
+// restartable are the kinds that replace their pods when their pod template changes.
+var restartable = map[object.Kind]bool{
+	{Group: "apps", Kind: "Deployment"}: true, {Group: "apps", Kind: "StatefulSet"}: true,
+	{Group: "apps", Kind: "DaemonSet"}: true,
+}
+
 // Specs begins a render spec for each target, by name, with its share of the replicas and of a Job's completions
 // where that is not the template's own number. The caller adds the revision rule and the overrides.
 func Specs(
@@ -79,7 +85,7 @@ func apportion(total int64, targets []api.TargetCluster) []int64 {
 	return parts
 }
 
-// revise gives the copy its share, and the labels that a failover has preserved.
+// revise gives the copy its share, the labels that a failover has preserved, and what a rollout restarts it with.
 func (d *draft) revise(spec *event.RenderSpec) error {
 	if spec == nil {
 		return nil
@@ -91,6 +97,14 @@ func (d *draft) revise(spec *event.RenderSpec) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.GetPreservedLabels())) {
 		doc, err := sjson.SetBytes(d.doc, "metadata.labels.:"+gjson.Escape(key), spec.GetPreservedLabels()[key])
+		if err != nil {
+			return err
+		}
+		d.doc = doc
+	}
+	if spec.GetRestart() != 0 && restartable[d.kind] {
+		const annotations = "spec.template.metadata.annotations."
+		doc, err := sjson.SetBytes(d.doc, annotations+gjson.Escape(api.RestartAnnotation), fmt.Sprint(spec.GetRestart()))
 		if err != nil {
 			return err
 		}

@@ -42,6 +42,9 @@ const (
 const (
 	reasonSilent  = "MemberUnreachable"
 	reasonWaiting = "WaitingForMembers"
+
+	reasonRollout       = "RolloutInProgress"
+	reasonRolloutFailed = "RolloutFailed"
 )
 
 const placedNowhere = "It is placed in no member."
@@ -106,6 +109,12 @@ func silence(members []Member) string {
 
 // waiting says why the template is not ready, unless every member is done. The reason is "" then.
 func (f aggregation) waiting(done func(Member) bool) (reason, message string) {
+	switch {
+	case f.Rollout.failed():
+		return reasonRolloutFailed, f.Rollout.sentence()
+	case f.Rollout != nil:
+		return reasonRollout, f.Rollout.sentence()
+	}
 	if message := silence(f.members); message != "" {
 		return reasonSilent, message
 	}
@@ -123,16 +132,20 @@ func (f aggregation) waiting(done func(Member) bool) (reason, message string) {
 
 // reconcilingUntil returns the condition Reconciling, or none once every member has applied its copy and is done.
 func (f aggregation) reconcilingUntil(done func(Member) bool) []condition {
-	if reason, message := f.waiting(done); reason != "" {
+	switch reason, message := f.waiting(done); reason {
+	case "":
+		return nil
+	case reasonRolloutFailed:
+		return []condition{newCondition("Stalled", isTrue, reason, message)} // This makes kstatus give up.
+	default:
 		return []condition{newCondition(reconciling, isTrue, reason, message)}
 	}
-	return nil
 }
 
 // applied is the test for kinds that are done as soon as a member has them.
 func applied(m Member) bool { return m.Applied }
 
-// all reports whether there are members, and all of them match.
+// all reports whether there are members, all of them match, and no rollout has more to do.
 func (f aggregation) all(matches func(Member) bool) bool {
-	return len(f.members) > 0 && len(names(f.members, matches)) == len(f.members)
+	return f.Rollout == nil && len(f.members) > 0 && len(names(f.members, matches)) == len(f.members)
 }

@@ -44,9 +44,9 @@ func (o *observed) missedDeadline() bool {
 	return o.condition(progressing).Get("reason").Str == deadlineExceeded
 }
 
-// stuck reports whether a Deployment has missed the deadline of the current template. That of an earlier one must not
+// Stuck reports whether a Deployment has missed the deadline of the current template. That of an earlier one must not
 // fail the rollback that follows it.
-func (m Member) stuck() bool { return m.current() && m.missedDeadline() }
+func (m Member) Stuck() bool { return m.current() && m.missedDeadline() }
 
 // deploymentConditions gives what kstatus, `kubectl wait` and `kubectl rollout status` look for.
 func deploymentConditions(f aggregation, rolledOut func(Member) bool) []condition {
@@ -68,7 +68,10 @@ func deploymentConditions(f aggregation, rolledOut func(Member) bool) []conditio
 		return rolledOut(m) && (!own.Exists() || own.Get("reason").Str == rolloutComplete)
 	})
 	moving := newCondition(progressing, isTrue, reason, message)
-	switch stuck := names(f.members, Member.stuck); {
+	switch stuck := names(f.members, Member.Stuck); {
+	case f.Rollout.failed():
+		// It is the one reason at which kubectl gives up.
+		moving = newCondition(progressing, isFalse, deadlineExceeded, message)
 	case stuck != nil:
 		moving = newCondition(progressing, isFalse, deadlineExceeded,
 			"It has timed out progressing in "+listNames(stuck)+".")

@@ -48,7 +48,20 @@ type Template struct {
 	// Scaled asks for progress against the template's own count, in place of sums.
 	Scaled bool
 	Rules  Rules
+	// Rollout is nil unless a staged rollout of it has not ended well. It is then not done, whatever its members say.
+	Rollout *Rollout
 }
+
+// A Rollout says what a staged rollout waits for, or why it has failed.
+type Rollout struct {
+	Message string
+	Failed  bool
+}
+
+func (r *Rollout) failed() bool { return r != nil && r.Failed }
+
+// sentence returns the message as one.
+func (r *Rollout) sentence() string { return "Its rollout: " + r.Message + "." }
 
 // Rules holds a kind's Lua rules. Where one is nil, the built-in rule is used.
 type Rules struct{ Reflect, Aggregate, Health interpret.Script }

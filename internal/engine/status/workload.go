@@ -90,7 +90,7 @@ func (w workload) sum(f aggregation) ([]byte, error) {
 			s.Counts[name] = p.total(name)
 		}
 	}
-	failed := w.hasDeadline && names(f.members, Member.stuck) != nil
+	failed := w.hasDeadline && names(f.members, Member.Stuck) != nil
 	if w.hasDeadline {
 		s.Conditions = deploymentConditions(f, done)
 	}
@@ -99,7 +99,7 @@ func (w workload) sum(f aggregation) ([]byte, error) {
 	}
 	// kubectl and kstatus see a failure only in a status of the current generation.
 	s.Counts[observedGeneration] = f.earlierGeneration()
-	if p.done || failed || w.showsProgress(f, s.Counts, p.wanted) {
+	if p.done || failed || f.Rollout.failed() || w.showsProgress(f, s.Counts, p.wanted) {
 		s.Counts[observedGeneration] = f.Generation
 	}
 	return encode(s)

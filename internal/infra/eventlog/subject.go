@@ -115,7 +115,7 @@ func OfPartition(p event.Partition) Filter {
 	if p.Shard == event.Global {
 		scope = api.Scopes[1]
 	}
-	for _, kind := range slices.Concat(api.Global, []object.Kind{scope.Policy, scope.Override, scope.Binding}) {
+	for _, kind := range slices.Concat(api.Global, scope.Inputs()) {
 		// NATS refuses patterns that overlap.
 		next := pattern(kind, p.ShardOf(kind).String())
 		if (dedicated || p.ShardOf(kind) != p.Shard) && !slices.Contains(f.patterns, next) {

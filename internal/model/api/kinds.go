@@ -19,6 +19,12 @@ var (
 	Cluster                  = object.Kind{Group: "cluster.karmada.io", Kind: "Cluster"}
 	ClusterTaintPolicy       = object.Kind{Group: "policy.karmada.io", Kind: "ClusterTaintPolicy"}
 	WorkloadRebalancer       = object.Kind{Group: "apps.karmada.io", Kind: "WorkloadRebalancer"}
+	RolloutPolicy            = object.Kind{Group: "swell.io", Kind: "RolloutPolicy"}
+	ClusterRolloutPolicy     = object.Kind{Group: "swell.io", Kind: "ClusterRolloutPolicy"}
+	StagedRollout            = object.Kind{Group: "swell.io", Kind: "StagedRollout"}
+	ClusterStagedRollout     = object.Kind{Group: "swell.io", Kind: "ClusterStagedRollout"}
+	Snapshot                 = object.Kind{Group: "swell.io", Kind: "TemplateSnapshot"}
+	ClusterSnapshot          = object.Kind{Group: "swell.io", Kind: "ClusterTemplateSnapshot"}
 	Namespace                = object.Kind{Kind: "Namespace"}
 	Job                      = object.Kind{Group: "batch", Kind: "Job"}
 	PriorityClass            = object.Kind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
@@ -30,11 +36,14 @@ var Required = []object.Kind{PropagationPolicy, ClusterPropagationPolicy, Resour
 // Global lists the cluster-scoped kinds that decisions read in every namespace.
 var Global = []object.Kind{
 	ClusterPropagationPolicy, ClusterOverridePolicy, Customization, WebhookConfiguration, PriorityClass, Cluster,
-	ClusterTaintPolicy, WorkloadRebalancer,
+	ClusterTaintPolicy, WorkloadRebalancer, ClusterRolloutPolicy,
 }
 
 // ForDelivery lists the kinds that only delivery reads. They are left to Karmada where the API is Karmada's.
-var ForDelivery = []object.Kind{Cluster, ClusterTaintPolicy, WorkloadRebalancer}
+var ForDelivery = []object.Kind{
+	Cluster, ClusterTaintPolicy, WorkloadRebalancer,
+	RolloutPolicy, ClusterRolloutPolicy, StagedRollout, ClusterStagedRollout, Snapshot, ClusterSnapshot,
+}
 
 // IsPolicy reports whether kind is a propagation policy of either scope.
 func IsPolicy(kind object.Kind) bool {
@@ -51,12 +60,27 @@ func IsOverride(kind object.Kind) bool {
 	return kind == OverridePolicy || kind == ClusterOverridePolicy
 }
 
+// IsRolloutPolicy reports whether kind is a rollout policy of either scope.
+func IsRolloutPolicy(kind object.Kind) bool {
+	return kind == RolloutPolicy || kind == ClusterRolloutPolicy
+}
+
+// IsRollout reports whether kind is a rollout of either scope.
+func IsRollout(kind object.Kind) bool { return kind == StagedRollout || kind == ClusterStagedRollout }
+
+// IsSnapshot reports whether kind is a snapshot of either scope.
+func IsSnapshot(kind object.Kind) bool { return kind == Snapshot || kind == ClusterSnapshot }
+
+// IsState reports whether Swell itself makes the objects of kind, to keep its state at the hub.
+func IsState(kind object.Kind) bool { return IsBinding(kind) || IsRollout(kind) || IsSnapshot(kind) }
+
 // IsRule reports whether objects of kind say how to interpret templates.
 func IsRule(kind object.Kind) bool { return kind == Customization || kind == WebhookConfiguration }
 
 // IsInput reports whether decisions about other objects read kind. Such a kind is watched even if it is skipped.
 func IsInput(kind object.Kind) bool {
-	return IsBinding(kind) || kind == PropagationPolicy || kind == OverridePolicy || slices.Contains(Global, kind)
+	return IsState(kind) || kind == PropagationPolicy || kind == OverridePolicy || kind == RolloutPolicy ||
+		slices.Contains(Global, kind)
 }
 
 // IsTemplate reports whether objects of kind can be propagated.
@@ -64,7 +88,8 @@ func IsTemplate(kind object.Kind) bool { return kind == PriorityClass || !IsInpu
 
 // A Scope holds all that differs between the namespaced API and its cluster-scoped counterpart.
 type Scope struct {
-	Policy, Override, Binding object.Kind
+	Policy, Override, Binding        object.Kind
+	RolloutPolicy, Rollout, Snapshot object.Kind
 	// Bindings is the collection of them, in the version that Swell's own CRDs serve.
 	Bindings *object.Ref
 
@@ -81,6 +106,7 @@ type Scope struct {
 // Scopes lists the namespaced scope, which takes precedence, and then the cluster scope.
 var Scopes = [2]*Scope{{
 	Policy: PropagationPolicy, Override: OverridePolicy, Binding: ResourceBinding,
+	RolloutPolicy: RolloutPolicy, Rollout: StagedRollout, Snapshot: Snapshot,
 	Bindings:              bindings(ResourceBinding, "resourcebindings"),
 	PolicyIDLabel:         "propagationpolicy.karmada.io/permanent-id",
 	NameAnnotation:        "propagationpolicy.karmada.io/name",
@@ -91,6 +117,7 @@ var Scopes = [2]*Scope{{
 	BindingNameAnnotation: "resourcebinding.karmada.io/name",
 }, {
 	Policy: ClusterPropagationPolicy, Override: ClusterOverridePolicy, Binding: ClusterResourceBinding,
+	RolloutPolicy: ClusterRolloutPolicy, Rollout: ClusterStagedRollout, Snapshot: ClusterSnapshot,
 	Bindings:              bindings(ClusterResourceBinding, "clusterresourcebindings"),
 	PolicyIDLabel:         "clusterpropagationpolicy.karmada.io/permanent-id",
 	NameAnnotation:        "clusterpropagationpolicy.karmada.io/name",
@@ -99,6 +126,11 @@ var Scopes = [2]*Scope{{
 	BindingFinalizer:      "karmada.io/cluster-resource-binding-controller",
 	BindingNameAnnotation: "clusterresourcebinding.karmada.io/name",
 }}
+
+// Inputs returns the kinds that decisions read in this scope.
+func (s *Scope) Inputs() []object.Kind {
+	return []object.Kind{s.Policy, s.Override, s.Binding, s.RolloutPolicy, s.Rollout, s.Snapshot}
+}
 
 func bindings(kind object.Kind, resource string) *object.Ref {
 	return &object.Ref{Group: kind.Group, Version: "v1alpha2", Kind: kind.Kind, Resource: resource}
@@ -111,6 +143,9 @@ func ScopeOf(namespace string) *Scope {
 	}
 	return Scopes[0]
 }
+
+// Secrets is the collection of them.
+var Secrets = &object.Ref{Version: "v1", Kind: "Secret", Resource: "secrets"}
 
 // Namespaces is the collection of them.
 var Namespaces = &object.Ref{Version: "v1", Kind: "Namespace", Resource: "namespaces"}

@@ -40,6 +40,13 @@ const (
 	UnhealthyAnnotation = "swell.io/unhealthy"
 	// PreservedAnnotation on a binding has, as JSON, the labels of its last eviction's statePreservation.
 	PreservedAnnotation = "swell.io/preserved"
+	// RolloutAnnotation, on a binding, names the rollout that stages its template.
+	RolloutAnnotation = "swell.io/rollout"
+	// RestartAnnotation, on a pod template, is a RevisedObject's Restart. The binding repeats it, so that the end of a
+	// rollout policy replaces no pod.
+	RestartAnnotation = "swell.io/restarted-for-revision"
+	// SnapshotLabel is on the Secret of a snapshot, which is never propagated.
+	SnapshotLabel = "swell.io/snapshot"
 	// MarkFormat is the version of those values.
 	MarkFormat = 1
 )

@@ -148,7 +148,7 @@ func (x Work_Verb) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Work_Verb.Descriptor instead.
 func (Work_Verb) EnumDescriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{6, 0}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{7, 0}
 }
 
 // Decision is one message of the decisions stream: what to do about one key.
@@ -451,7 +451,9 @@ type Write struct {
 	// The binder sets spec.resource.resourceVersion to the subject's, which only the hub knows.
 	Stamp bool `protobuf:"varint,4,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	// The body has api.Now, for which the binder puts the time of the write.
-	Timed         bool `protobuf:"varint,5,opt,name=timed,proto3" json:"timed,omitempty"`
+	Timed bool `protobuf:"varint,5,opt,name=timed,proto3" json:"timed,omitempty"`
+	// Of a snapshot: the Secret that is created before it, or deleted before it.
+	Secret        *SnapshotSecret `protobuf:"bytes,6,opt,name=secret,proto3" json:"secret,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -521,6 +523,67 @@ func (x *Write) GetTimed() bool {
 	return false
 }
 
+func (x *Write) GetSecret() *SnapshotSecret {
+	if x != nil {
+		return x.Secret
+	}
+	return nil
+}
+
+// SnapshotSecret has a template and its override policies whole, as they were.
+type SnapshotSecret struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Ref   *object.Ref            `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	// What the binder reads at the hub to create it: the template, and then the policies.
+	Objects       []*Assumption `protobuf:"bytes,2,rep,name=objects,proto3" json:"objects,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SnapshotSecret) Reset() {
+	*x = SnapshotSecret{}
+	mi := &file_swell_event_v1_decision_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SnapshotSecret) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SnapshotSecret) ProtoMessage() {}
+
+func (x *SnapshotSecret) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_decision_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SnapshotSecret.ProtoReflect.Descriptor instead.
+func (*SnapshotSecret) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SnapshotSecret) GetRef() *object.Ref {
+	if x != nil {
+		return x.Ref
+	}
+	return nil
+}
+
+func (x *SnapshotSecret) GetObjects() []*Assumption {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
 // Question is a call to an interpreter webhook about the subject.
 type Question struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -539,7 +602,7 @@ type Question struct {
 
 func (x *Question) Reset() {
 	*x = Question{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[4]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -551,7 +614,7 @@ func (x *Question) String() string {
 func (*Question) ProtoMessage() {}
 
 func (x *Question) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[4]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -564,7 +627,7 @@ func (x *Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Question.ProtoReflect.Descriptor instead.
 func (*Question) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{4}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Question) GetOperation() string {
@@ -614,7 +677,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[5]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -626,7 +689,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[5]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -639,7 +702,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{5}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Notice) GetWarning() bool {
@@ -710,7 +773,7 @@ type Work struct {
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[6]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +785,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[6]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +798,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{6}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Work) GetVerb() Work_Verb {
@@ -906,14 +969,16 @@ type WriteOptions struct {
 	// Set for a Service.
 	Allocated *Allocated `protobuf:"bytes,5,opt,name=allocated,proto3" json:"allocated,omitempty"`
 	// Karmada's labels and annotations that name the copy's policy, binding and template. They are not in the digest.
-	Identity      *Identity `protobuf:"bytes,6,opt,name=identity,proto3" json:"identity,omitempty"`
+	Identity *Identity `protobuf:"bytes,6,opt,name=identity,proto3" json:"identity,omitempty"`
+	// The core has ordered it after its dependencies, so it does not wait for their last edits, which may be held back.
+	Ordered       bool `protobuf:"varint,7,opt,name=ordered,proto3" json:"ordered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WriteOptions) Reset() {
 	*x = WriteOptions{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +990,7 @@ func (x *WriteOptions) String() string {
 func (*WriteOptions) ProtoMessage() {}
 
 func (x *WriteOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[7]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1003,7 @@ func (x *WriteOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteOptions.ProtoReflect.Descriptor instead.
 func (*WriteOptions) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{7}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WriteOptions) GetSource() string {
@@ -983,6 +1048,13 @@ func (x *WriteOptions) GetIdentity() *Identity {
 	return nil
 }
 
+func (x *WriteOptions) GetOrdered() bool {
+	if x != nil {
+		return x.Ordered
+	}
+	return false
+}
+
 // Identity has the labels and annotations that say where a copy comes from.
 type Identity struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -994,7 +1066,7 @@ type Identity struct {
 
 func (x *Identity) Reset() {
 	*x = Identity{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1078,7 @@ func (x *Identity) String() string {
 func (*Identity) ProtoMessage() {}
 
 func (x *Identity) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[8]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1091,7 @@ func (x *Identity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Identity.ProtoReflect.Descriptor instead.
 func (*Identity) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Identity) GetLabels() map[string]string {
@@ -1050,7 +1122,7 @@ type Allocated struct {
 
 func (x *Allocated) Reset() {
 	*x = Allocated{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1134,7 @@ func (x *Allocated) String() string {
 func (*Allocated) ProtoMessage() {}
 
 func (x *Allocated) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[9]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1147,7 @@ func (x *Allocated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocated.ProtoReflect.Descriptor instead.
 func (*Allocated) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{9}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Allocated) GetNodePorts() []int32 {
@@ -1124,13 +1196,17 @@ type RenderSpec struct {
 	PreservedLabels map[string]string `protobuf:"bytes,7,rep,name=preserved_labels,json=preservedLabels,proto3" json:"preserved_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The configuration of the webhook that does ReviseReplica for the kind, as JSON. The courier calls it.
 	RevisionWebhook []byte `protobuf:"bytes,8,opt,name=revision_webhook,json=revisionWebhook,proto3" json:"revision_webhook,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The value of the pod template's annotation that replaces its pods; zero for none.
+	Restart int64 `protobuf:"varint,9,opt,name=restart,proto3" json:"restart,omitempty"`
+	// Set if the member gets an earlier version. It names the snapshot's Secret, and has no name if there is none.
+	Snapshot      *object.Ref `protobuf:"bytes,10,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RenderSpec) Reset() {
 	*x = RenderSpec{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1218,7 @@ func (x *RenderSpec) String() string {
 func (*RenderSpec) ProtoMessage() {}
 
 func (x *RenderSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[10]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1231,7 @@ func (x *RenderSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderSpec.ProtoReflect.Descriptor instead.
 func (*RenderSpec) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{10}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RenderSpec) GetReplicas() int32 {
@@ -1214,6 +1290,20 @@ func (x *RenderSpec) GetRevisionWebhook() []byte {
 	return nil
 }
 
+func (x *RenderSpec) GetRestart() int64 {
+	if x != nil {
+		return x.Restart
+	}
+	return 0
+}
+
+func (x *RenderSpec) GetSnapshot() *object.Ref {
+	if x != nil {
+		return x.Snapshot
+	}
+	return nil
+}
+
 // Override is some rules of one override policy.
 type Override struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1226,7 +1316,7 @@ type Override struct {
 
 func (x *Override) Reset() {
 	*x = Override{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1328,7 @@ func (x *Override) String() string {
 func (*Override) ProtoMessage() {}
 
 func (x *Override) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[11]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1341,7 @@ func (x *Override) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Override.ProtoReflect.Descriptor instead.
 func (*Override) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{11}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Override) GetPolicy() *Assumption {
@@ -1279,7 +1369,7 @@ type Prerequisite struct {
 
 func (x *Prerequisite) Reset() {
 	*x = Prerequisite{}
-	mi := &file_swell_event_v1_decision_proto_msgTypes[12]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1291,7 +1381,7 @@ func (x *Prerequisite) String() string {
 func (*Prerequisite) ProtoMessage() {}
 
 func (x *Prerequisite) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_decision_proto_msgTypes[12]
+	mi := &file_swell_event_v1_decision_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1304,7 +1394,7 @@ func (x *Prerequisite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prerequisite.ProtoReflect.Descriptor instead.
 func (*Prerequisite) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{12}
+	return file_swell_event_v1_decision_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Prerequisite) GetRef() *object.Ref {
@@ -1351,20 +1441,24 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\aVacancy\x126\n" +
 	"\vcollections\x18\x01 \x03(\v2\x14.swell.object.v1.RefR\vcollections\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\"\x8c\x02\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\"\xc4\x02\n" +
 	"\x05Write\x12.\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x1a.swell.event.v1.Write.VerbR\x04verb\x122\n" +
 	"\x06target\x18\x02 \x01(\v2\x1a.swell.event.v1.AssumptionR\x06target\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\fR\x04body\x12\x14\n" +
 	"\x05stamp\x18\x04 \x01(\bR\x05stamp\x12\x14\n" +
-	"\x05timed\x18\x05 \x01(\bR\x05timed\"_\n" +
+	"\x05timed\x18\x05 \x01(\bR\x05timed\x126\n" +
+	"\x06secret\x18\x06 \x01(\v2\x1e.swell.event.v1.SnapshotSecretR\x06secret\"_\n" +
 	"\x04Verb\x12\x14\n" +
 	"\x10VERB_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vVERB_CREATE\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERB_PATCH\x10\x02\x12\x0f\n" +
 	"\vVERB_DELETE\x10\x03\x12\x0f\n" +
-	"\vVERB_STATUS\x10\x04\"\xa0\x01\n" +
+	"\vVERB_STATUS\x10\x04\"n\n" +
+	"\x0eSnapshotSecret\x12&\n" +
+	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x124\n" +
+	"\aobjects\x18\x02 \x03(\v2\x1a.swell.event.v1.AssumptionR\aobjects\"\xa0\x01\n" +
 	"\bQuestion\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -1411,7 +1505,7 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\x15VERB_WITHDRAW_REMOVAL\x10\x05\x12\x12\n" +
 	"\x0eVERB_SHOW_HELD\x10\x06\x12\x10\n" +
 	"\fVERB_SUSPEND\x10\a\x12\x0f\n" +
-	"\vVERB_RESUME\x10\b\"\xef\x01\n" +
+	"\vVERB_RESUME\x10\b\"\x89\x02\n" +
 	"\fWriteOptions\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
 	"\x06needed\x18\x02 \x01(\bR\x06needed\x12\x1f\n" +
@@ -1420,7 +1514,8 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\vcreate_only\x18\x04 \x01(\bR\n" +
 	"createOnly\x127\n" +
 	"\tallocated\x18\x05 \x01(\v2\x19.swell.event.v1.AllocatedR\tallocated\x124\n" +
-	"\bidentity\x18\x06 \x01(\v2\x18.swell.event.v1.IdentityR\bidentity\"\x90\x02\n" +
+	"\bidentity\x18\x06 \x01(\v2\x18.swell.event.v1.IdentityR\bidentity\x12\x18\n" +
+	"\aordered\x18\a \x01(\bR\aordered\"\x90\x02\n" +
 	"\bIdentity\x12<\n" +
 	"\x06labels\x18\x01 \x03(\v2$.swell.event.v1.Identity.LabelsEntryR\x06labels\x12K\n" +
 	"\vannotations\x18\x02 \x03(\v2).swell.event.v1.Identity.AnnotationsEntryR\vannotations\x1a9\n" +
@@ -1436,7 +1531,7 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\vip_families\x18\x02 \x03(\tR\n" +
 	"ipFamilies\x12(\n" +
 	"\x10ip_family_policy\x18\x03 \x01(\tR\x0eipFamilyPolicy\x12.\n" +
-	"\x13written_cluster_ips\x18\x04 \x03(\tR\x11writtenClusterIps\"\xb1\x04\n" +
+	"\x13written_cluster_ips\x18\x04 \x03(\tR\x11writtenClusterIps\"\xfd\x04\n" +
 	"\n" +
 	"RenderSpec\x12\x1f\n" +
 	"\breplicas\x18\x01 \x01(\x05H\x00R\breplicas\x88\x01\x01\x12%\n" +
@@ -1446,7 +1541,10 @@ const file_swell_event_v1_decision_proto_rawDesc = "" +
 	"\tvariables\x18\x05 \x03(\v2).swell.event.v1.RenderSpec.VariablesEntryR\tvariables\x12\x18\n" +
 	"\aversion\x18\x06 \x01(\tR\aversion\x12Z\n" +
 	"\x10preserved_labels\x18\a \x03(\v2/.swell.event.v1.RenderSpec.PreservedLabelsEntryR\x0fpreservedLabels\x12)\n" +
-	"\x10revision_webhook\x18\b \x01(\fR\x0frevisionWebhook\x1a<\n" +
+	"\x10revision_webhook\x18\b \x01(\fR\x0frevisionWebhook\x12\x18\n" +
+	"\arestart\x18\t \x01(\x03R\arestart\x120\n" +
+	"\bsnapshot\x18\n" +
+	" \x01(\v2\x14.swell.object.v1.RefR\bsnapshot\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
@@ -1475,7 +1573,7 @@ func file_swell_event_v1_decision_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_event_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_swell_event_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_swell_event_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_swell_event_v1_decision_proto_goTypes = []any{
 	(Write_Verb)(0),        // 0: swell.event.v1.Write.Verb
 	(Work_Verb)(0),         // 1: swell.event.v1.Work.Verb
@@ -1483,60 +1581,65 @@ var file_swell_event_v1_decision_proto_goTypes = []any{
 	(*Assumption)(nil),     // 3: swell.event.v1.Assumption
 	(*Vacancy)(nil),        // 4: swell.event.v1.Vacancy
 	(*Write)(nil),          // 5: swell.event.v1.Write
-	(*Question)(nil),       // 6: swell.event.v1.Question
-	(*Notice)(nil),         // 7: swell.event.v1.Notice
-	(*Work)(nil),           // 8: swell.event.v1.Work
-	(*WriteOptions)(nil),   // 9: swell.event.v1.WriteOptions
-	(*Identity)(nil),       // 10: swell.event.v1.Identity
-	(*Allocated)(nil),      // 11: swell.event.v1.Allocated
-	(*RenderSpec)(nil),     // 12: swell.event.v1.RenderSpec
-	(*Override)(nil),       // 13: swell.event.v1.Override
-	(*Prerequisite)(nil),   // 14: swell.event.v1.Prerequisite
-	nil,                    // 15: swell.event.v1.Identity.LabelsEntry
-	nil,                    // 16: swell.event.v1.Identity.AnnotationsEntry
-	nil,                    // 17: swell.event.v1.RenderSpec.VariablesEntry
-	nil,                    // 18: swell.event.v1.RenderSpec.PreservedLabelsEntry
-	(*Reservation)(nil),    // 19: swell.event.v1.Reservation
-	(*object.Ref)(nil),     // 20: swell.object.v1.Ref
-	(*HeldRemovals)(nil),   // 21: swell.event.v1.HeldRemovals
-	(*RemovalRequest)(nil), // 22: swell.event.v1.RemovalRequest
+	(*SnapshotSecret)(nil), // 6: swell.event.v1.SnapshotSecret
+	(*Question)(nil),       // 7: swell.event.v1.Question
+	(*Notice)(nil),         // 8: swell.event.v1.Notice
+	(*Work)(nil),           // 9: swell.event.v1.Work
+	(*WriteOptions)(nil),   // 10: swell.event.v1.WriteOptions
+	(*Identity)(nil),       // 11: swell.event.v1.Identity
+	(*Allocated)(nil),      // 12: swell.event.v1.Allocated
+	(*RenderSpec)(nil),     // 13: swell.event.v1.RenderSpec
+	(*Override)(nil),       // 14: swell.event.v1.Override
+	(*Prerequisite)(nil),   // 15: swell.event.v1.Prerequisite
+	nil,                    // 16: swell.event.v1.Identity.LabelsEntry
+	nil,                    // 17: swell.event.v1.Identity.AnnotationsEntry
+	nil,                    // 18: swell.event.v1.RenderSpec.VariablesEntry
+	nil,                    // 19: swell.event.v1.RenderSpec.PreservedLabelsEntry
+	(*Reservation)(nil),    // 20: swell.event.v1.Reservation
+	(*object.Ref)(nil),     // 21: swell.object.v1.Ref
+	(*HeldRemovals)(nil),   // 22: swell.event.v1.HeldRemovals
+	(*RemovalRequest)(nil), // 23: swell.event.v1.RemovalRequest
 }
 var file_swell_event_v1_decision_proto_depIdxs = []int32{
 	3,  // 0: swell.event.v1.Decision.subject:type_name -> swell.event.v1.Assumption
 	3,  // 1: swell.event.v1.Decision.causes:type_name -> swell.event.v1.Assumption
 	4,  // 2: swell.event.v1.Decision.vacancy:type_name -> swell.event.v1.Vacancy
 	5,  // 3: swell.event.v1.Decision.writes:type_name -> swell.event.v1.Write
-	6,  // 4: swell.event.v1.Decision.questions:type_name -> swell.event.v1.Question
-	7,  // 5: swell.event.v1.Decision.notice:type_name -> swell.event.v1.Notice
+	7,  // 4: swell.event.v1.Decision.questions:type_name -> swell.event.v1.Question
+	8,  // 5: swell.event.v1.Decision.notice:type_name -> swell.event.v1.Notice
 	3,  // 6: swell.event.v1.Decision.policy:type_name -> swell.event.v1.Assumption
-	8,  // 7: swell.event.v1.Decision.work:type_name -> swell.event.v1.Work
-	19, // 8: swell.event.v1.Decision.reservation:type_name -> swell.event.v1.Reservation
-	20, // 9: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
-	20, // 10: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
+	9,  // 7: swell.event.v1.Decision.work:type_name -> swell.event.v1.Work
+	20, // 8: swell.event.v1.Decision.reservation:type_name -> swell.event.v1.Reservation
+	21, // 9: swell.event.v1.Assumption.ref:type_name -> swell.object.v1.Ref
+	21, // 10: swell.event.v1.Vacancy.collections:type_name -> swell.object.v1.Ref
 	0,  // 11: swell.event.v1.Write.verb:type_name -> swell.event.v1.Write.Verb
 	3,  // 12: swell.event.v1.Write.target:type_name -> swell.event.v1.Assumption
-	20, // 13: swell.event.v1.Question.binding:type_name -> swell.object.v1.Ref
-	1,  // 14: swell.event.v1.Work.verb:type_name -> swell.event.v1.Work.Verb
-	12, // 15: swell.event.v1.Work.render_spec:type_name -> swell.event.v1.RenderSpec
-	14, // 16: swell.event.v1.Work.needs:type_name -> swell.event.v1.Prerequisite
-	21, // 17: swell.event.v1.Work.held:type_name -> swell.event.v1.HeldRemovals
-	22, // 18: swell.event.v1.Work.request:type_name -> swell.event.v1.RemovalRequest
-	9,  // 19: swell.event.v1.Work.options:type_name -> swell.event.v1.WriteOptions
-	20, // 20: swell.event.v1.Work.seen_wrapped:type_name -> swell.object.v1.Ref
-	11, // 21: swell.event.v1.WriteOptions.allocated:type_name -> swell.event.v1.Allocated
-	10, // 22: swell.event.v1.WriteOptions.identity:type_name -> swell.event.v1.Identity
-	15, // 23: swell.event.v1.Identity.labels:type_name -> swell.event.v1.Identity.LabelsEntry
-	16, // 24: swell.event.v1.Identity.annotations:type_name -> swell.event.v1.Identity.AnnotationsEntry
-	13, // 25: swell.event.v1.RenderSpec.overrides:type_name -> swell.event.v1.Override
-	17, // 26: swell.event.v1.RenderSpec.variables:type_name -> swell.event.v1.RenderSpec.VariablesEntry
-	18, // 27: swell.event.v1.RenderSpec.preserved_labels:type_name -> swell.event.v1.RenderSpec.PreservedLabelsEntry
-	3,  // 28: swell.event.v1.Override.policy:type_name -> swell.event.v1.Assumption
-	20, // 29: swell.event.v1.Prerequisite.ref:type_name -> swell.object.v1.Ref
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	6,  // 13: swell.event.v1.Write.secret:type_name -> swell.event.v1.SnapshotSecret
+	21, // 14: swell.event.v1.SnapshotSecret.ref:type_name -> swell.object.v1.Ref
+	3,  // 15: swell.event.v1.SnapshotSecret.objects:type_name -> swell.event.v1.Assumption
+	21, // 16: swell.event.v1.Question.binding:type_name -> swell.object.v1.Ref
+	1,  // 17: swell.event.v1.Work.verb:type_name -> swell.event.v1.Work.Verb
+	13, // 18: swell.event.v1.Work.render_spec:type_name -> swell.event.v1.RenderSpec
+	15, // 19: swell.event.v1.Work.needs:type_name -> swell.event.v1.Prerequisite
+	22, // 20: swell.event.v1.Work.held:type_name -> swell.event.v1.HeldRemovals
+	23, // 21: swell.event.v1.Work.request:type_name -> swell.event.v1.RemovalRequest
+	10, // 22: swell.event.v1.Work.options:type_name -> swell.event.v1.WriteOptions
+	21, // 23: swell.event.v1.Work.seen_wrapped:type_name -> swell.object.v1.Ref
+	12, // 24: swell.event.v1.WriteOptions.allocated:type_name -> swell.event.v1.Allocated
+	11, // 25: swell.event.v1.WriteOptions.identity:type_name -> swell.event.v1.Identity
+	16, // 26: swell.event.v1.Identity.labels:type_name -> swell.event.v1.Identity.LabelsEntry
+	17, // 27: swell.event.v1.Identity.annotations:type_name -> swell.event.v1.Identity.AnnotationsEntry
+	14, // 28: swell.event.v1.RenderSpec.overrides:type_name -> swell.event.v1.Override
+	18, // 29: swell.event.v1.RenderSpec.variables:type_name -> swell.event.v1.RenderSpec.VariablesEntry
+	19, // 30: swell.event.v1.RenderSpec.preserved_labels:type_name -> swell.event.v1.RenderSpec.PreservedLabelsEntry
+	21, // 31: swell.event.v1.RenderSpec.snapshot:type_name -> swell.object.v1.Ref
+	3,  // 32: swell.event.v1.Override.policy:type_name -> swell.event.v1.Assumption
+	21, // 33: swell.event.v1.Prerequisite.ref:type_name -> swell.object.v1.Ref
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_decision_proto_init() }
@@ -1546,14 +1649,14 @@ func file_swell_event_v1_decision_proto_init() {
 	}
 	file_swell_event_v1_capacity_proto_init()
 	file_swell_event_v1_delivery_proto_init()
-	file_swell_event_v1_decision_proto_msgTypes[10].OneofWrappers = []any{}
+	file_swell_event_v1_decision_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_event_v1_decision_proto_rawDesc), len(file_swell_event_v1_decision_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

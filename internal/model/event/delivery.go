@@ -26,6 +26,15 @@ const (
 	ReasonTaintFailed = "TaintClusterFailed"
 	// ReasonEvictionsHeldBack is Swell's own.
 	ReasonEvictionsHeldBack = "EvictionsHeldBack"
+
+	// These are about staged rollouts, which Karmada lacks.
+	ReasonRolloutBegun     = "RolloutBegun"
+	ReasonStageBegun       = "StageBegun"
+	ReasonAwaitingApproval = "AwaitingApproval"
+	ReasonRolloutComplete  = "RolloutComplete"
+	ReasonRolloutHalted    = "RolloutHalted"
+	ReasonRolledBack       = "RolledBack"
+	ReasonRolloutBlocked   = "RolloutBlocked"
 )
 
 // Live reports whether the member has the copy. A nil ObservedCopy is none.

@@ -11,6 +11,8 @@ import (
 var (
 	cluster        = Kind{Group: "cluster.karmada.io", Kind: "Cluster"}
 	rebalancer     = Kind{Group: "apps.karmada.io", Kind: "WorkloadRebalancer"}
+	rollout        = Kind{Group: "swell.io", Kind: "StagedRollout"}
+	clusterRollout = Kind{Group: "swell.io", Kind: "ClusterStagedRollout"}
 	binding        = Kind{Group: "work.karmada.io", Kind: "ResourceBinding"}
 	clusterBinding = Kind{Group: "work.karmada.io", Kind: "ClusterResourceBinding"}
 )
@@ -28,7 +30,7 @@ func keptStatus(kind Kind, content members, raw []byte) jsontext.Value {
 		status := gjson.GetBytes(raw, "status")
 		keep("apiEnablements", status.Get("apiEnablements"))
 		keep("conditions", status.Get("conditions.#.{type,status,lastTransitionTime}"))
-	case rebalancer:
+	case rebalancer, rollout, clusterRollout:
 		for name, value := range gjson.GetBytes(raw, "status").ForEach {
 			keep(name.Str, value)
 		}

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -100,8 +101,18 @@ type Delivery struct {
 	NotIn []Absence `json:"notIn,omitempty"`
 	// Overrides are all the override policies that select the template, in the order in which they apply.
 	Overrides []Name `json:"overrides,omitempty"`
+	// Rollouts are the template's own, and those that it is a dependency of.
+	Rollouts []Rollout `json:"rollouts,omitempty"`
 	// Partial says that there are more members than one answer holds.
 	Partial bool `json:"partial,omitzero"`
+}
+
+// A Rollout says how a staged rollout stands.
+type Rollout struct {
+	Object   Name             `json:"object"`
+	Phase    api.RolloutPhase `json:"phase,omitzero"`
+	Revision int64            `json:"revision,omitzero"`
+	Message  string           `json:"message,omitzero"`
 }
 
 // A Placement is the binding's condition Scheduled.
@@ -127,6 +138,10 @@ func deliveryOf(c *core.Core, v *core.Verdict, template *object.Meta) *Delivery 
 	if p := v.Delivery.Placement; p != nil {
 		d.Placement = &Placement{p.Scheduled, p.Reason, p.Message, p.Affinity}
 		maps.Copy(why, p.Why)
+	}
+	for _, r := range first(v.Staging.Rollouts) {
+		s := r.Status
+		d.Rollouts = append(d.Rollouts, Rollout{NameOf(r.Key()), s.Phase, s.Revision, cmp.Or(s.Blocked, s.Message)})
 	}
 	room := maxBytes
 	for _, one := range v.Delivery.Copies {

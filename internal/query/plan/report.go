@@ -67,6 +67,8 @@ type Template struct {
 	Binding *Binding     `json:"binding,omitzero"`
 	// Copies are those that would change, by cluster.
 	Copies []Copy `json:"copies,omitempty"`
+	// Rollout is set where they would change in stages.
+	Rollout *Rollout `json:"rollout,omitzero"`
 	// NearMisses are given for a template that would be left waiting.
 	NearMisses []inspect.Miss `json:"nearMisses,omitempty"`
 }
@@ -115,6 +117,10 @@ func (h *Hub) report(ctx context.Context) (*Plan, error) {
 		switch {
 		case api.IsPolicy(key.Kind):
 			h.warnOfPolicy(key)
+		case api.IsRolloutPolicy(key.Kind) && h.delivers():
+			if v := h.reader(key).Decide(key); v.State.Failing() {
+				h.warn("%s: %s", api.Title(key), v.Reason)
+			}
 		case api.IsOverride(key.Kind) && h.delivers():
 			if p := h.reader(key).Override(key); p != nil && p.Fault != nil {
 				h.warn("%v fails the copies that it aims at, as %v", p, p.Fault)
@@ -177,7 +183,7 @@ func (h *Hub) outcome(ctx context.Context, key object.Key) (t Template, worth bo
 	if err != nil {
 		return t, false, err
 	}
-	t.Action = action(before, after, t)
+	t.Action, t.Rollout = action(before, after, t), h.stagesOf(h.owner(key), v)
 	if inspect.Everywhere(v) {
 		t.State = inspect.Bound // It needs no policy.
 	}
@@ -194,7 +200,7 @@ func (h *Hub) outcome(ctx context.Context, key object.Key) (t Template, worth bo
 		}
 		t.NearMisses = misses.Policies[:min(len(misses.Policies), 3)]
 	}
-	return t, t.Action != Unchanged || remarkable, nil
+	return t, t.Action != Unchanged || remarkable || t.Rollout != nil, nil
 }
 
 func action(before, after *prior, t Template) Action {

@@ -89,8 +89,9 @@ func (h *Hub) decideDirty(ctx context.Context) error {
 }
 
 func (h *Hub) decide(key object.Key) error {
-	if api.IsPolicy(key.Kind) || key.Kind == api.WorkloadRebalancer {
-		return nil // What is decided about these changes nothing else.
+	if api.IsPolicy(key.Kind) || key.Kind == api.WorkloadRebalancer || api.IsRollout(key.Kind) ||
+		api.IsRolloutPolicy(key.Kind) {
+		return nil // What is decided about these changes nothing else, or not the end of it.
 	}
 	c := h.owner(key)
 	v := c.Decide(key)

@@ -80,6 +80,7 @@ func (r *Redactor) Decision(d *event.Decision) {
 			where = status
 		}
 		w.Body, assumptions = r.within(w.GetBody(), where), append(assumptions, w.GetTarget())
+		assumptions = append(assumptions, w.GetSecret().GetObjects()...)
 	}
 	if w := d.GetWork(); w != nil {
 		assumptions = append(assumptions, r.work(w)...)

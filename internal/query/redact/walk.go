@@ -22,6 +22,9 @@ const (
 	setting
 	// status loses its free text, in which a controller may say anything.
 	status
+	// digest is that of a template, in a rollout or a snapshot. reason is why a rollout has stopped.
+	digest
+	reason
 )
 
 var environment = regexp.MustCompile(`(^env|Env)(s|ironment|Vars|ironmentVariables)?$`)
@@ -37,6 +40,10 @@ func (p place) member(parent gjson.Result, name string, value gjson.Result) plac
 		return content
 	case p == annotations:
 		return annotation
+	case name == "digest" && (parent.Get("snapshot").Exists() || parent.Get("uid").Exists()):
+		return digest
+	case name == "blocked", name == "message" && parent.Get("phase").Exists():
+		return reason
 	case p == setting, name == "overriders":
 		return setting
 	case name == "annotations" || name == "podAnnotations":
@@ -61,6 +68,10 @@ func (r *Redactor) appendValue(to []byte, name string, v gjson.Result, p place) 
 	case v.Type == gjson.Null:
 	case p == content, p == status && !isKept(name, v):
 		return quote(to, r.token(v.Raw))
+	case p == digest && v.Type == gjson.String:
+		return quote(to, r.digest(v.Str))
+	case p == reason && v.Type == gjson.String:
+		return quote(to, Gist(v.Str))
 	case p == annotation:
 		if value := r.annotation(name, v.String()); value != v.Str {
 			return quote(to, value)

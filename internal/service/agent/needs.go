@@ -84,7 +84,9 @@ func (t *task) arrived(ctx context.Context, ref *object.Ref) (bool, error) {
 // awaitEdits returns an error if the work brings an edit of the template to have, which may be nil, while the member's
 // copy of a dependency is behind the hub. The hub is asked, since the log may show the two edits in either order.
 func (t *task) awaitEdits(ctx context.Context, have *copies.Object) error {
-	if !have.Listed() || have.Mark.Digest == t.work.GetDigest() || have.Mark.Source == t.work.GetOptions().GetSource() {
+	options := t.work.GetOptions()
+	if !have.Listed() || have.Mark.Digest == t.work.GetDigest() || have.Mark.Source == options.GetSource() ||
+		options.GetOrdered() {
 		return nil
 	}
 	// What is missing, or is not a copy that follows its template, has no edit to wait for.

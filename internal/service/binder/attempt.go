@@ -2,11 +2,14 @@ package binder
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tidwall/sjson"
 	corev1 "k8s.io/api/core/v1"
@@ -149,6 +152,9 @@ func (a *attempt) send(ctx context.Context, w *event.Write, version string, body
 	if !a.log.Writable() {
 		return "", errPaused
 	}
+	if err := a.sendSecret(ctx, w); err != nil {
+		return "", fmt.Errorf("cannot %s the Secret of a snapshot: %w", w.GetVerb().Word(), err)
+	}
 	ref, began := w.GetTarget().GetRef(), time.Now()
 	verb := w.GetVerb().Word()
 	var written kube.Written
@@ -172,4 +178,20 @@ func (a *attempt) send(ctx context.Context, w *event.Write, version string, body
 		return "", fmt.Errorf("cannot %s %s: %w", verb, api.Title(ref.Key()), err)
 	}
 	return written.ResourceVersion, nil
+}
+
+// sendSecret creates or deletes the Secret that goes with a snapshot, if the write has one. It has the snapshot's
+// owners.
+func (a *attempt) sendSecret(ctx context.Context, w *event.Write) error {
+	switch {
+	case w.GetSecret() == nil:
+		return nil
+	case w.GetVerb() == event.Write_VERB_DELETE:
+		return a.hub.DeleteSnapshot(ctx, w.GetSecret().GetRef())
+	}
+	var snapshot metav1.PartialObjectMetadata
+	if err := json.Unmarshal(w.GetBody(), &snapshot); err != nil {
+		return err
+	}
+	return a.hub.StoreSnapshot(ctx, w.GetSecret(), snapshot.OwnerReferences)
 }

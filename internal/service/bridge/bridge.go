@@ -58,7 +58,7 @@ func unitOf(collection *object.Ref) string {
 }
 
 // listedFirst reports whether templates may be logged only once kind has been listed.
-func listedFirst(kind object.Kind) bool { return api.IsInput(kind) && !api.IsBinding(kind) }
+func listedFirst(kind object.Kind) bool { return api.IsInput(kind) && !api.IsState(kind) }
 
 // A Bridge runs once.
 type Bridge struct {

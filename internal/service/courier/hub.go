@@ -159,8 +159,12 @@ func (h hubReader) find(ctx context.Context, need *event.Prerequisite) (refs []*
 // render makes a copy that the log must not or cannot hold, from the template and the policies at the hub.
 // It reads the versions that the work was decided on, so that the digest on the copy is true of its content.
 func (h hubReader) render(ctx context.Context, d *event.Decision) ([]byte, error) {
-	template, err := h.hub.GetVersion(ctx, d.GetSubject())
 	spec := d.GetWork().GetRenderSpec()
+	read, err := h.reader(ctx, spec.GetSnapshot())
+	if err != nil {
+		return nil, fmt.Errorf("cannot read its earlier revision at the hub: %w", err)
+	}
+	template, err := read(ctx, d.GetSubject())
 	if err == nil && spec.GetVersion() != "" {
 		template, err = h.convert(ctx, d.GetSubject().GetRef(), template, spec.GetVersion())
 	}
@@ -178,13 +182,35 @@ func (h hubReader) render(ctx context.Context, d *event.Decision) ([]byte, error
 	var policies []*render.Policy
 	for _, override := range spec.GetOverrides() {
 		assumed := override.GetPolicy()
-		raw, err := h.hub.GetVersion(ctx, assumed)
+		raw, err := read(ctx, assumed)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read its override policy at the hub: %w", err)
 		}
 		policies = append(policies, render.ParsePolicy(&object.Meta{Ref: assumed.GetRef(), Uid: assumed.GetUid()}, raw))
 	}
 	return render.Object(template, spec, policies)
+}
+
+// reader returns what reads the objects of a render spec: from a snapshot's Secret or, given none, from the hub.
+func (h hubReader) reader(
+	ctx context.Context, snapshot *object.Ref,
+) (func(context.Context, *event.Assumption) ([]byte, error), error) {
+	if snapshot == nil {
+		return h.hub.GetVersion, nil
+	}
+	if snapshot.GetName() == "" {
+		return nil, errors.New("the copy is too large for a work, and its snapshot has no Secret")
+	}
+	objects, err := h.hub.ReadSnapshot(ctx, snapshot)
+	return func(_ context.Context, assumed *event.Assumption) ([]byte, error) {
+		ref := assumed.GetRef()
+		for _, o := range objects {
+			if o.Get("kind").Str == ref.GetKind() && kube.KeyOf(ref, []byte(o.Raw)) == ref.Key() {
+				return []byte(o.Raw), nil
+			}
+		}
+		return nil, fmt.Errorf("%s is not in its snapshot", api.Title(ref.Key()))
+	}, err
 }
 
 // convert returns a template in another API version. Only the hub can convert it, and only as it is now.

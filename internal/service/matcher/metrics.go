@@ -23,6 +23,10 @@ var (
 	evictionsHeldBack = gauge("swell_matcher_evictions_held_back",
 		"1 while so many members are silent that evictions from them are slowed or paused.")
 
+	rollouts = promauto.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "swell_matcher_rollouts",
+		Help: "Staged rollouts that are not complete, by state: recording, progressing, halted, rolled_back or blocked.",
+	}, []string{"partition", "state"})
 	matchSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "swell_matcher_match_seconds", Help: "Time to decide about one key.",
 		Buckets: prometheus.ExponentialBuckets(25e-6, 4, 9),
@@ -75,6 +79,7 @@ func (g gauges) remove() {
 		failingObjects, pendingWorks, evictionsHeldBack} {
 		vec.DeleteLabelValues(g.label)
 	}
+	rollouts.DeletePartialMatch(prometheus.Labels{"partition": g.label})
 }
 
 // countUnheld adds a metric of the partitions that no matcher holds, and returns a function that removes it.

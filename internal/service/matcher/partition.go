@@ -35,7 +35,8 @@ const gatherFor = 200 * time.Millisecond
 // A partition is stepped by one goroutine, which alone writes to its index. Queries read snapshots.
 type partition struct {
 	// alarm is the last that was raised about evictions.
-	alarm string
+	alarm           string
+	rolloutsCounted time.Time
 
 	*Matcher
 	store     *store.Store
@@ -208,6 +209,7 @@ func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, er
 	p.publish(p.core.Partition, state)
 	p.gauges.set(state, p.scheduler.dispatcher.pending)
 	p.raiseAlarm()
+	p.countRollouts()
 	return earliest(next, p.commitAt, p.saveAt, p.reportGaps(now)), nil
 }
 

@@ -2,6 +2,7 @@ package matcher
 
 import (
 	"log/slog"
+	"time"
 
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/model/api"
@@ -49,4 +50,20 @@ func (p *partition) raiseAlarm() {
 		slog.Info("evictions are no longer held back")
 	}
 	p.alarm = alarm
+}
+
+// countRollouts stops at a limit, so that it costs little however many there are.
+func (p *partition) countRollouts() {
+	const most = 10000
+	if time.Since(p.rolloutsCounted) < time.Second && p.scheduler.backlog() > 0 {
+		return
+	}
+	p.rolloutsCounted = time.Now()
+	for _, standing := range index.Standings {
+		n := 0
+		if p.core.Delivers() && p.core.Partition.Kinds.Has(api.StagedRollout) {
+			n = p.core.Index.Count(index.Rollouts(standing), most)
+		}
+		rollouts.WithLabelValues(p.gauges.label, string(standing)).Set(float64(n))
+	}
 }

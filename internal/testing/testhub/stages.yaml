@@ -28,7 +28,7 @@ spec:
     matchExpressions:
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - {key: .status.phase, operator: In, values: [Pending]}
-      - {key: ".spec.containers.[].image", operator: NotIn, values: [crash]}
+      - {key: '.spec.containers.[].image | split("/") | last', operator: NotIn, values: [crash]}
   next:
     statusTemplate: |
       phase: Running
@@ -57,7 +57,7 @@ spec:
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - {key: .status.phase, operator: In, values: [Running]}
       - {key: .spec.restartPolicy, operator: NotIn, values: [Always]}
-      - {key: ".spec.containers.[].image", operator: NotIn, values: [crash]}
+      - {key: '.spec.containers.[].image | split("/") | last', operator: NotIn, values: [crash]}
   next:
     statusTemplate: |
       phase: Succeeded
@@ -83,7 +83,7 @@ spec:
     matchExpressions:
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - {key: .status.phase, operator: In, values: [Pending]}
-      - {key: ".spec.containers.[].image", operator: In, values: [crash]}
+      - {key: '.spec.containers.[].image | split("/") | last', operator: In, values: [crash]}
   next:
     statusTemplate: |
       {{ $restarts := ne .spec.restartPolicy "Never" }}

@@ -35,6 +35,7 @@ func (s *session) printPlan(p *plan.Plan) {
 			}
 		}
 		s.printCopies(t.Copies)
+		s.printStages(t.Rollout)
 		for _, one := range t.Copies {
 			verbs[one.Verb]++
 		}
@@ -99,6 +100,29 @@ func (s *session) printCopies(copies []plan.Copy) {
 		for _, line := range lines {
 			s.printf("      %s\n", line)
 		}
+	}
+}
+
+func (s *session) printStages(r *plan.Rollout) {
+	if r == nil {
+		return
+	}
+	s.printf("    in stages, by %v (onFailure: %s):\n", r.Policy, r.OnFailure)
+	for i, stage := range r.Stages {
+		parts := []string{strings.Join(describe(stage.Clusters, 0, 10, func(name string) string { return name }), ", ")}
+		if stage.Manual {
+			parts = append(parts, "after `swell rollout promote`")
+		}
+		if stage.AtOnce < len(stage.Clusters) {
+			parts = append(parts, fmt.Sprintf("%d at a time", stage.AtOnce))
+		}
+		if stage.Soak != "" {
+			parts = append(parts, "soaks for "+stage.Soak)
+		}
+		if stage.Clusters == nil {
+			parts = []string{"no member, so it is passed at once"}
+		}
+		s.printf("      %d. %s: %s\n", i+1, stage.Name, strings.Join(parts, "; "))
 	}
 }
 

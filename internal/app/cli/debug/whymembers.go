@@ -81,6 +81,12 @@ func printDelivery(s sheet, d *inspect.Delivery, limit int) {
 	if p := d.Placement; p != nil && p.Affinity != "" {
 		s.fact("Affinity", p.Affinity)
 	}
+	s.fact("Rollout", describe(d.Rollouts, 0, limit, func(r inspect.Rollout) string {
+		if r.Phase == "" {
+			return r.Object.String() + ": " + cmp.Or(r.Message, "its first revision is being recorded")
+		}
+		return fmt.Sprintf("%v is %s at revision %d: %s", r.Object, r.Phase, r.Revision, r.Message)
+	})...)
 	copies := slices.Clone(d.Copies)
 	if limit > 0 && len(copies) > limit {
 		rank := func(one inspect.Copy) int { return -slices.Index(troubled, one.State) }

@@ -1,0 +1,290 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/swell-io/swell/internal/engine/delivery"
+	"github.com/swell-io/swell/internal/engine/depend"
+	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/engine/rollout"
+	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/object"
+)
+
+// A staging implements delivery.Staging for one template.
+type staging struct {
+	core     *Core
+	key      object.Key
+	name     api.ObjectName
+	template *object.Meta // Nil if it is absent.
+	stager
+	// own is nil until the hub has the template's own rollout. Rollouts has that, and those that it is a dependency of.
+	own      *assignment
+	rollouts []*assignment
+	// plans has those of its dependencies that were needed.
+	plans map[object.Key]*delivery.Result
+}
+
+// An assignment is one rollout's word on which revision each member runs.
+type assignment struct {
+	*api.Rollout
+
+	members map[string]api.RolloutMember
+	// current says that the newest revision has the template as it is, with its dependencies.
+	current bool
+}
+
+// stagingOf takes a template and its binding, either of which may be nil. It returns nil if no rollout has a say.
+func (c *Core) stagingOf(key object.Key, template *object.Meta, b *api.Binding) *staging {
+	if !c.stagesAny() {
+		return nil
+	}
+	s := &staging{core: c, key: key, name: api.NameOf(key), template: template}
+	keys := c.keysOf(index.Revising(key))
+	if template != nil && b != nil {
+		s.stager = c.stagerOf(template, b)
+	}
+	if !slices.Contains(keys, s.rollout) {
+		keys = append(keys, s.rollout)
+	}
+	for _, k := range keys {
+		r := c.Rollout(k)
+		if r == nil || k != s.rollout && !dependsOn(r, s.name) {
+			continue
+		}
+		a, newest := &assignment{Rollout: r, members: rollout.Assigned(&r.Status)}, r.Status.Find(r.Status.Revision)
+		edited := func(name api.ObjectName) bool { return !c.holds(r, newest, name) }
+		entry := newest.Object(s.name)
+		a.current = entry != nil && !edited(s.name) && !slices.ContainsFunc(entry.Needs, edited)
+		if s.rollouts = append(s.rollouts, a); k == s.rollout {
+			s.own = a
+		}
+	}
+	if s.rollouts == nil && s.rollout.Name == "" && (b == nil || len(b.Spec.RequiredBy) == 0) {
+		return nil
+	}
+	return s
+}
+
+// dependsOn reports whether a revision in use has an object that needs a template.
+func dependsOn(r *api.Rollout, name api.ObjectName) bool {
+	return slices.ContainsFunc(r.Status.InUse(), func(revision *api.Revision) bool {
+		return slices.ContainsFunc(revision.Objects,
+			func(o api.RevisedObject) bool { return slices.Contains(o.Needs, name) })
+	})
+}
+
+// revision returns the one that a member is to run; nil if it is to keep what it has.
+func (a *assignment) revision(cluster string) *api.Revision {
+	if m, listed := a.members[cluster]; listed {
+		return a.Status.Find(m.Revision)
+	}
+	if a.Status.Underway() && a.Status.Blocked == "" {
+		return nil // It is about to be listed in its stage.
+	}
+	return a.Status.Find(a.Status.Stable)
+}
+
+// Pin implements delivery.Staging. Where rollouts that share a dependency disagree, the earliest version wins.
+func (s *staging) Pin(cluster string, d *api.Destination) (pin delivery.Pin) {
+	if s.foresees() {
+		return pin
+	}
+	var oldest *object.Meta
+	assigned := false
+	for _, a := range s.rollouts {
+		revision := a.revision(cluster)
+		entry := revision.Object(s.name)
+		if entry == nil {
+			continue
+		}
+		stored, meta := s.core.stored(a.Rollout, s.name, entry.Snapshot)
+		if stored == nil || rollout.RunsOnce(s.key.Kind) && stored.Template.UID != s.template.GetUid() {
+			continue
+		}
+		if assigned = true; a == s.own {
+			pin.Revision, pin.Updating = revision, a.members[cluster].Phase == api.MemberUpdating
+			pin.Needs = s.prerequisites(entry.Needs)
+		}
+		earlier := stored.Content != s.core.snapshot(s.template).Content
+		if earlier && (oldest == nil || meta.GetCreated() < oldest.GetCreated()) {
+			pin.Snapshot, oldest, pin.Behind = stored, meta, s.behind(a, revision, cluster)
+		} else if a == s.own && (!a.current || rollout.Differs(s.name, a.Status.Find(a.Status.Revision), revision)) {
+			pin.Behind = cmp.Or(pin.Behind, s.behind(a, revision, cluster))
+		}
+	}
+	unstaged := func(binding string) bool { return !s.core.isStaged(s.key.Namespace, binding) }
+	switch {
+	case s.rollout.Name != "" && pin.Revision == nil:
+		return delivery.Pin{Frozen: true, Behind: s.behind(s.own, nil, cluster)}
+	case !assigned && !d.Placed && len(d.RequiredBy) > 0 && !slices.ContainsFunc(d.RequiredBy, unstaged):
+		return delivery.Pin{Frozen: true, Behind: "no revision that the member runs has it as it is"}
+	}
+	return pin
+}
+
+// foresees reports whether this is a plan of an edit, which shows what the members get in the end.
+func (s *staging) foresees() bool {
+	edited := func(a *assignment) bool { return !a.current }
+	return s.core.supposed && s.obstacle == "" && (s.rollouts == nil || slices.ContainsFunc(s.rollouts, edited))
+}
+
+// behind says why a member gets a revision, which may be nil, that is not the template as it is. So may a be.
+func (s *staging) behind(a *assignment, revision *api.Revision, cluster string) string {
+	has := "it keeps what it has"
+	if revision != nil {
+		has = fmt.Sprintf("it keeps revision %d", revision.Number)
+	}
+	if a != nil && a != s.own {
+		has += " of " + api.Title(a.Key())
+	}
+	switch {
+	case s.obstacle != "":
+		return has + ": " + s.obstacle
+	case a == nil, a.Status.Blocked == "" && (!a.current || a.Status.Recording):
+		return has + ": the last edit is about to become a revision"
+	}
+	return has + ": " + rollout.Wait(&a.Status, cluster)
+}
+
+func (s *staging) prerequisites(names []api.ObjectName) (needs []*event.Prerequisite) {
+	for _, name := range names {
+		if key := name.In(s.key.Namespace); s.core.Resource(key.Kind).Watched() {
+			needs = append(needs, &event.Prerequisite{Ref: s.core.Resource(key.Kind).GetRef().At(key.Namespace, key.Name)})
+		}
+	}
+	return needs
+}
+
+// Awaited implements delivery.Staging. A workload's pods must start with the dependencies of their own revision, also
+// in a rollback. Scaling and repairs wait only for one that is on its way.
+func (s *staging) Awaited(cluster string, pin delivery.Pin) string {
+	if s.core.ordering {
+		return "" // Objects may need each other.
+	}
+	s.core.ordering = true
+	defer func() { s.core.ordering = false }()
+	for _, need := range pin.Revision.Object(s.name).Needs {
+		key := need.In(s.key.Namespace)
+		if s.plans == nil {
+			s.plans = map[object.Key]*delivery.Result{}
+		}
+		if _, planned := s.plans[key]; !planned {
+			s.plans[key] = s.core.planAsItStands(key)
+		}
+		c, entry := s.plans[key].Copy(cluster), pin.Revision.Object(need)
+		if c == nil || c.Destination == nil || entry == nil {
+			continue
+		}
+		gets := c.Pin.Snapshot
+		if gets == nil {
+			gets = s.core.snapshot(s.core.Index.Record(key).GetMeta())
+		}
+		wanted, _ := s.core.stored(s.own.Rollout, need, entry.Snapshot)
+		switch {
+		case c.State == delivery.Sending, c.State != delivery.Applied && pin.Updating:
+			return api.Title(key) + ": " + c.Reason
+		case pin.Updating && wanted != nil && wanted.Content != gets.Content:
+			return api.Title(key) + ": " + c.Pin.Behind
+		}
+	}
+	return ""
+}
+
+// Keeps implements delivery.Staging. An upgrade may rename a ConfigMap, and so delete one that the members which are
+// held back still need.
+func (s *staging) Keeps() string {
+	for _, a := range s.rollouts {
+		for _, revision := range a.Status.InUse() {
+			for _, o := range revision.Objects {
+				if slices.Contains(o.Needs, s.name) && !s.core.holds(a.Rollout, revision, o.Name) {
+					return fmt.Sprintf("its template was deleted, and it stays while revision %d of %s is in use",
+						revision.Number, api.Title(a.Key()))
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// Progress implements delivery.Staging. It leaves out a rollout that changes nothing for this template.
+func (s *staging) Progress() *delivery.Progress {
+	if s.obstacle != "" {
+		return &delivery.Progress{Failure: event.ReasonRolloutBlocked, Message: s.obstacle}
+	}
+	if s.own == nil || s.foresees() {
+		return nil
+	}
+	status := &s.own.Status
+	switch changed := rollout.Differs(s.name, status.Find(status.Revision), status.Find(status.Stable)); {
+	case status.Blocked != "":
+		return &delivery.Progress{Failure: event.ReasonRolloutBlocked, Message: status.Blocked}
+	case !s.own.current || !changed || status.Phase == api.Complete:
+		return nil
+	case status.Phase == api.Halted && !status.Recording:
+		return &delivery.Progress{Failure: event.ReasonRolloutHalted, Message: status.Message}
+	case status.Phase == api.RolledBack && !status.Recording:
+		return &delivery.Progress{Failure: event.ReasonRolledBack, Message: status.Message}
+	}
+	return &delivery.Progress{Message: status.Message}
+}
+
+// mark has a binding name its rollout, and declare what the revisions in use need besides. Current may be nil.
+func (s *staging) mark(desired, current *api.Binding) error {
+	if s == nil {
+		desired.SetMark(api.RolloutAnnotation, "")
+		return nil
+	}
+	desired.SetMark(api.RolloutAnnotation, s.rollout.Name)
+	if s.rollout.Name == "" || s.foresees() {
+		return nil
+	}
+	if s.own == nil {
+		return depend.Extend(desired, current, nil)
+	}
+	status := &s.own.Status
+	if stable := status.Find(status.Stable).Object(s.name); stable != nil && stable.Restart != 0 {
+		desired.SetMark(api.RestartAnnotation, strconv.FormatInt(stable.Restart, 10))
+	}
+	if status.Stable != 0 {
+		current = nil // Otherwise nothing but the binding knows what the members' copies need.
+	}
+	var needs []api.Dependency
+	for _, revision := range status.InUse() {
+		// For the template as it is, the binding has them already, and perhaps by a selector.
+		if entry := revision.Object(s.name); entry != nil && !s.core.holds(s.own.Rollout, revision, s.name) {
+			for _, need := range s.prerequisites(entry.Needs) {
+				ref := need.GetRef()
+				needs = append(needs, api.Dependency{
+					APIVersion: ref.APIVersion(), Kind: ref.GetKind(), Namespace: ref.GetNamespace(), Name: ref.GetName(),
+				})
+			}
+		}
+	}
+	return depend.Extend(desired, current, needs)
+}
+
+// Staging says how rollouts bear on a verdict's template.
+type Staging struct {
+	// Rollouts are its own, and those that it is a dependency of. They must not be changed.
+	Rollouts []*api.Rollout
+	// Policy is set for an edit that a plan supposes, which would go through that policy's stages.
+	Policy *rollout.Policy
+}
+
+func (s *staging) describe() (d Staging) {
+	if s == nil {
+		return d
+	}
+	for _, a := range s.rollouts {
+		d.Rollouts = append(d.Rollouts, a.Rollout)
+	}
+	if s.foresees() {
+		d.Policy = s.policy
+	}
+	return d
+}
