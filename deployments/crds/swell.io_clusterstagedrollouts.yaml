@@ -200,7 +200,7 @@ spec:
                     approved:
                       type: boolean
                     members:
-                      description: Members are those that should have any of the objects.
+                      description: Members are those that should have any of the workloads.
                       items:
                         description: A RolloutMember is one member of a stage.
                         properties:

@@ -71,6 +71,12 @@ spec:
                       description: Object is missing for a large one.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    options:
+                      additionalProperties:
+                        type: string
+                      description: Options are the template's annotations that say
+                        how its copies are written.
+                      type: object
                     uid:
                       type: string
                   required:
@@ -102,6 +108,12 @@ spec:
                     description: Object is missing for a large one.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  options:
+                    additionalProperties:
+                      type: string
+                    description: Options are the template's annotations that say how
+                      its copies are written.
+                    type: object
                   uid:
                     type: string
                 required:

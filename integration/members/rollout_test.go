@@ -2,7 +2,9 @@ package members
 
 import (
 	"cmp"
+	"compress/gzip"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,8 +47,8 @@ func (f *trio) awaitPhase(phase string, revision int) {
 }
 
 // rollout returns the arguments of a subcommand of `swell rollout` about web.
-func (f *trio) rollout(verb string, flags ...string) []string {
-	return append([]string{"rollout", verb, "deploy/web", "-n", f.namespace, "--kubeconfig", f.hub.Kubeconfig}, flags...)
+func (f *trio) rollout(verb string) []string {
+	return []string{"rollout", verb, "deploy/web", "-n", f.namespace, "--kubeconfig", f.hub.Kubeconfig}
 }
 
 // awaitImages waits for those of web in east, north and west.
@@ -94,6 +96,10 @@ func (f *trio) goodReleasePasses() {
 	f.awaitImages("next", "app", "app")
 	// The log has every snapshot and every rollout.
 	rig.Must(f.t, rig.Want("the Secret's content is in the log", strings.Contains(string(rig.Streams(f.t, f.dir)), first), false))
+	stored, err := f.kubectl("get", "secrets", "-l", "swell.io/snapshot", "-o", `jsonpath={.items[0].data.objects\.v1}`)
+	rig.Must(f.t, err)
+	_, err = gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(stored)))
+	rig.Must(f.t, rig.Want("a snapshot's Secret is encrypted", errors.Is(err, gzip.ErrHeader), true))
 
 	status, said := rig.Run(f.t, "swell", append(f.rollout("promote"), "--kubeconfig", f.stranger())...)
 	f.wantSaid(said, "forbidden")

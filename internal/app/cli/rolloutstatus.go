@@ -104,8 +104,8 @@ func (c *rolloutCommand) printChanges(head string, s *api.RolloutStatus, shown m
 		show("stage "+stage.Name, row(stage.Name, "", "", stageState(s, stage)))
 		for _, m := range stage.Members {
 			state := strings.TrimSuffix(string(m.Phase)+": "+plaintext.Line(m.Message), ": ")
-			if s.Phase == api.RolledBack && m.Phase != api.MemberFailed || s.Phase == api.Complete &&
-				stage.Phase != api.StagePassed {
+			if s.Phase == api.RolledBack && m.Phase != api.MemberFailed ||
+				s.Phase == api.Complete && stage.Phase != api.StagePassed {
 				state = "" // It is about a revision that the member no longer has, or did not have yet.
 			}
 			show("member "+m.Name, row(stage.Name, m.Name, revisionText(m.Revision), state))

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/swell-io/swell/internal/model/selector"
-
 	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/engine/depend"
 	"github.com/swell-io/swell/internal/engine/index"
@@ -17,6 +15,7 @@ import (
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/model/selector"
 )
 
 const (
@@ -48,7 +47,8 @@ func (c *Core) decideRollout(v *Verdict, s *subject) {
 	}
 	g := &gathering{core: c, key: s.key, templates: map[api.ObjectName]*object.Meta{}}
 	g.Input = rollout.Input{
-		Rollout: c.Rollout(s.key), Restarts: map[api.ObjectName]int64{}, Now: c.now(), Started: c.Standing().Started, Lookup: g,
+		Rollout: c.Rollout(s.key), Restarts: map[api.ObjectName]int64{}, Evicted: map[string]bool{},
+		Now: c.now(), Started: c.Standing().Started, Lookup: g,
 	}
 	workloads := g.addWorkloads()
 	switch {
@@ -99,6 +99,9 @@ func (g *gathering) addWorkloads() (n int) {
 			g.Policy = s.policy
 		}
 		g.templates[name], g.Restarts[name] = template, delivery.Restart(b)
+		for _, e := range b.Evictions() {
+			g.Evicted[e.FromCluster] = g.Evicted[e.FromCluster] || e.Reason == api.EvictedUnhealthy
+		}
 		objects[name] = rollout.Object{Snapshot: c.snapshot(template), Needs: g.addDependencies(template, b)}
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.templates)) {
@@ -151,13 +154,14 @@ func (g *gathering) addDependencies(template *object.Meta, b *api.Binding) (need
 	return slices.Compact(needs)
 }
 
-// addMembers judges each member by the worst of its copies. A rollout that has ended has no need of that.
+// addMembers judges each member that should have a workload by the worst of its copies. A rollout that has ended has
+// no need of that.
 func (g *gathering) addMembers() {
 	if s, r := g.Rollout.Status, g.Rollout.Spec.Request; g.Obstacle != "" ||
 		!s.Underway() && !s.Recording && s.Revision > 0 && (r == nil || r.ID == s.ObservedRequest) && g.isCurrent() {
 		return
 	}
-	members := map[string]*rollout.Member{}
+	members, hasWorkload := map[string]*rollout.Member{}, map[string]bool{}
 	for _, o := range g.Objects {
 		key := g.templates[o.Template.Name].Key()
 		plan := g.core.planAsItStands(key)
@@ -172,6 +176,7 @@ func (g *gathering) addMembers() {
 				members[c.Cluster] = &rollout.Member{Applied: true}
 			}
 			m := members[c.Cluster]
+			hasWorkload[c.Cluster] = hasWorkload[c.Cluster] || !o.Dependency
 			if health, reason := plan.RolloutHealth(c, o.Dependency); health > m.Health {
 				const longest = 256 // The status has a line for each of many members.
 				m.Health, m.Reason = health, validText(api.Title(key)+": "+reason[:min(len(reason), longest)])
@@ -181,7 +186,7 @@ func (g *gathering) addMembers() {
 		}
 	}
 	for _, cluster := range g.core.Members() {
-		if m := members[cluster.Name]; m != nil {
+		if m := members[cluster.Name]; hasWorkload[cluster.Name] {
 			m.Member = cluster
 			g.Members = append(g.Members, *m)
 		}

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	jsonv1 "github.com/go-json-experiment/json/v1"
-
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -25,7 +24,8 @@ const writesAtOnce = 4
 func createRollout(absent *event.Assumption) *event.Write {
 	ref := absent.GetRef()
 	body := fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,"metadata":{"name":%q,"namespace":%q},"spec":{},`+
-		`"status":{"format":%d,"recording":true}}`, ref.APIVersion(), ref.GetKind(), ref.GetName(), ref.GetNamespace(), api.RolloutFormat)
+		`"status":{"format":%d,"recording":true}}`,
+		ref.APIVersion(), ref.GetKind(), ref.GetName(), ref.GetNamespace(), api.RolloutFormat)
 	return &event.Write{Verb: event.Write_VERB_CREATE, Target: absent, Body: body}
 }
 
@@ -113,7 +113,8 @@ func (g *gathering) storeSnapshot(o rollout.Object, number int64) *event.Write {
 		} `json:"metadata"`
 		Spec api.SnapshotSpec `json:"spec"`
 	}
-	doc.APIVersion, doc.Kind, doc.Metadata.Name, doc.Metadata.Namespace = ref.APIVersion(), ref.GetKind(), ref.GetName(), namespace
+	doc.APIVersion, doc.Kind = ref.APIVersion(), ref.GetKind()
+	doc.Metadata.Name, doc.Metadata.Namespace = ref.GetName(), namespace
 	doc.Metadata.Owners = []metav1.OwnerReference{{
 		APIVersion: ref.APIVersion(), Kind: g.key.Kind.Kind, Name: g.key.Name, UID: g.Rollout.UID,
 	}}

@@ -248,14 +248,11 @@ func TestStages(t *testing.T) {
 	})
 	stagedStory(t, "a member that joins midway gets the revision of its stage", `"stages":[
 		{"name":"canary","clusters":{"exclude":["west"]}},{"name":"rest","approval":"Manual"}]`, func(r *region) {
-		all := object.Key{Kind: api.PropagationPolicy, Namespace: "shop", Name: "all"}
-		r.patchf(all, `{"spec":{"placement":{"clusterAffinity":{"exclude":["north"]}}}}`)
-		r.run(time.Minute)
+		r.leaveOut(`["north"]`)
 		r.setImage("v2")
 		r.run(time.Hour)
 		r.sent = nil
-		r.patchf(all, `{"spec":{"placement":{"clusterAffinity":null}}}`)
-		r.run(time.Minute)
+		r.leaveOut("null")
 		r.wantVersions(image, "v2", "v2", "v1")
 		if n := r.members["north"].Copies[shopApp].GetGeneration(); n != 1 {
 			r.t.Fatalf("north was written %d times", n)
@@ -329,7 +326,6 @@ func TestStages(t *testing.T) {
 }
 
 func TestStagedDependencies(t *testing.T) {
-	const restart = `spec.template.metadata.annotations.swell\.io/restarted-for-revision`
 	stagedStory(t, "pods are replaced for a new ConfigMap, after it, and not again when the policy goes", twoStages, func(r *region) {
 		r.sent = nil
 		r.setConfig("v2")
@@ -339,7 +335,7 @@ func TestStagedDependencies(t *testing.T) {
 		var order []string
 		for _, d := range r.sent {
 			if d.GetWork().GetCluster() == "west" {
-				order = append(order, d.Key().Name+gjson.GetBytes(d.GetWork().GetBody(), restart).Str)
+				order = append(order, d.Key().Name+gjson.GetBytes(d.GetWork().GetBody(), restartedFor).Str)
 			}
 		}
 		if fmt.Sprint(order) != "[settings app2]" || r.Get(appRollout) != nil {
@@ -361,10 +357,9 @@ func TestStagedDependencies(t *testing.T) {
 		r.ask(api.Undo, 0)
 		r.wantRollout("revision 1 needs ConfigMap/settings, which has been deleted")
 	})
-	other := object.Key{Kind: deployment, Namespace: "shop", Name: "other"}
 	stagedStory(t, "a shared one reaches a member only when both workloads' rollouts do", threeStages, func(r *region) {
-		r.resize(other, 3)
-		r.mount(other, "settings")
+		r.resize(otherApp, 3)
+		r.mount(otherApp, "settings")
 		r.run(5 * time.Minute)
 		promoteOther := func(verb api.RolloutVerb, revision int) {
 			r.patchf(object.Key{Kind: api.StagedRollout, Namespace: "shop", Name: "other-deployment"},
@@ -382,10 +377,10 @@ func TestStagedDependencies(t *testing.T) {
 		r.wantRollout("Complete")
 	})
 	stagedStory(t, "workloads that go together stop together", twoStages+rollsBack+`,"together":true`, func(r *region) {
-		r.resize(other, 3)
+		r.resize(otherApp, 3)
 		r.run(5 * time.Minute)
 		r.setImage("v2")
-		r.patchf(other, `{"metadata":{"labels":{"release":"bad-2"}}}`)
+		r.patchf(otherApp, `{"metadata":{"labels":{"release":"bad-2"}}}`)
 		r.run(5 * time.Minute)
 		r.wantVersions(image, "v2", "v1", "v1")
 		r.run(10 * time.Minute)
@@ -405,7 +400,7 @@ func TestStagedDependencies(t *testing.T) {
 
 func TestAPolicyThatCannotWorkLetsNothingThrough(t *testing.T) {
 	for words, spoil := range map[string]func(*region){
-		"it has the unknown field /spec/stages/0/aproval": func(r *region) { r.stage(`"stages":[{"name":"all","aproval":"Manual"}]`) },
+		"it has the unknown field /spec/stages/0/approved": func(r *region) { r.stage(`"stages":[{"name":"all","approved":"Manual"}]`) },
 		"the member west is in no stage": func(r *region) {
 			r.stage(`"stages":[{"name":"some","clusters":{"exclude":["west"]}}]`)
 		},
@@ -436,7 +431,7 @@ func TestAPolicyThatCannotWorkLetsNothingThrough(t *testing.T) {
 		r.delete(careful)
 		r.run(time.Hour)
 		r.wantVersions(image, "bad-2", "v1", "v1")
-		r.wantReason(shopApp, "delete StagedRollout shop/app-deployment to let every member have it")
+		r.wantReason(shopApp, "delete StagedRollout shop/app-deployment to let the edit go on")
 		r.delete(appRollout)
 		r.run(time.Minute)
 		r.wantVersions(image, "bad-2", "bad-2", "bad-2")

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/swell-io/swell/internal/engine/depend"
-
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/engine/rollout"
 	"github.com/swell-io/swell/internal/model/api"
@@ -63,13 +62,15 @@ type stager struct {
 
 // stagerOf takes a template and its binding.
 func (c *Core) stagerOf(template *object.Meta, b *api.Binding) (s stager) {
-	policies := c.selecting(template)
+	policies, named := c.selecting(template), rolloutOf(b)
+	// To delete, replace or rename a policy must not send a bad revision everywhere, nor forget the stable one.
+	stays := func(why string) stager {
+		return stager{rollout: named, obstacle: why + ", and its rollout has not ended well: delete " + api.Title(named) +
+			" to let the edit go on"}
+	}
 	if len(policies) == 0 {
-		// To delete a policy by mistake, or to replace it, must not send a bad revision everywhere.
-		if r := c.Rollout(rolloutOf(b)); r != nil && (r.Status.Phase != api.Complete && r.Status.Revision > 0) {
-			s.rollout = r.Key()
-			s.obstacle = "no rollout policy selects it any more, and its rollout has not ended well: delete " +
-				api.Title(s.rollout) + " to let every member have it"
+		if c.isUnfinished(named, template) {
+			return stays("no rollout policy selects it any more")
 		}
 		return s
 	}
@@ -77,10 +78,12 @@ func (c *Core) stagerOf(template *object.Meta, b *api.Binding) (s stager) {
 	s.rollout = rolloutKey(template.Key().Namespace, p.RolloutName(b.Metadata.Name))
 	switch {
 	case len(policies) > 1:
-		if named := rolloutOf(b); named.Name != "" {
+		if named.Name != "" {
 			s.rollout = named // Its members stay repairable.
 		}
 		s.obstacle = fmt.Sprintf("both %v and %v select it", p, policies[1])
+	case s.rollout != named && c.isUnfinished(named, template):
+		return stays(fmt.Sprintf("%v would move it to %s", p, api.Title(s.rollout)))
 	case p.Fault != nil:
 		s.obstacle = fmt.Sprintf("%v cannot work: %v", p, p.Fault)
 	case !c.Resource(s.rollout.Kind).Watched() || !c.Resource(api.ScopeOf(s.rollout.Namespace).Snapshot).Watched():
@@ -93,6 +96,16 @@ func (c *Core) stagerOf(template *object.Meta, b *api.Binding) (s stager) {
 		s.policy = p
 	}
 	return s
+}
+
+// isUnfinished reports whether a rollout has failed, is under way, or holds back an edit of a template.
+func (c *Core) isUnfinished(key object.Key, template *object.Meta) bool {
+	r := c.Rollout(key)
+	if r == nil || r.Status.Revision == 0 {
+		return false
+	}
+	stable := r.Status.Find(r.Status.Stable)
+	return r.Status.Phase != api.Complete || !c.holdsWithNeeds(r, stable, api.NameOf(template.Key()))
 }
 
 func dedicated(kind object.Kind) string {
@@ -169,10 +182,11 @@ func (c *Core) stored(r *api.Rollout, template api.ObjectName, number int64) (*r
 // snapshot takes one of a template as it is.
 func (c *Core) snapshot(template *object.Meta) *rollout.Snapshot {
 	revise, policies := c.reviseRule(template.Key().Kind), c.Overrides(template)
-	id := fmt.Sprint("now", template.GetFingerprint(), revise)
+	versions := fmt.Append(nil, "now", template.GetFingerprint(), revise)
 	for _, p := range policies {
-		id += fmt.Sprint(" ", p.Meta.GetFingerprint())
+		versions = fmt.Append(versions, " ", p.Meta.GetFingerprint())
 	}
+	id := string(versions)
 	s, ok := c.snapshots.Get(id)
 	if !ok {
 		var overrides []rollout.Source
@@ -200,6 +214,13 @@ func (c *Core) holds(r *api.Rollout, revision *api.Revision, name api.ObjectName
 	}
 	stored, _ := c.stored(r, name, entry.Snapshot)
 	return stored != nil && stored.Content == c.snapshot(template).Content
+}
+
+// holdsWithNeeds is holds for a template that exists, and for the dependencies that it has in the revision.
+func (c *Core) holdsWithNeeds(r *api.Rollout, revision *api.Revision, name api.ObjectName) bool {
+	edited := func(name api.ObjectName) bool { return !c.holds(r, revision, name) }
+	entry := revision.Object(name)
+	return entry != nil && !edited(name) && !slices.ContainsFunc(entry.Needs, edited)
 }
 
 // decideRolloutPolicy only says how the policy stands. What it does is decided for each rollout.

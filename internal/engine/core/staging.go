@@ -56,10 +56,8 @@ func (c *Core) stagingOf(key object.Key, template *object.Meta, b *api.Binding) 
 		if r == nil || k != s.rollout && !dependsOn(r, s.name) {
 			continue
 		}
-		a, newest := &assignment{Rollout: r, members: rollout.Assigned(&r.Status)}, r.Status.Find(r.Status.Revision)
-		edited := func(name api.ObjectName) bool { return !c.holds(r, newest, name) }
-		entry := newest.Object(s.name)
-		a.current = entry != nil && !edited(s.name) && !slices.ContainsFunc(entry.Needs, edited)
+		a := &assignment{Rollout: r, members: rollout.Assigned(&r.Status)}
+		a.current = c.holdsWithNeeds(r, r.Status.Find(r.Status.Revision), s.name)
 		if s.rollouts = append(s.rollouts, a); k == s.rollout {
 			s.own = a
 		}
@@ -78,13 +76,21 @@ func dependsOn(r *api.Rollout, name api.ObjectName) bool {
 	})
 }
 
-// revision returns the one that a member is to run; nil if it is to keep what it has.
-func (a *assignment) revision(cluster string) *api.Revision {
+// omits reports whether a rollout that is under way does not list a member, which has none of its workloads so far.
+func (a *assignment) omits(cluster string) bool {
+	_, listed := a.members[cluster]
+	return !listed && a.Status.Underway() && a.Status.Blocked == ""
+}
+
+// revision returns the one of a rollout that says what a member gets of the template; nil if none does.
+func (s *staging) revision(a *assignment, cluster string) *api.Revision {
 	if m, listed := a.members[cluster]; listed {
 		return a.Status.Find(m.Revision)
 	}
-	if a.Status.Underway() && a.Status.Blocked == "" {
-		return nil // It is about to be listed in its stage.
+	speaks := func(other *assignment) bool { return !other.omits(cluster) }
+	// A workload is about to be listed in its stage. A dependency follows the rollouts that have the member, if any do.
+	if a.omits(cluster) && (a == s.own || slices.ContainsFunc(s.rollouts, speaks)) {
+		return nil
 	}
 	return a.Status.Find(a.Status.Stable)
 }
@@ -97,7 +103,7 @@ func (s *staging) Pin(cluster string, d *api.Destination) (pin delivery.Pin) {
 	var oldest *object.Meta
 	assigned := false
 	for _, a := range s.rollouts {
-		revision := a.revision(cluster)
+		revision := s.revision(a, cluster)
 		entry := revision.Object(s.name)
 		if entry == nil {
 			continue
@@ -108,7 +114,7 @@ func (s *staging) Pin(cluster string, d *api.Destination) (pin delivery.Pin) {
 		}
 		if assigned = true; a == s.own {
 			pin.Revision, pin.Updating = revision, a.members[cluster].Phase == api.MemberUpdating
-			pin.Needs = s.prerequisites(entry.Needs)
+			pin.Needs, pin.Restart = s.prerequisites(entry.Needs), entry.Restart
 		}
 		earlier := stored.Content != s.core.snapshot(s.template).Content
 		if earlier && (oldest == nil || meta.GetCreated() < oldest.GetCreated()) {
@@ -117,12 +123,15 @@ func (s *staging) Pin(cluster string, d *api.Destination) (pin delivery.Pin) {
 			pin.Behind = cmp.Or(pin.Behind, s.behind(a, revision, cluster))
 		}
 	}
-	unstaged := func(binding string) bool { return !s.core.isStaged(s.key.Namespace, binding) }
+	staged := func(binding string) bool { return s.core.isStaged(s.key.Namespace, binding) }
 	switch {
 	case s.rollout.Name != "" && pin.Revision == nil:
 		return delivery.Pin{Frozen: true, Behind: s.behind(s.own, nil, cluster)}
-	case !assigned && !d.Placed && len(d.RequiredBy) > 0 && !slices.ContainsFunc(d.RequiredBy, unstaged):
-		return delivery.Pin{Frozen: true, Behind: "no revision that the member runs has it as it is"}
+	case !assigned && slices.ContainsFunc(d.RequiredBy, staged):
+		others := d.Placed || slices.ContainsFunc(d.RequiredBy, func(binding string) bool { return !staged(binding) })
+		return delivery.Pin{Frozen: true, FirstCopy: others, Behind: "no revision that the member runs has it as it is"}
+	case pin.Restart != 0 && !pin.Updating:
+		s.deferRestart(cluster, &pin)
 	}
 	return pin
 }
@@ -158,57 +167,6 @@ func (s *staging) prerequisites(names []api.ObjectName) (needs []*event.Prerequi
 		}
 	}
 	return needs
-}
-
-// Awaited implements delivery.Staging. A workload's pods must start with the dependencies of their own revision, also
-// in a rollback. Scaling and repairs wait only for one that is on its way.
-func (s *staging) Awaited(cluster string, pin delivery.Pin) string {
-	if s.core.ordering {
-		return "" // Objects may need each other.
-	}
-	s.core.ordering = true
-	defer func() { s.core.ordering = false }()
-	for _, need := range pin.Revision.Object(s.name).Needs {
-		key := need.In(s.key.Namespace)
-		if s.plans == nil {
-			s.plans = map[object.Key]*delivery.Result{}
-		}
-		if _, planned := s.plans[key]; !planned {
-			s.plans[key] = s.core.planAsItStands(key)
-		}
-		c, entry := s.plans[key].Copy(cluster), pin.Revision.Object(need)
-		if c == nil || c.Destination == nil || entry == nil {
-			continue
-		}
-		gets := c.Pin.Snapshot
-		if gets == nil {
-			gets = s.core.snapshot(s.core.Index.Record(key).GetMeta())
-		}
-		wanted, _ := s.core.stored(s.own.Rollout, need, entry.Snapshot)
-		switch {
-		case c.State == delivery.Sending, c.State != delivery.Applied && pin.Updating:
-			return api.Title(key) + ": " + c.Reason
-		case pin.Updating && wanted != nil && wanted.Content != gets.Content:
-			return api.Title(key) + ": " + c.Pin.Behind
-		}
-	}
-	return ""
-}
-
-// Keeps implements delivery.Staging. An upgrade may rename a ConfigMap, and so delete one that the members which are
-// held back still need.
-func (s *staging) Keeps() string {
-	for _, a := range s.rollouts {
-		for _, revision := range a.Status.InUse() {
-			for _, o := range revision.Objects {
-				if slices.Contains(o.Needs, s.name) && !s.core.holds(a.Rollout, revision, o.Name) {
-					return fmt.Sprintf("its template was deleted, and it stays while revision %d of %s is in use",
-						revision.Number, api.Title(a.Key()))
-				}
-			}
-		}
-	}
-	return ""
 }
 
 // Progress implements delivery.Staging. It leaves out a rollout that changes nothing for this template.

@@ -113,9 +113,9 @@ func (p *planner) matches(c *Copy) bool {
 	// Its dependents wait until its mark names the template's last edit, even if that changed nothing else in the copy.
 	awaited := c.options.GetNeeded() && o.GetSource() != "" && o.GetSource() != c.options.GetSource()
 	// A copy that has never had Karmada's marks gets them with its next write. One that has lost its policy keeps them.
-	misnamed := o.GetIdentity() != "" && o.GetIdentity() != p.identity && !p.createdOnce(c) &&
+	misnamed := o.GetIdentity() != "" && o.GetIdentity() != p.identity && !c.createdOnce() &&
 		!LostPolicy(p.Bindings.Desired)
-	return o.Live() && !o.GetDrifted() && !awaited && !misnamed && (o.GetDigest() == c.Digest || p.createdOnce(c)) &&
+	return o.Live() && !o.GetDrifted() && !awaited && !misnamed && (o.GetDigest() == c.Digest || c.createdOnce()) &&
 		o.GetTemplateUid() == p.Template.Meta.GetUid() && o.GetPreserve() == p.Bindings.Desired.Preserves()
 }
 

@@ -63,9 +63,10 @@ type planner struct {
 	// upToDate is set if the current binding was made from the template as it is.
 	upToDate bool
 
-	renderers    map[*rollout.Snapshot]*renderer // The one for the template as it is has the key nil.
-	options      *event.WriteOptions             // Nil until needed.
-	identity     string                          // The hash of the options' Identity.
+	// In both of these, the template as it is has the key nil.
+	renderers    map[*rollout.Snapshot]*renderer
+	options      map[*rollout.Snapshot]*event.WriteOptions
+	identity     string // The hash of the options' Identity.
 	dependencies []*event.Prerequisite
 	declaring    *api.Binding // The binding that has those dependencies.
 	nextLook     time.Time

@@ -44,7 +44,7 @@ func (p *placer) Obstacle(from string, staying []api.TargetCluster, bars func(st
 		i := slices.IndexFunc(staying, func(old api.TargetCluster) bool { return old.Name == t.Name })
 		return i < 0 && !p.Fleet.IsSilent(t.Name) || i >= 0 && t.Replicas > staying[i].Replicas
 	}
-	obstacle := ""
+	var obstacle string
 	switch {
 	case !result.Scheduled:
 		obstacle = result.Message

@@ -2,6 +2,8 @@ package delivery
 
 import (
 	"fmt"
+	"github.com/swell-io/swell/internal/engine/rollout"
+	"google.golang.org/protobuf/proto"
 	"slices"
 	"strings"
 
@@ -15,21 +17,26 @@ import (
 // createOnlyPrefix begins the digest of a create-only copy.
 const createOnlyPrefix = "once-"
 
-// writeOptions returns what an agent has to know of a template beside its rendering.
-func writeOptions(in *Input) (*event.WriteOptions, error) {
+// writeOptions returns what an agent has to know of a template beside its rendering. The snapshot is nil for the
+// template as it is.
+func writeOptions(in *Input, s *rollout.Snapshot) (*event.WriteOptions, error) {
 	meta := in.Template.Meta
-	o := &event.WriteOptions{Source: meta.GetDigest(), Needed: isDependency(in.Bindings.Desired), Identity: identityOf(in)}
-	if in.Key.Kind == object.Service {
-		o.Allocated = allocated(meta, in.Template.Body)
+	digest, body, marks := meta.GetDigest(), in.Template.Body, meta.GetMarks()
+	if s != nil {
+		digest, body, marks = s.Template.Digest, s.Template.Body(), s.Template.Options
 	}
-	switch value, set := meta.GetMarks()[api.CreateOnlyAnnotation]; {
+	o := &event.WriteOptions{Source: digest, Needed: isDependency(in.Bindings.Desired), Identity: identityOf(in)}
+	if in.Key.Kind == object.Service {
+		o.Allocated = allocated(meta, body)
+	}
+	switch value, set := marks[api.CreateOnlyAnnotation]; {
 	case value == "true":
 		o.CreateOnly, o.Source = true, "" // Nothing must wait for an edit that never comes.
 	case set && value != "false":
 		return nil, fmt.Errorf(`its annotation %s is %q, and has to be "true" or "false"`, api.CreateOnlyAnnotation, value)
 	}
 	var err error
-	o.LeaveAlone, err = leaveAlone(meta.GetMarks()[api.LeaveAloneAnnotation])
+	o.LeaveAlone, err = leaveAlone(marks[api.LeaveAloneAnnotation])
 	return o, err
 }
 
@@ -127,29 +134,36 @@ func VersionFor(m *api.Member, r *event.Resource) string {
 
 // addOptions completes a rendered copy with how it is written. Whatever is unusual about that goes into its digest, so
 // that a change of it reaches the member.
-func (p *planner) addOptions(c *Copy, cluster *api.Member) (err error) {
-	if p.options == nil {
-		if p.options, err = writeOptions(&p.Input); err != nil {
+func (p *planner) addOptions(c *Copy, cluster *api.Member) error {
+	if c.options = p.options[c.Pin.Snapshot]; c.options == nil {
+		o, err := writeOptions(&p.Input, c.Pin.Snapshot)
+		if err != nil {
 			return err
 		}
-		p.identity = p.options.GetIdentity().Hash()
+		if p.options == nil {
+			p.options, p.identity = map[*rollout.Snapshot]*event.WriteOptions{}, o.GetIdentity().Hash()
+		}
+		c.options, p.options[c.Pin.Snapshot] = o, o
 	}
-	c.options = p.stagedOptions(c)
+	if c.Pin.Revision != nil {
+		c.options = proto.CloneOf(c.options)
+		c.options.Ordered = true
+	}
 	if len(p.Resource.GetVersions()) > 1 {
 		if version := VersionFor(cluster, p.Resource); version != p.Resource.GetRef().GetVersion() {
 			c.RenderSpec.Version = version
 		}
 	}
-	if version, paths := c.RenderSpec.GetVersion(), p.options.GetLeaveAlone(); version != "" || paths != nil {
+	if version, paths := c.RenderSpec.GetVersion(), c.options.GetLeaveAlone(); version != "" || paths != nil {
 		c.Digest = Digest(fmt.Appendf(nil, "%s%q%q", c.Digest, version, paths))
 	}
-	if p.options.GetCreateOnly() {
+	if c.options.GetCreateOnly() {
 		c.Digest = createOnlyPrefix + c.Digest
 	}
 	return nil
 }
 
 // createdOnce reports whether a create-only copy exists, and is marked as one.
-func (p *planner) createdOnce(c *Copy) bool {
-	return p.options.GetCreateOnly() && strings.HasPrefix(c.Observed.GetDigest(), createOnlyPrefix)
+func (c *Copy) createdOnce() bool {
+	return c.options.GetCreateOnly() && strings.HasPrefix(c.Observed.GetDigest(), createOnlyPrefix)
 }

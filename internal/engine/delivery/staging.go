@@ -3,14 +3,11 @@ package delivery
 import (
 	"strconv"
 
-	"github.com/swell-io/swell/internal/model/fleet"
-
-	"google.golang.org/protobuf/proto"
-
 	"github.com/swell-io/swell/internal/engine/rollout"
 	"github.com/swell-io/swell/internal/engine/status"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/fleet"
 )
 
 // Staging says which version of a template each member gets, where rollouts decide that.
@@ -37,6 +34,10 @@ type Pin struct {
 	Behind string
 	// Frozen says that no version is known that it may get, so that it keeps what it has.
 	Frozen bool
+	// FirstCopy says that a frozen member which has no copy may get one, since something else needs it there.
+	FirstCopy bool
+	// Restart is the RenderSpec.Restart, where there is a Revision.
+	Restart int64
 	// Needs replaces the binding's dependencies, where there is a Revision.
 	Needs []*event.Prerequisite
 }
@@ -69,6 +70,9 @@ func (p *planner) pin(c *Copy, cluster *api.Member) *renderer {
 	if p.Staging != nil {
 		c.Pin = p.Staging.Pin(c.Cluster, c.Destination)
 	}
+	if c.Pin.FirstCopy && !c.Observed.Live() {
+		c.Pin = Pin{}
+	}
 	converted := len(p.Resource.GetVersions()) > 1 && VersionFor(cluster, p.Resource) != p.Resource.GetRef().GetVersion()
 	if c.Pin.Snapshot != nil && converted {
 		c.Pin.Snapshot, c.Pin.Frozen = nil, true // Only the hub can convert a template, and only as it is now.
@@ -84,8 +88,8 @@ func (p *planner) pin(c *Copy, cluster *api.Member) *renderer {
 
 // restart returns a copy's RenderSpec.Restart.
 func (r *renderer) restart(c *Copy) int64 {
-	if entry := c.Pin.Revision.Object(api.NameOf(r.in.Key)); entry != nil {
-		return entry.Restart
+	if c.Pin.Revision != nil {
+		return c.Pin.Restart
 	}
 	return Restart(r.in.Bindings.Desired)
 }
@@ -103,22 +107,6 @@ func (r *renderer) holdBack(spec *event.RenderSpec) {
 	if spec.Replicas == nil && r.snapshot.Scalable && b.Spec.Placement != nil && b.Spec.Components == nil {
 		spec.Replicas = new(b.Spec.Replicas)
 	}
-}
-
-// stagedOptions returns a copy's write options.
-func (p *planner) stagedOptions(c *Copy) *event.WriteOptions {
-	if c.Pin.Revision == nil && c.Pin.Snapshot == nil {
-		return p.options
-	}
-	o := proto.CloneOf(p.options)
-	o.Ordered = c.Pin.Revision != nil
-	if s := c.Pin.Snapshot; s != nil && !o.GetCreateOnly() {
-		o.Source = s.Template.Digest
-	}
-	if s := c.Pin.Snapshot; s != nil && o.GetAllocated() != nil {
-		o.Allocated = allocated(p.Template.Meta, s.Template.Body())
-	}
-	return o
 }
 
 func (p *planner) awaited(c *Copy) string {

@@ -92,11 +92,12 @@ func TestTaintPolicies(t *testing.T) {
 		if c.ready != "" {
 			m.Status.Conditions = []metav1.Condition{{Type: "Ready", Status: c.ready}}
 		}
-		got := ""
+		var taints []string
 		for _, taint := range Taints(m, c.policies) {
-			got += taint.Key + " since " + map[int64]string{api.NowTime().Unix(): "now", noon.Unix(): "noon"}[taint.TimeAdded.Unix()]
+			since := map[int64]string{api.NowTime().Unix(): "now", noon.Unix(): "noon"}[taint.TimeAdded.Unix()]
+			taints = append(taints, taint.Key+" since "+since)
 		}
-		if got != c.want {
+		if got := strings.Join(taints, ""); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

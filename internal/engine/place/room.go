@@ -101,7 +101,7 @@ func (r *round) spreadAndShare(fit []candidate, why notes) Result {
 				cmp.Compare(r.room(b), r.room(a)))
 		}
 		if r.settled(fit) {
-			prefer = func(a, b candidate) int { return 0 } // This spares counting the room at every decision.
+			prefer = func(_, _ candidate) int { return 0 } // This spares counting the room at every decision.
 		}
 		var err error
 		chosen, remark, err = spread(fit, constraints, prefer, why)

@@ -42,8 +42,10 @@ type Input struct {
 	Objects []Object
 	// Restarts has the Restart that each one's copies have from an earlier rollout.
 	Restarts map[api.ObjectName]int64
-	// Members are those that should have any of them, in order of name.
+	// Members are those that should have any of the workloads, in order of name.
 	Members []Member
+	// Evicted has the members that an application failover is taking a workload from.
+	Evicted map[string]bool
 	// Now is the time of the last tick, and Started when Swell last started.
 	Now, Started time.Time
 	Lookup       Lookup
@@ -108,6 +110,7 @@ func Advance(in Input) Result {
 	if in.Obstacle == "" {
 		s.Policy = in.Policy.String()
 		a.record()
+		a.judgeEvicted()
 		a.listMembers()
 		if s.Phase == api.Progressing && !s.Recording {
 			a.progress()
@@ -177,8 +180,8 @@ func (a *advance) restart() {
 	a.enter(api.Progressing, fmt.Sprintf("revision %d begins", a.Status.Revision))
 }
 
-// listMembers sorts the members into the policy's stages as they are now. One that is in a stage which has been passed
-// gets the newest revision. A rollout that has ended keeps its list, so that it costs no further write.
+// listMembers sorts the members into the policy's stages as they are now. A rollout that has ended keeps its list, so
+// that it costs no further write.
 func (a *advance) listMembers() {
 	s := &a.Status
 	if !s.Underway() {
@@ -205,9 +208,6 @@ func (a *advance) listMembers() {
 		entry, listed := entries[m.Name]
 		if !listed {
 			entry = api.RolloutMember{Name: m.Name, Revision: s.Stable, Phase: api.MemberWaiting}
-		}
-		if stages[i].Phase == api.StagePassed && entry.Phase == api.MemberWaiting {
-			a.admit(&entry)
 		}
 		stages[i].Members = append(stages[i].Members, entry)
 	}

@@ -38,7 +38,7 @@ const (
 	Silent
 )
 
-// A Member is a cluster that should have some of a rollout's objects.
+// A Member is a cluster that should have some of a rollout's workloads.
 type Member struct {
 	*api.Member
 
@@ -89,6 +89,19 @@ func (a *advance) judgeStage(stage *api.StageStatus, spec api.Stage) (failure st
 		}
 	}
 	return ""
+}
+
+// judgeEvicted fails the newest revision if an application failover takes it from a member, which may be long before
+// that member's deadline.
+func (a *advance) judgeEvicted() {
+	for _, stage := range a.Status.Stages {
+		for _, m := range stage.Members {
+			if a.Status.Phase == api.Progressing && isAdmitted(m) && m.Phase != api.MemberHealthy && a.Evicted[m.Name] {
+				a.stop(fmt.Sprintf("%s, in the stage %s, was so unhealthy that it failed over", m.Name, stage.Name),
+					a.Policy.RollsBack())
+			}
+		}
+	}
 }
 
 func enter(entry *api.RolloutMember, phase api.MemberPhase, message string) {

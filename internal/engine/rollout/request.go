@@ -54,10 +54,13 @@ func (a *advance) retry() {
 		return
 	}
 	// Nobody was judged while it was halted.
-	for _, stage := range s.Stages {
-		for i, m := range stage.Members {
-			if m.Phase != api.MemberWaiting {
-				a.admit(&stage.Members[i])
+	for i, stage := range s.Stages {
+		if isDeserted(stage) {
+			s.Stages[i].Phase = api.StagePassed
+		}
+		for j, m := range stage.Members {
+			if isAdmitted(m) {
+				a.admit(&stage.Members[j])
 			}
 		}
 	}

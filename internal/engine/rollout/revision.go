@@ -24,6 +24,10 @@ func (a *advance) record() {
 			entry := newest.Object(o.Template.Name)
 			entry.Digest, entry.Dependency = o.Template.Digest, o.Dependency
 		}
+		// All that it changed may have been deleted since.
+		if s.Phase != api.Complete && len(a.Objects) > 0 && a.covers(s.Find(s.Stable)) {
+			a.completeAsStable()
+		}
 		return
 	}
 	next, rested := api.Revision{Number: s.Revision + 1, Created: api.NowTime()}, true
@@ -51,13 +55,17 @@ func (a *advance) record() {
 	s.History, s.Revision, s.Recording = append(s.History, next), next.Number, false
 	switch lacks := func(m Member) bool { return !m.Applied }; {
 	case stable:
-		s.Stages = nil
-		a.complete("is the same as the stable one, so all members get it at once")
+		a.completeAsStable()
 	case next.Number == 1 && len(a.Members) > 0 && !slices.ContainsFunc(a.Members, lacks):
 		a.complete("was in every member already")
 	default:
 		a.restart()
 	}
+}
+
+func (a *advance) completeAsStable() {
+	a.Status.Stages = nil
+	a.complete("is the same as the stable one, so all members get it at once")
 }
 
 // covers reports whether a revision, which may be nil, has each of the objects as it is. One that it has besides makes

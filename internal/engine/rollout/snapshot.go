@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -60,6 +61,10 @@ func Take(template Source, overrides []Source, revise string) *Snapshot {
 		template.Body = nil
 	}
 	spec := api.SnapshotSpec{Format: api.RolloutFormat, Template: template.stored()}
+	spec.Template.Options = maps.Clone(template.Meta.GetMarks())
+	maps.DeleteFunc(spec.Template.Options, func(name, _ string) bool {
+		return name != api.CreateOnlyAnnotation && name != api.LeaveAloneAnnotation
+	})
 	for _, o := range overrides {
 		spec.Overrides = append(spec.Overrides, o.stored())
 	}
@@ -77,10 +82,10 @@ func ParseSnapshot(body []byte, namespace, revise string) *Snapshot {
 
 func newSnapshot(spec api.SnapshotSpec, namespace, revise string) *Snapshot {
 	s, kind := &Snapshot{SnapshotSpec: spec}, spec.Template.Name.In(namespace).Kind
-	content := s.shape(kind, revise)
-	config := content
+	shape := s.shape(kind, revise)
+	content, config := []string{shape, fmt.Sprintf("%q", spec.Template.Options)}, []string{shape}
 	if body := spec.Template.Body(); kind == configMap && body != nil {
-		config = gjson.GetBytes(body, "{data,binaryData}").Raw
+		config[0] = gjson.GetBytes(body, "{data,binaryData}").Raw
 	}
 	for _, o := range spec.Overrides {
 		key := o.Name.In(namespace)
@@ -95,13 +100,13 @@ func newSnapshot(spec api.SnapshotSpec, namespace, revise string) *Snapshot {
 			version += fmt.Sprint(o.UID, o.Generation) // The log lacks what it does.
 		}
 		// A policy for everything is not aimed at what pods read, and its edit should not replace them all.
-		if content += version; !p.All {
-			config += version
+		if content = append(content, version); !p.All {
+			config = append(config, version)
 		}
 	}
-	s.Content = hash(content)
+	s.Content = hash(strings.Join(content, "\n"))
 	if kind == configMap || kind == object.Secret {
-		s.Config = hash(config)
+		s.Config = hash(strings.Join(config, "\n"))
 	}
 	return s
 }
@@ -145,11 +150,11 @@ func SnapshotName(r *api.Rollout, template api.ObjectName, number int64) string 
 // SecretName returns the name of a snapshot's Secret. It differs for other versions of the objects, so one that exists
 // already has the right content.
 func SecretName(snapshot string, objects []*event.Assumption) string {
-	versions := ""
+	var versions strings.Builder
 	for _, o := range objects {
-		versions += o.GetUid() + o.GetResourceVersion()
+		versions.WriteString(o.GetUid() + o.GetResourceVersion())
 	}
-	return withSuffix("swell-"+snapshot, hash(versions)[:6])
+	return withSuffix("swell-"+snapshot, hash(versions.String())[:6])
 }
 
 // withSuffix returns a valid name, however long the first part is.

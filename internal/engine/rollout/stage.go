@@ -20,6 +20,10 @@ func (a *advance) progress() {
 			a.stop(failure, a.Policy.RollsBack())
 			return
 		}
+		if stage := s.Stages[i]; isDeserted(stage) && slices.ContainsFunc(s.Stages[i+1:], hasWaiting) {
+			a.stop("the stage "+stage.Name+" has lost all of its members before it was passed", a.Policy.RollsBack())
+			return
+		}
 	}
 	// hold says why no further member gets the revision.
 	hold := s.Blocked
@@ -30,10 +34,17 @@ func (a *advance) progress() {
 		hold = "it is placed in no member"
 	}
 	for i := range s.Stages {
-		stage := &s.Stages[i]
+		stage, spec := &s.Stages[i], a.Policy.Spec.Stages[i]
+		if stage.Phase == api.StagePassed && !slices.ContainsFunc(stage.Members, isAdmitted) && hasWaiting(*stage) &&
+			spec.Approval == "Manual" && !stage.Approved {
+			stage.Phase = api.StagePending // It was passed only because it had no member.
+		}
 		if stage.Phase == api.StagePassed {
+			if hold == "" {
+				a.admitSome(stage, AtOnce(spec, len(stage.Members))) // Some may have joined since.
+			}
 			hold = cmp.Or(hold, a.trouble(stage))
-		} else if wait := a.run(stage, a.Policy.Spec.Stages[i], hold); wait != "" {
+		} else if wait := a.run(stage, spec, hold); wait != "" {
 			s.Message = wait
 			return
 		}
@@ -41,6 +52,17 @@ func (a *advance) progress() {
 	if s.Message = hold; hold == "" {
 		a.complete("has passed every stage")
 	}
+}
+
+// isDeserted reports whether a stage has begun, and has no member left that could pass it.
+func isDeserted(stage api.StageStatus) bool {
+	return len(stage.Members) == 0 && (stage.Phase == api.StageUpdating || stage.Phase == api.StageSoaking)
+}
+
+func isAdmitted(m api.RolloutMember) bool { return m.Phase != api.MemberWaiting }
+
+func hasWaiting(stage api.StageStatus) bool {
+	return slices.ContainsFunc(stage.Members, func(m api.RolloutMember) bool { return !isAdmitted(m) })
 }
 
 // run takes a stage whose turn has come as far as it can go. It says what the stage waits for; "" once it is passed.
@@ -79,7 +101,7 @@ func (a *advance) run(stage *api.StageStatus, spec api.Stage, hold string) (wait
 // admitSome gives the revision to waiting members, until so many are not healthy. Those that answer go first.
 func (a *advance) admitSome(stage *api.StageStatus, most int) {
 	for _, m := range stage.Members {
-		if m.Phase != api.MemberWaiting && !settled(m) {
+		if isAdmitted(m) && !settled(m) {
 			most--
 		}
 	}
@@ -108,7 +130,7 @@ func (a *advance) trouble(stage *api.StageStatus) string {
 	if late == nil {
 		return ""
 	}
-	first := late[max(slices.IndexFunc(late, func(m api.RolloutMember) bool { return m.Phase != api.MemberWaiting }), 0)]
+	first := late[max(slices.IndexFunc(late, isAdmitted), 0)]
 	who := first.Name
 	if len(late) > 1 {
 		who += fmt.Sprintf(" and %d more", len(late)-1)

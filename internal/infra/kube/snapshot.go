@@ -4,19 +4,19 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"crypto/hmac"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/tidwall/sjson"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"encoding/json"
-
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/swell-io/swell/internal/model/api"
@@ -24,12 +24,9 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// A snapshot's Secret has these fields. The first is a JSON list, compressed with gzip. The second is its HMAC under
-// the digest key, so that the right to write Secrets is not the right to write any object into a member.
-const (
-	snapshotObjects = "objects.v1"
-	snapshotMAC     = "mac.v1"
-)
+// snapshotObjects is the field of a snapshot's Secret: a JSON list, compressed with gzip and encrypted with AES-GCM. So
+// the rights to a namespace's Secrets neither show a ClusterOverridePolicy nor get any object written into a member.
+const snapshotObjects = "objects.v1"
 
 // StoreSnapshot creates a snapshot's Secret from the hub's objects, unless it exists.
 func (c *Client) StoreSnapshot(ctx context.Context, s *event.SnapshotSecret, owners []metav1.OwnerReference) error {
@@ -53,7 +50,7 @@ func (c *Client) StoreSnapshot(ctx context.Context, s *event.SnapshotSecret, own
 	if _, err := fmt.Fprintf(w, "[%s]", bytes.Join(objects, []byte(","))); errors.Join(err, w.Close()) != nil {
 		return errors.New("its objects cannot be compressed")
 	}
-	mac, err := c.snapshotMAC(ctx, s.GetRef(), packed.Bytes())
+	aead, err := c.snapshotCipher(ctx, s.GetRef())
 	if err != nil {
 		return err
 	}
@@ -64,7 +61,7 @@ func (c *Client) StoreSnapshot(ctx context.Context, s *event.SnapshotSecret, own
 			Labels: map[string]string{api.SnapshotLabel: "1"},
 		},
 		Type: api.SnapshotLabel, Immutable: new(true),
-		Data: map[string][]byte{snapshotObjects: packed.Bytes(), snapshotMAC: mac},
+		Data: map[string][]byte{snapshotObjects: aead.Seal(nil, nil, packed.Bytes(), nil)},
 	}
 	body, err := json.Marshal(secret)
 	if err == nil {
@@ -82,14 +79,15 @@ func (c *Client) ReadSnapshot(ctx context.Context, ref *object.Ref) ([]gjson.Res
 	if err != nil {
 		return nil, err
 	}
-	mac, err := c.snapshotMAC(ctx, ref, data[snapshotObjects])
+	aead, err := c.snapshotCipher(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	if !hmac.Equal(mac, data[snapshotMAC]) {
+	packed, err := aead.Open(nil, nil, data[snapshotObjects], nil)
+	if err != nil {
 		return nil, fmt.Errorf("%s is missing, or is not the one that Swell wrote", api.Title(ref.Key()))
 	}
-	r, err := gzip.NewReader(bytes.NewReader(data[snapshotObjects]))
+	r, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
@@ -106,12 +104,18 @@ func (c *Client) DeleteSnapshot(ctx context.Context, ref *object.Ref) error {
 	return c.Delete(ctx, ref, string(secret.UID), secret.ResourceVersion)
 }
 
-func (c *Client) snapshotMAC(ctx context.Context, ref *object.Ref, packed []byte) ([]byte, error) {
+// snapshotCipher has a key of its own for each Secret, which is derived from the digest key.
+func (c *Client) snapshotCipher(ctx context.Context, ref *object.Ref) (cipher.AEAD, error) {
 	key, err := c.DigestKey(ctx)
 	if err != nil {
 		return nil, err
 	}
-	h := hmac.New(sha256.New, key)
-	fmt.Fprintf(h, "snapshot %q %s", ref.Key().Path(), packed)
-	return h.Sum(nil), nil
+	if key, err = hkdf.Key(sha256.New, key, nil, "snapshot "+ref.Key().Path(), sha256.Size); err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
 }

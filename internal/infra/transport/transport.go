@@ -106,7 +106,11 @@ type Usage struct {
 }
 
 // The limits of a Usage. An agent leaves out the fullest nodes, and the resources that come last by name.
-const MaxCapacity, MaxNodes, MaxResources = 384 << 10, 10_000, 64
+const (
+	MaxCapacity  = 384 << 10
+	MaxNodes     = 10_000
+	MaxResources = 64
+)
 
 // APIs are what a member's API server says of itself.
 type APIs struct {

@@ -168,7 +168,7 @@ type StageStatus struct {
 	Name     string     `json:"name"`
 	Phase    StagePhase `json:"phase"`
 	Approved bool       `json:"approved,omitzero"`
-	// Members are those that should have any of the objects.
+	// Members are those that should have any of the workloads.
 	Members []RolloutMember `json:"members,omitempty"`
 }
 
@@ -263,6 +263,8 @@ type StoredObject struct {
 	UID        string     `json:"uid"`
 	Digest     string     `json:"digest"`
 	Generation int64      `json:"generation,omitzero"`
+	// Options are the template's annotations that say how its copies are written.
+	Options map[string]string `json:"options,omitempty"`
 	// Object is missing for a large one.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Object *runtime.RawExtension `json:"object,omitzero"`
