@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/query/export"
@@ -78,10 +79,9 @@ func (w *witness) edit(part int, quality string) {
 	[]func(string){w.setImage, w.setConfig, w.setOverride}[part](w.atHub[part])
 }
 
-// verify replays the engine's log as `swell replay --verify` does.
-func (w *witness) verify(dir string) {
-	e, path := w.engines[0], filepath.Join(dir, "log.zip")
-	file := must(os.Create(path))
+// export writes the engine's log to a file, and opens that.
+func (r *region) export(path string) *export.File {
+	e, file := r.engines[0], must(os.Create(path))
 	to := must(export.NewWriter(file, export.Header{Log: "test", Layout: e.layout, Exported: e.now, Start: 1}))
 	for _, entry := range e.events {
 		must(to, to.Event(entry))
@@ -91,17 +91,59 @@ func (w *witness) verify(dir string) {
 	}
 	must(to.Close())
 	must(file, file.Close())
-	exported := must(export.Open(path))
+	return must(export.Open(path))
+}
+
+// verify replays an export as `swell replay --verify` does, and closes it.
+func (r *region) verify(exported *export.File) {
 	defer exported.Close()
-	ctx := w.t.Context()
+	e, ctx := r.engines[0], r.t.Context()
 	v := must(must(replay.Exported(ctx, exported)).Verify(ctx, replay.Window{Until: e.position}, replay.Focus{}))
-	if v.Differing > 0 || v.Agreed != len(e.orders) {
-		w.t.Fatalf("of %d decisions: %+v, and first %+v", len(e.orders), v, v.First)
+	// A redacted log lacks the messages in a rollout's own status.
+	if v.Differing > 0 || v.Agreed == 0 || v.Agreed+v.Skipped[replay.NeedsRedacted] != len(e.orders) {
+		r.t.Fatalf("of %d decisions: %+v, and first %+v", len(e.orders), v, v.First)
 	}
 }
 
+func TestARedactedExportOfARolloutReplays(t *testing.T) {
+	dir, tried := t.TempDir(), false
+	rapid.Check(t, func(t *rapid.T) {
+		if tried {
+			return
+		}
+		e := newEngine(1, nil, "")
+		e.records = true
+		r := newRegion(t, e) // It has no override, whose decisions a redacted log cannot tell.
+		r.deploy("shop", 6, evenly, `"propagateDeps":true`)
+		r.mount(shopApp, "settings")
+		r.setConfig("v1")
+		r.stage(twoStages + rollsBack)
+		r.run(5 * time.Minute)
+		r.setConfig("confidential")
+		r.run(5 * time.Minute)
+		r.patchf(shopApp, `{"spec":{"template":{"spec":{"containers":[
+			{"name":"app","image":"bad-2","env":[{"name":"TOKEN","value":"confidential"}]}]}}}}`)
+		r.run(11 * time.Minute)
+		r.wantRollout("RolledBack")
+
+		plain, path := r.export(filepath.Join(dir, "plain.zip")), filepath.Join(dir, "redacted.zip")
+		defer plain.Close()
+		file, all := must(os.Create(path)), replay.Slice{Window: replay.Window{Until: e.position}, Redact: true}
+		must(must(replay.Exported(t.Context(), plain)).Export(t.Context(), file, all))
+		must(file, file.Close())
+		redacted := must(export.Open(path))
+		for entry, err := range must(replay.Exported(t.Context(), redacted)).Events(t.Context(), eventlog.Filter{}, 0) {
+			if text := must(entry, err).String(); strings.Contains(text, "confidential") {
+				t.Fatalf("it has a value in %s", text)
+			}
+		}
+		r.verify(redacted)
+		tried = true
+	})
+}
+
 func TestPropertyNoMemberIsAheadOfItsStage(t *testing.T) {
-	dir := t.TempDir()
+	path := filepath.Join(t.TempDir(), "log.zip")
 	rapid.Check(t, func(t *rapid.T) {
 		e := newEngine(pick[event.Layout](t, 1, 3), nil, "")
 		e.records = true
@@ -120,7 +162,7 @@ func TestPropertyNoMemberIsAheadOfItsStage(t *testing.T) {
 			case "outage":
 				w.silence(name, !w.members[name].down)
 			case "wipe":
-				w.verify(dir)
+				w.verify(w.export(path))
 				w.wipeWhole()
 			case "restart":
 				w.engines[0].reopen()
@@ -152,6 +194,6 @@ func TestPropertyNoMemberIsAheadOfItsStage(t *testing.T) {
 		}
 		w.wantRollout("Complete")
 		w.wantNothingDue("a key that was left undirtied", true)
-		w.verify(dir)
+		w.verify(w.export(path))
 	})
 }

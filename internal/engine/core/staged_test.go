@@ -308,6 +308,27 @@ func TestStages(t *testing.T) {
 		r.run(time.Minute)
 		r.wantVersions(image, "v2", "v2", "v2")
 	})
+	stagedStory(t, "a cluster-scoped template goes the same way", twoStages, func(r *region) {
+		const selectors = `"resourceSelectors":[{"apiVersion":"rbac.authorization.k8s.io/v1","kind":"ClusterRole"}]`
+		role := object.Key{Kind: clusterRole, Name: "reader"}
+		r.patchf(role, `{"rules":[{"verbs":["get"]}]}`)
+		r.patchf(object.Key{Kind: api.ClusterPropagationPolicy, Name: "roles"}, `{"spec":{%s,"placement":{}}}`, selectors)
+		r.patchf(object.Key{Kind: api.ClusterRolloutPolicy, Name: "roles"}, `{"spec":{%s,%s}}`, selectors, twoStages)
+		r.run(5 * time.Minute)
+		r.patchf(role, `{"rules":[{"verbs":["list"]}]}`)
+		r.run(time.Minute)
+		r.lose("west", role)
+		r.run(30 * time.Second)
+		r.wantInMember("east", role, "rules.0.verbs.0", "list")
+		r.wantInMember("west", role, "rules.0.verbs.0", "get")
+		r.run(time.Minute)
+		r.wantInMember("west", role, "rules.0.verbs.0", "list")
+		r.delete(role)
+		r.run(time.Minute)
+		if left := r.Keys(api.ClusterStagedRollout, api.ScopeOf("").Snapshot); len(left) > 0 {
+			r.t.Fatalf("%v are left", left)
+		}
+	})
 	stagedStory(t, "history is bounded, and an undo goes to a revision in it", `"stages":[{"name":"all"}],"historyLimit":3`, func(r *region) {
 		for i := range 6 {
 			r.setImage(fmt.Sprint("v", i+2))

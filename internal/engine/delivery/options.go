@@ -2,13 +2,13 @@ package delivery
 
 import (
 	"fmt"
-	"github.com/swell-io/swell/internal/engine/rollout"
-	"google.golang.org/protobuf/proto"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/swell-io/swell/internal/engine/rollout"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"

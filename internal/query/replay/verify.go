@@ -213,8 +213,7 @@ func (v *verifier) check(c record) check {
 	switch {
 	case v.log.Trimmed() && needsPast:
 		return check{sequence: c.sequence, skipReason: NeedsTrimmed}
-	case v.log.Redacted && (v.Scripted(c.key.Kind) || v.overridden(verdict) || api.IsRollout(c.key.Kind) ||
-		verdict.Staging.Rollouts != nil):
+	case v.log.Redacted && (v.Scripted(c.key.Kind) || v.overridden(verdict) || api.IsRollout(c.key.Kind)):
 		return check{sequence: c.sequence, skipReason: NeedsRedacted}
 	}
 	return check{sequence: c.sequence, differs: &r}
