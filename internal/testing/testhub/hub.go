@@ -176,6 +176,7 @@ func (h *Hub) startServer(flags map[string]string) error {
 	}
 	h.server = &envtest.APIServer{
 		Path: p.path, Err: p.log, CertDir: h.dir, EtcdURL: h.etcd.URL, StartTimeout: startTimeout,
+		StopTimeout: 90 * time.Second, // It first lets requests end, which may take up to a minute.
 	}
 	for name, value := range flags {
 		h.server.Configure().Set(name, value)
