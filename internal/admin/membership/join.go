@@ -153,7 +153,7 @@ func (r *Registry) checkUnique(ctx context.Context, name, id string) error {
 
 // storeSecret replaces all the data of a member's Secret, so that no old credential stays in it.
 func (r *Registry) storeSecret(ctx context.Context, name string, data map[string][]byte) error {
-	ref := secrets.At(Namespace, name)
+	ref := api.Secrets.At(Namespace, name)
 	secret := corev1.Secret{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: metav1.ObjectMeta{Name: name},
 		Data: data,

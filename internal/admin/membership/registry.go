@@ -23,7 +23,6 @@ var (
 	clusters = &object.Ref{
 		Group: api.Cluster.Group, Version: "v1alpha1", Kind: api.Cluster.Kind, Resource: "clusters",
 	}
-	secrets    = &object.Ref{Version: "v1", Kind: "Secret", Resource: "secrets"}
 	namespaces = &object.Ref{Version: "v1", Kind: "Namespace", Resource: "namespaces"}
 )
 

@@ -19,7 +19,7 @@ func (r *Registry) AccessTo(ctx context.Context, m *api.Member) (Access, error) 
 		return Access{}, errors.New("the Cluster has no spec.secretRef")
 	}
 	var secret corev1.Secret
-	raw, err := r.hub.Get(ctx, secrets.At(from.Namespace, from.Name))
+	raw, err := r.hub.Get(ctx, api.Secrets.At(from.Namespace, from.Name))
 	if err == nil {
 		err = json.Unmarshal(raw, &secret)
 	}

@@ -134,7 +134,7 @@ func (r *Registry) deleteSecret(ctx context.Context, name string) (bool, error) 
 	}) {
 		return false, err
 	}
-	ref := secrets.At(Namespace, name)
+	ref := api.Secrets.At(Namespace, name)
 	raw, err := r.hub.Get(ctx, ref)
 	if err == nil {
 		head := gjson.GetBytes(raw, "metadata")

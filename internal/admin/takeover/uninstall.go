@@ -32,7 +32,7 @@ type Removal struct {
 const workers = 8
 
 func secretAt(key object.Key) *object.Ref {
-	return &object.Ref{Version: "v1", Kind: "Secret", Resource: "secrets", Namespace: key.Namespace, Name: key.Name}
+	return api.Secrets.At(key.Namespace, key.Name)
 }
 
 // Uninstall takes Swell's annotations and finalizers off every object, and deletes its own objects. Claims and

@@ -119,7 +119,7 @@ func (c *rolloutCommand) promote() *cobra.Command {
 	var full bool
 	cmd := c.on(&cobra.Command{Use: "promote", Short: "Approve the stage that waits for approval"},
 		func(ctx context.Context, r *api.Rollout) error {
-			if edited := c.client.Edited(ctx, r); edited != "" || r.Status.Recording {
+			if c.client.Edited(ctx, r) != "" || r.Status.Recording {
 				return errors.New("there is a newer edit, which is about to become a revision: look at that first")
 			}
 			request := api.RolloutRequest{Verb: api.Promote}

@@ -84,7 +84,7 @@ func (a *applier) replace(before *object.Meta, after *index.Record, body []byte)
 	case api.IsRolloutPolicy(key.Kind):
 		old := a.RolloutPolicy(key)
 		store()
-		a.stagers = nil
+		a.stagePolicies = nil
 		a.rolloutPolicyChanged(key, old, a.RolloutPolicy(key))
 	case api.IsRollout(key.Kind):
 		old := a.Rollout(key)

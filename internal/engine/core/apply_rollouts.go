@@ -52,8 +52,8 @@ func (a *applier) rolloutChanged(key object.Key, before, after *api.Rollout) {
 		if r == nil {
 			continue
 		}
-		if standing := standingOf(&r.Status); standing != "" {
-			a.Index.SetStanding(key, standing, i == 1)
+		if state := stateOf(&r.Status); state != "" {
+			a.Index.SetRolloutState(key, state, i == 1)
 		}
 		for _, revision := range r.Status.InUse() {
 			for _, o := range revision.Objects {
@@ -68,14 +68,14 @@ func (a *applier) rolloutChanged(key object.Key, before, after *api.Rollout) {
 	}
 }
 
-func standingOf(s *api.RolloutStatus) index.Standing {
+func stateOf(s *api.RolloutStatus) index.RolloutState {
 	switch {
 	case s.Blocked != "":
 		return index.Blocked
 	case s.Recording:
 		return index.Recording
 	}
-	return map[api.RolloutPhase]index.Standing{
+	return map[api.RolloutPhase]index.RolloutState{
 		api.Progressing: index.Progressing, api.Halted: index.Halted, api.RolledBack: index.RolledBack,
 	}[s.Phase]
 }

@@ -56,7 +56,7 @@ type Core struct {
 	ledger        *capacity.Ledger
 	taintPolicies *[]api.TaintPolicySpec
 	triggers      map[object.Key]time.Time
-	stagers       map[string][]*rollout.Policy
+	stagePolicies map[string][]*rollout.Policy
 	anyStaged     *bool
 	// ordering is set while a template's dependencies are planned, to see whether it has to wait for them.
 	ordering bool

@@ -83,6 +83,12 @@ func (c *Core) plan(s *subject, template delivery.Template, bound *bindingResult
 	return delivery.Plan(in)
 }
 
+// planFor returns the plan for a template that exists, with its binding unchanged. Given no copies, it reads them.
+func (c *Core) planFor(s *subject, b *api.Binding, copies map[string]*fleet.Copy) *delivery.Result {
+	template := delivery.Template{Presence: delivery.Present, Meta: s.meta, Body: c.Index.Body(s.key)}
+	return c.plan(s, template, &bindingResult{current: b, copies: copies}, c.stagingOf(s.key, s.meta, b))
+}
+
 // syncReplicas gives a template the number of replicas that the members' autoscalers have chosen.
 func (c *Core) syncReplicas(v *Verdict, b *api.Binding) {
 	if n, differs := v.Delivery.AutoscaledReplicas(c.placement(b)); differs {

@@ -54,10 +54,7 @@ func (l *placeLookup) Body() []byte { return l.core.Index.Body(l.template.key) }
 
 func (l *placeLookup) AsItStands() *delivery.Result {
 	if l.asItStands == nil && l.current != nil {
-		s := l.template
-		template := delivery.Template{Presence: delivery.Present, Meta: s.meta, Body: l.Body()}
-		l.asItStands = l.core.plan(s, template, &bindingResult{current: l.current, copies: l.copies},
-			l.core.stagingOf(s.key, s.meta, l.current))
+		l.asItStands = l.core.planFor(l.template, l.current, l.copies)
 	}
 	return l.asItStands
 }
@@ -99,6 +96,6 @@ func (c *Core) reserve(v *Verdict, placement *delivery.Placement) {
 	if granted := c.Ledger().Of(v.Key); granted != nil && v.reservation == nil {
 		var nextLook time.Time
 		v.release, nextLook = v.Delivery.Release(granted, c.now())
-		v.NextLook = delivery.Earliest(v.NextLook, nextLook)
+		v.NextLook = api.Earliest(v.NextLook, nextLook)
 	}
 }

@@ -220,8 +220,7 @@ func (c *Core) planAsItStands(key object.Key) *delivery.Result {
 	}
 	record := c.Index.Record(key)
 	s := &subject{key: key, resource: c.Resource(key.Kind), record: record, meta: record.GetMeta()}
-	template := delivery.Template{Presence: delivery.Present, Meta: s.meta, Body: c.Index.Body(key)}
-	return c.plan(s, template, &bindingResult{current: b}, c.stagingOf(key, s.meta, b))
+	return c.planFor(s, b, nil)
 }
 
 // mayReturn reports whether a rollout without templates has one that may be just being made again.

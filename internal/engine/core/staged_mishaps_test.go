@@ -24,6 +24,13 @@ func (r *region) leaveOut(names string) {
 	r.run(time.Minute)
 }
 
+// placeSettings gives the ConfigMap a policy of its own, for all members.
+func (r *region) placeSettings() {
+	r.patchf(object.Key{Kind: api.PropagationPolicy, Namespace: "shop", Name: "settings"},
+		`{"spec":{"resourceSelectors":[{"apiVersion":"v1","kind":"ConfigMap","name":"settings"}],"placement":{}}}`)
+	r.run(time.Minute)
+}
+
 func (r *region) wantInMember(name string, key object.Key, path, want string) {
 	r.t.Helper()
 	if got := gjson.GetBytes(r.members[name].Copies[key].Body, path).String(); got != want {
@@ -74,9 +81,7 @@ func TestMembersThatComeAndGoDoNotPassAStage(t *testing.T) {
 	})
 	stagedStory(t, "one that has only a dependency is in no stage, and gets it last", threeStages, func(r *region) {
 		r.leaveOut(`["north"]`)
-		r.patchf(object.Key{Kind: api.PropagationPolicy, Namespace: "shop", Name: "settings"},
-			`{"spec":{"resourceSelectors":[{"apiVersion":"v1","kind":"ConfigMap","name":"settings"}],"placement":{}}}`)
-		r.run(time.Minute)
+		r.placeSettings()
 		r.setConfig("v2")
 		r.run(time.Minute)
 		r.wantVersions(configuration, "v2", "v1", "v1")
@@ -108,9 +113,7 @@ func TestAChangedPolicyLetsNothingThrough(t *testing.T) {
 	})
 	stagedStory(t, "one that has never worked holds a dependency that is placed itself", `"stages":[{"name":"a"},{"name":"b"}]`,
 		func(r *region) {
-			r.patchf(object.Key{Kind: api.PropagationPolicy, Namespace: "shop", Name: "settings"},
-				`{"spec":{"resourceSelectors":[{"apiVersion":"v1","kind":"ConfigMap","name":"settings"}],"placement":{}}}`)
-			r.run(time.Minute)
+			r.placeSettings()
 			r.setConfig("v2")
 			r.run(time.Minute)
 			r.wantVersions(configuration, "v1", "v1", "v1")

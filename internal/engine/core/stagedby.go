@@ -16,16 +16,17 @@ import (
 
 // rolloutPolicies returns all that the partition reads, by namespace. It must not be changed.
 func (c *Core) rolloutPolicies() map[string][]*rollout.Policy {
-	if c.stagers == nil {
-		c.stagers = map[string][]*rollout.Policy{}
+	if c.stagePolicies == nil {
+		c.stagePolicies = map[string][]*rollout.Policy{}
 		for _, scope := range api.Scopes {
 			for r := range c.Index.Records(scope.RolloutPolicy) {
 				key := r.GetMeta().Key()
-				c.stagers[key.Namespace] = append(c.stagers[key.Namespace], rollout.ParsePolicy(r.GetMeta(), c.Index.Body(key)))
+				p := rollout.ParsePolicy(r.GetMeta(), c.Index.Body(key))
+				c.stagePolicies[key.Namespace] = append(c.stagePolicies[key.Namespace], p)
 			}
 		}
 	}
-	return c.stagers
+	return c.stagePolicies
 }
 
 // RolloutPolicy returns one of either scope, or nil.

@@ -29,7 +29,7 @@ type staging struct {
 	plans map[object.Key]*delivery.Result
 }
 
-// An assignment is one rollout's word on which revision each member runs.
+// An assignment says which revision of one rollout each member runs.
 type assignment struct {
 	*api.Rollout
 
@@ -82,14 +82,14 @@ func (a *assignment) omits(cluster string) bool {
 	return !listed && a.Status.Underway() && a.Status.Blocked == ""
 }
 
-// revision returns the one of a rollout that says what a member gets of the template; nil if none does.
+// revision returns the revision that a rollout gives a member for this template; nil if it gives none.
 func (s *staging) revision(a *assignment, cluster string) *api.Revision {
 	if m, listed := a.members[cluster]; listed {
 		return a.Status.Find(m.Revision)
 	}
-	speaks := func(other *assignment) bool { return !other.omits(cluster) }
+	decides := func(other *assignment) bool { return !other.omits(cluster) }
 	// A workload is about to be listed in its stage. A dependency follows the rollouts that have the member, if any do.
-	if a.omits(cluster) && (a == s.own || slices.ContainsFunc(s.rollouts, speaks)) {
+	if a.omits(cluster) && (a == s.own || slices.ContainsFunc(s.rollouts, decides)) {
 		return nil
 	}
 	return a.Status.Find(a.Status.Stable)
@@ -142,7 +142,7 @@ func (s *staging) foresees() bool {
 	return s.core.supposed && s.obstacle == "" && (s.rollouts == nil || slices.ContainsFunc(s.rollouts, edited))
 }
 
-// behind says why a member gets a revision, which may be nil, that is not the template as it is. So may a be.
+// behind says why a member does not get the template as it is. The rollout and the revision may each be nil.
 func (s *staging) behind(a *assignment, revision *api.Revision, cluster string) string {
 	has := "it keeps what it has"
 	if revision != nil {

@@ -132,6 +132,15 @@ func VersionFor(m *api.Member, r *event.Resource) string {
 	return m.ServedVersion(r.Kind(), r.GetVersions())
 }
 
+// versionFor is VersionFor, and reports whether that differs from the version that Swell watches.
+func (p *planner) versionFor(m *api.Member) (version string, converted bool) {
+	if len(p.Resource.GetVersions()) <= 1 {
+		return "", false
+	}
+	version = VersionFor(m, p.Resource)
+	return version, version != p.Resource.GetRef().GetVersion()
+}
+
 // addOptions completes a rendered copy with how it is written. Whatever is unusual about that goes into its digest, so
 // that a change of it reaches the member.
 func (p *planner) addOptions(c *Copy, cluster *api.Member) error {
@@ -149,10 +158,8 @@ func (p *planner) addOptions(c *Copy, cluster *api.Member) error {
 		c.options = proto.CloneOf(c.options)
 		c.options.Ordered = true
 	}
-	if len(p.Resource.GetVersions()) > 1 {
-		if version := VersionFor(cluster, p.Resource); version != p.Resource.GetRef().GetVersion() {
-			c.RenderSpec.Version = version
-		}
+	if version, converted := p.versionFor(cluster); converted {
+		c.RenderSpec.Version = version
 	}
 	if version, paths := c.RenderSpec.GetVersion(), c.options.GetLeaveAlone(); version != "" || paths != nil {
 		c.Digest = Digest(fmt.Appendf(nil, "%s%q%q", c.Digest, version, paths))

@@ -37,5 +37,5 @@ func (p *planner) needs(c *Copy, declaring *api.Binding) []*event.Prerequisite {
 }
 
 func (p *planner) lookAgain(at time.Time) {
-	p.nextLook = Earliest(p.nextLook, at)
+	p.nextLook = api.Earliest(p.nextLook, at)
 }

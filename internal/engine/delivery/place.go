@@ -182,15 +182,7 @@ func (p *placer) mark(request place.Request, evictions *failover.Result) {
 	draft.SetList(api.ReplacedAnnotation, slices.Compact(replaced))
 }
 
-func (p *placer) lookAgain(at time.Time) { p.NextLook = Earliest(p.NextLook, at) }
-
-// Earliest takes the zero time for never.
-func Earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
+func (p *placer) lookAgain(at time.Time) { p.NextLook = api.Earliest(p.NextLook, at) }
 
 func mayBeIndexed(job []byte) bool {
 	return len(job) == 0 || gjson.GetBytes(job, "spec.completionMode").Str == "Indexed"

@@ -55,8 +55,9 @@ func (p *placer) reserved(request place.Request) (result place.Result, ok bool) 
 		return result, false
 	}
 	// Below they pass for current targets, which no taint and no eviction rules out.
+	names := clustersOf(granted.GetPlacement())
 	for _, m := range p.Clusters {
-		isNew := slices.Contains(clustersOf(granted.GetPlacement()), m.Name) &&
+		isNew := slices.Contains(names, m.Name) &&
 			!slices.ContainsFunc(request.Current, func(t api.TargetCluster) bool { return t.Name == m.Name })
 		if isNew && request.RulesOut(m) {
 			return result, false
@@ -114,7 +115,7 @@ func (r *Result) Release(granted *fleet.Reservation, now time.Time) (release *ev
 		case c.State != Applied:
 			continue
 		case !r.hasPods(c) && now.Before(limit):
-			nextLook = Earliest(nextLook, limit)
+			nextLook = api.Earliest(nextLook, limit)
 			continue
 		}
 		release.Released = append(release.Released, cluster)

@@ -36,7 +36,7 @@ type Pin struct {
 	Frozen bool
 	// FirstCopy says that a frozen member which has no copy may get one, since something else needs it there.
 	FirstCopy bool
-	// Restart is the RenderSpec.Restart, where there is a Revision.
+	// Restart is the value of the pod template's api.RestartAnnotation, where there is a Revision.
 	Restart int64
 	// Needs replaces the binding's dependencies, where there is a Revision.
 	Needs []*event.Prerequisite
@@ -73,9 +73,10 @@ func (p *planner) pin(c *Copy, cluster *api.Member) *renderer {
 	if c.Pin.FirstCopy && !c.Observed.Live() {
 		c.Pin = Pin{}
 	}
-	converted := len(p.Resource.GetVersions()) > 1 && VersionFor(cluster, p.Resource) != p.Resource.GetRef().GetVersion()
-	if c.Pin.Snapshot != nil && converted {
-		c.Pin.Snapshot, c.Pin.Frozen = nil, true // Only the hub can convert a template, and only as it is now.
+	if c.Pin.Snapshot != nil {
+		if _, converted := p.versionFor(cluster); converted {
+			c.Pin.Snapshot, c.Pin.Frozen = nil, true // Only the hub can convert a template, and only as it is now.
+		}
 	}
 	if p.renderers == nil {
 		p.renderers = map[*rollout.Snapshot]*renderer{}
@@ -86,7 +87,7 @@ func (p *planner) pin(c *Copy, cluster *api.Member) *renderer {
 	return p.renderers[c.Pin.Snapshot]
 }
 
-// restart returns a copy's RenderSpec.Restart.
+// restart returns the value of a copy's api.RestartAnnotation; zero for none.
 func (r *renderer) restart(c *Copy) int64 {
 	if c.Pin.Revision != nil {
 		return c.Pin.Restart
@@ -94,7 +95,7 @@ func (r *renderer) restart(c *Copy) int64 {
 	return Restart(r.in.Bindings.Desired)
 }
 
-// Restart returns the one that a binding, which may be nil, has from its template's rollouts.
+// Restart returns the value of a binding's api.RestartAnnotation; zero for none, and for a nil binding.
 func Restart(b *api.Binding) int64 {
 	n, _ := strconv.ParseInt(b.Mark(api.RestartAnnotation), 10, 64)
 	return n
@@ -133,9 +134,7 @@ func (r *Result) RolloutHealth(c *Copy, dependency bool) (rollout.Health, string
 	case dependency:
 		return rollout.Healthy, ""
 	}
-	own := *c
-	own.Pin.Behind = ""
-	judged, _ := r.judgeCopy(r.judge(), &own) // A rule's failure gives Unknown.
+	judged := r.judgeAsPinned(c)
 	switch health := judged.Entry.Health; {
 	case judged.Stuck():
 		return rollout.Failing, "it has missed its own progress deadline"

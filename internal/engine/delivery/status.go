@@ -135,10 +135,15 @@ func (r *Result) Health(c *Copy) string {
 	if r.in.AssumeHealthy && c.State == Applied {
 		return status.Healthy
 	}
+	return r.judgeAsPinned(c).Entry.Health
+}
+
+// judgeAsPinned judges a copy by the version that it is to have, even if that is an earlier one.
+func (r *Result) judgeAsPinned(c *Copy) status.Member {
 	own := *c
-	own.Pin.Behind = ""                       // An earlier version has a health too.
+	own.Pin.Behind = ""
 	member, _ := r.judgeCopy(r.judge(), &own) // A rule's failure gives Unknown.
-	return member.Entry.Health
+	return member
 }
 
 // Unknown is the state that people are shown for a copy that may be applied, in a member that does not answer.

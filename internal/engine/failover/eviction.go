@@ -203,9 +203,7 @@ func (r *Result) passed(at time.Time) bool {
 	if !r.in.Now.Before(at) {
 		return true
 	}
-	if r.NextLook.IsZero() || at.Before(r.NextLook) {
-		r.NextLook = at
-	}
+	r.NextLook = api.Earliest(r.NextLook, at)
 	return false
 }
 

@@ -32,25 +32,25 @@ func (x *Index) SetSnapshot(rollout, snapshot object.Key, has bool) {
 	x.toggle(tableSnapshot.key(rollout).key(snapshot), has)
 }
 
-// A Standing sorts the rollouts that are not simply complete.
-type Standing string
+// A RolloutState sorts the rollouts that are not simply complete.
+type RolloutState string
 
-// The standings. A rollout that is blocked has that one, whatever its phase.
+// The states. A rollout that is blocked has that one, whatever its phase.
 const (
-	Recording   Standing = "recording"
-	Progressing Standing = "progressing"
-	Halted      Standing = "halted"
-	RolledBack  Standing = "rolled_back"
-	Blocked     Standing = "blocked"
+	Recording   RolloutState = "recording"
+	Progressing RolloutState = "progressing"
+	Halted      RolloutState = "halted"
+	RolledBack  RolloutState = "rolled_back"
+	Blocked     RolloutState = "blocked"
 )
 
-// Standings lists them all.
-var Standings = []Standing{Recording, Progressing, Halted, RolledBack, Blocked}
+// RolloutStates lists them all.
+var RolloutStates = []RolloutState{Recording, Progressing, Halted, RolledBack, Blocked}
 
-// Rollouts is those of one standing.
-func Rollouts(s Standing) Range { return Range(tableUnfinished.path().add(string(s))) }
+// Rollouts is those of one state.
+func Rollouts(s RolloutState) Range { return Range(tableUnfinished.path().add(string(s))) }
 
-// SetStanding records whether a rollout has a standing.
-func (x *Index) SetStanding(rollout object.Key, s Standing, has bool) {
+// SetRolloutState records whether a rollout has a state.
+func (x *Index) SetRolloutState(rollout object.Key, s RolloutState, has bool) {
 	x.toggle(path(Rollouts(s)).key(rollout), has)
 }

@@ -36,7 +36,7 @@ func groupsOf(m *api.Member, c api.SpreadConstraint) []string {
 
 // ignoresSpread reports whether static weights choose the clusters, in which case Karmada applies no bounds.
 func ignoresSpread(p *api.Placement) bool {
-	if !Divides(p) || p.ReplicaScheduling.ReplicaDivisionPreference == "Aggregated" {
+	if !Divides(p) || Aggregates(p) {
 		return false
 	}
 	w := p.ReplicaScheduling.WeightPreference

@@ -9,7 +9,7 @@
 //	any                    an edit, once its snapshots have rested                Progressing, from the first stage
 //	any                    an edit back to the stable revision                    Complete
 //	Progressing            the last stage is passed                               Complete
-//	Progressing            a member fails                                         Halted, or RolledBack
+//	Progressing            a member fails, or a begun stage loses all members     Halted, or RolledBack
 //	Progressing, Halted    Abort                                                  RolledBack; Halted without a stable one
 //	Halted                 Retry                                                  Progressing, from where it was
 //	RolledBack             Retry                                                  Progressing, from the first stage
@@ -40,7 +40,7 @@ type Input struct {
 	Obstacle string
 	// Objects are the rollout's templates as they are, in order of name.
 	Objects []Object
-	// Restarts has the Restart that each one's copies have from an earlier rollout.
+	// Restarts has the value of api.RestartAnnotation that each workload's copies have from an earlier rollout.
 	Restarts map[api.ObjectName]int64
 	// Members are those that should have any of the workloads, in order of name.
 	Members []Member
@@ -231,8 +231,8 @@ func end(since *metav1.Time, d time.Duration) time.Time {
 }
 
 func (a *advance) passed(at time.Time) bool {
-	if a.Now.Before(at) && (a.NextLook.IsZero() || at.Before(a.NextLook)) {
-		a.NextLook = at
+	if a.Now.Before(at) {
+		a.NextLook = api.Earliest(a.NextLook, at)
 	}
 	return !a.Now.Before(at)
 }

@@ -75,7 +75,7 @@ func (a *advance) judgeStage(stage *api.StageStatus, spec api.Stage) (failure st
 	}
 	for i := range stage.Members {
 		entry := &stage.Members[i]
-		if entry.Phase == api.MemberWaiting {
+		if !isAdmitted(*entry) {
 			continue
 		}
 		if m := a.members[entry.Name]; m.Health == Silent {

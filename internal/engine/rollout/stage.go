@@ -171,12 +171,13 @@ func Wait(s *api.RolloutStatus, cluster string) string {
 
 // Assigned returns each listed member's entry, by name. While a rollout is not under way, none counts.
 func Assigned(s *api.RolloutStatus) map[string]api.RolloutMember {
+	if !s.Underway() {
+		return nil
+	}
 	entries := map[string]api.RolloutMember{}
 	for _, stage := range s.Stages {
 		for _, m := range stage.Members {
-			if s.Underway() {
-				entries[m.Name] = m
-			}
+			entries[m.Name] = m
 		}
 	}
 	return entries

@@ -60,7 +60,7 @@ type Rollout struct {
 
 func (r *Rollout) failed() bool { return r != nil && r.Failed }
 
-// sentence returns the message as one.
+// sentence returns the message as a whole sentence, for a condition.
 func (r *Rollout) sentence() string { return "Its rollout: " + r.Message + "." }
 
 // Rules holds a kind's Lua rules. Where one is nil, the built-in rule is used.

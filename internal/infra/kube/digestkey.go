@@ -21,10 +21,7 @@ const keyField = "key.v1"
 // DigestKey returns the HMAC key for Secrets' digests, and creates it if the hub has none. It is stored in a Secret at
 // the hub, so that it survives the loss of Swell's state and only those who may read Secrets can read it.
 func (c *Client) DigestKey(ctx context.Context) ([]byte, error) {
-	ref := &object.Ref{
-		Version: "v1", Kind: "Secret", Resource: "secrets",
-		Namespace: api.DigestKey.Namespace, Name: api.DigestKey.Name,
-	}
+	ref := api.Secrets.At(api.DigestKey.Namespace, api.DigestKey.Name)
 	raw, err := c.Get(ctx, ref)
 	if errors.Is(err, ErrAbsent) {
 		err = c.createKey(ctx, ref)

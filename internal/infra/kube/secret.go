@@ -17,11 +17,9 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-var secrets = &object.Ref{Version: "v1", Kind: "Secret", Resource: "secrets"}
-
 // getSecret returns one without a resourceVersion if there is none.
 func (c *Client) getSecret(ctx context.Context, key object.Key) (secret corev1.Secret, err error) {
-	raw, err := c.Get(ctx, secrets.At(key.Namespace, key.Name))
+	raw, err := c.Get(ctx, api.Secrets.At(key.Namespace, key.Name))
 	if err == nil {
 		err = json.Unmarshal(raw, &secret)
 	}
@@ -66,7 +64,7 @@ func (c *Client) writeSecret(ctx context.Context, key object.Key, over string, d
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
 		ObjectMeta: metav1.ObjectMeta{Name: key.Name}, Data: data,
 	})
-	switch ref := secrets.At(key.Namespace, key.Name); {
+	switch ref := api.Secrets.At(key.Namespace, key.Name); {
 	case err != nil:
 	case over == "":
 		_, err = c.Create(ctx, ref, body)

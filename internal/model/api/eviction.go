@@ -37,6 +37,16 @@ func Written(t *metav1.Time) time.Time {
 	return t.UTC()
 }
 
+// Earliest returns the first of some times. The zero time stands for never.
+func Earliest(times ...time.Time) (first time.Time) {
+	for _, t := range times {
+		if first.IsZero() || !t.IsZero() && t.Before(first) {
+			first = t
+		}
+	}
+	return first
+}
+
 // Evictions returns the binding's gracefulEvictionTasks. Its schema rules out any that cannot be read.
 func (b *Binding) Evictions() (all []Eviction) {
 	if b == nil || b.Spec.Evictions == nil || json.Unmarshal(b.Spec.Evictions, &all) != nil {

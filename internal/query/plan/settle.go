@@ -29,7 +29,7 @@ func (h *Hub) settle(ctx context.Context) error {
 		}
 		var next time.Time
 		for _, c := range h.cores {
-			next = delivery.Earliest(next, c.Index.FirstTimer())
+			next = api.Earliest(next, c.Index.FirstTimer())
 		}
 		if next.IsZero() {
 			break

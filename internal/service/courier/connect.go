@@ -17,7 +17,6 @@ import (
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/infra/transport"
 	"github.com/swell-io/swell/internal/model/api"
-	"github.com/swell-io/swell/internal/model/object"
 )
 
 func badCredentials(err error) error {
@@ -62,13 +61,11 @@ func routeTo(cluster *api.Member) route {
 
 type credentials struct{ ca, token, cert, key string }
 
-var secrets = &object.Ref{Version: "v1", Kind: "Secret", Resource: "secrets"}
-
 func readCredentials(ctx context.Context, hub *kube.Client, from api.SecretRef) (credentials, error) {
 	if from.Name == "" || from.Namespace == "" {
 		return credentials{}, badCredentials(errors.New("the Cluster has no spec.secretRef"))
 	}
-	ref := secrets.At(from.Namespace, from.Name)
+	ref := api.Secrets.At(from.Namespace, from.Name)
 	raw, err := hub.Get(ctx, ref)
 	if errors.Is(err, kube.ErrAbsent) || apierrors.IsForbidden(err) {
 		return credentials{}, badCredentials(fmt.Errorf("cannot read %s at the hub: %w", api.Title(ref.Key()), err))

@@ -94,8 +94,8 @@ func (h *strictHub) Confirm(_ context.Context, d *event.Decision) error {
 func play(t *testing.T, stream []byte) int {
 	t.Helper()
 	hub := &strictHub{t: t, open: event.Order{Decision: &event.Decision{
-		Subject: &event.Assumption{Ref: secrets.At("shop", "login")},
-		Work:    &event.Work{Verb: event.Work_VERB_APPLY, Needs: []*event.Prerequisite{{Ref: secrets.At("shop", "needed")}}},
+		Subject: &event.Assumption{Ref: api.Secrets.At("shop", "login")},
+		Work:    &event.Work{Verb: event.Work_VERB_APPLY, Needs: []*event.Prerequisite{{Ref: api.Secrets.At("shop", "needed")}}},
 	}}}
 	conn := tunnel.New(t.Context(), 1, func(tunnel.Packet) error { return nil })
 	sealed := struct {
@@ -124,13 +124,13 @@ func soundFrames(tb testing.TB) []byte {
 	var stream bytes.Buffer
 	for _, body := range []pull.Body{
 		&pull.Differences{Buckets: []uint32{0}},
-		copyOf(secrets.At("shop", "old"), &event.ObservedCopy{Uid: "1", Status: []byte(`{"a":1}`)}),
-		copyOf(event.EnvelopeRef("shop", "wrapper"), &event.ObservedCopy{Envelope: "wrapper", Wrapped: secrets.At("shop", "inner")}),
+		copyOf(api.Secrets.At("shop", "old"), &event.ObservedCopy{Uid: "1", Status: []byte(`{"a":1}`)}),
+		copyOf(event.EnvelopeRef("shop", "wrapper"), &event.ObservedCopy{Envelope: "wrapper", Wrapped: api.Secrets.At("shop", "inner")}),
 		&pull.Listed{},
-		&pull.Status{Apis: &pull.APIs{Kinds: []*pull.Kind{{Collection: secrets, Versions: []string{"v1"}}}}},
-		&pull.Question{Type: pull.Question_TYPE_COMPLETE, Work: 1, Needs: []*event.Prerequisite{{Ref: secrets.At("shop", "needed")}}},
+		&pull.Status{Apis: &pull.APIs{Kinds: []*pull.Kind{{Collection: api.Secrets, Versions: []string{"v1"}}}}},
+		&pull.Question{Type: pull.Question_TYPE_COMPLETE, Work: 1, Needs: []*event.Prerequisite{{Ref: api.Secrets.At("shop", "needed")}}},
 		&pull.Question{Type: pull.Question_TYPE_SOURCES, Work: 1, Needs: []*event.Prerequisite{{Ref: event.EnvelopeRef("shop", "wrapper")}}},
-		copyOf(secrets.At("shop", "old"), &event.ObservedCopy{Gone: true}),
+		copyOf(api.Secrets.At("shop", "old"), &event.ObservedCopy{Gone: true}),
 		&pull.Result{Work: 1, Result: &event.WorkResult{Result: event.WorkResult_RESULT_FAILED, Message: "no"}},
 		&pull.Heartbeat{},
 		&pull.Unavailable{Reason: transport.ReasonReady},

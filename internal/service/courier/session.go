@@ -10,6 +10,7 @@ import (
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/infra/transport"
 	"github.com/swell-io/swell/internal/infra/wake"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -170,7 +171,7 @@ func (s *session) followCluster() error {
 func (s *session) followCredentials() error {
 	changed, from := wake.New(), s.link.route.secret
 	secret := &kube.Follower{
-		Query:  kube.Query{Collection: secrets.At(from.Namespace, ""), Name: from.Name, MetadataOnly: true},
+		Query:  kube.Query{Collection: api.Secrets.At(from.Namespace, ""), Name: from.Name, MetadataOnly: true},
 		Visit:  func(object.Key, []byte, bool) { changed.Raise() },
 		Listed: func(map[object.Key]bool, string) {},
 	}

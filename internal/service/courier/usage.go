@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/swell-io/swell/internal/engine/capacity"
-	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/infra/transport"
 	"github.com/swell-io/swell/internal/infra/wake"
 	"github.com/swell-io/swell/internal/model/api"
@@ -69,10 +68,10 @@ func (r *usageRelay) logCapacity(ctx context.Context) {
 		}
 		change := capacity.Compare(logged, u.Capacity)
 		if change.Any {
-			due = delivery.Earliest(due, now.Add(smallChange))
+			due = api.Earliest(due, now.Add(smallChange))
 		}
 		if r.lastRelease(r.cluster).Add(afterRelease).After(loggedAt) {
-			due = delivery.Earliest(due, now.Add(afterRelease))
+			due = api.Earliest(due, now.Add(afterRelease))
 		}
 		if !change.Matters && (due.IsZero() || now.Before(due)) {
 			if pause = time.Hour; !due.IsZero() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/delivery"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 )
 
@@ -72,7 +73,7 @@ func (l *lag) noteRemovals(names []string, now time.Time) (lasted bool) {
 	before := l.removing
 	l.removing, lasted = map[string]time.Time{}, true
 	for _, name := range names {
-		l.removing[name] = earliest(before[name], now)
+		l.removing[name] = api.Earliest(before[name], now)
 		lasted = lasted && now.Sub(l.removing[name]) >= delivery.DependencyDelay
 	}
 	return lasted

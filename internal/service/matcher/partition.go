@@ -12,6 +12,7 @@ import (
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/infra/store"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 )
 
@@ -149,7 +150,7 @@ func (p *partition) loop(ctx context.Context) error {
 			taken = append(taken, item)
 			if len(taken) < p.config.Window && item.Err == nil && p.scheduler.canWait(item.Value) {
 				if len(taken) == 1 {
-					timer.Reset(time.Until(earliest(next, time.Now().Add(gatherFor))))
+					timer.Reset(time.Until(api.Earliest(next, time.Now().Add(gatherFor))))
 				}
 				continue
 			}
@@ -194,7 +195,7 @@ func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, er
 	}
 
 	if p.core.Position() != before || p.store.Uncommitted() > 0 {
-		p.commitAt = earliest(p.commitAt, now.Add(commitEvery))
+		p.commitAt = api.Earliest(p.commitAt, now.Add(commitEvery))
 	}
 	if !p.commitAt.IsZero() && (now.After(p.commitAt) || p.store.Uncommitted() >= bytesPerStep) {
 		if err := p.commit(); err != nil {
@@ -210,7 +211,7 @@ func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, er
 	p.gauges.set(state, p.scheduler.dispatcher.pending)
 	p.raiseAlarm()
 	p.countRollouts()
-	return earliest(next, p.commitAt, p.saveAt, p.reportGaps(now)), nil
+	return api.Earliest(next, p.commitAt, p.saveAt, p.reportGaps(now)), nil
 }
 
 // read applies the events that were taken, and then some of those that are waiting.
@@ -267,19 +268,9 @@ func (p *partition) commit() error {
 	if err := p.health(); err != nil {
 		return err
 	}
-	p.saveAt = earliest(p.saveAt, time.Now().Add(saveEvery))
+	p.saveAt = api.Earliest(p.saveAt, time.Now().Add(saveEvery))
 	if p.store.Unsaved() >= burstBytes {
 		p.saveAt = time.Now().Add(idleAfter)
 	}
 	return p.store.Commit()
-}
-
-// earliest takes the zero time for never.
-func earliest(times ...time.Time) (first time.Time) {
-	for _, t := range times {
-		if first.IsZero() || !t.IsZero() && t.Before(first) {
-			first = t
-		}
-	}
-	return first
 }

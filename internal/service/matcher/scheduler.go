@@ -9,6 +9,7 @@ import (
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -243,7 +244,7 @@ func (s *scheduler) advance(now time.Time) time.Time {
 		}
 		s.decide(t, now)
 	}
-	next := earliest(s.checkAt, s.dispatcher.advance(now))
+	next := api.Earliest(s.checkAt, s.dispatcher.advance(now))
 	if s.sweeping {
 		s.sweep()
 		return now
@@ -252,7 +253,7 @@ func (s *scheduler) advance(now time.Time) time.Time {
 		return now
 	}
 	if t, ok := s.resting.Min(); ok {
-		return earliest(t.wakeAt, next)
+		return api.Earliest(t.wakeAt, next)
 	}
 	return next
 }

@@ -59,11 +59,11 @@ func (p *partition) countRollouts() {
 		return
 	}
 	p.rolloutsCounted = time.Now()
-	for _, standing := range index.Standings {
+	for _, state := range index.RolloutStates {
 		n := 0
 		if p.core.Delivers() && p.core.Partition.Kinds.Has(api.StagedRollout) {
-			n = p.core.Index.Count(index.Rollouts(standing), most)
+			n = p.core.Index.Count(index.Rollouts(state), most)
 		}
-		rollouts.WithLabelValues(p.gauges.label, string(standing)).Set(float64(n))
+		rollouts.WithLabelValues(p.gauges.label, string(state)).Set(float64(n))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/infra/backoff"
 	"github.com/swell-io/swell/internal/infra/eventlog"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -162,7 +163,7 @@ func (s *scheduler) dispatch(t *task, d *event.Decision, requirers int, now time
 	}
 	decisionsTotal.WithLabelValues([...]string{live: "live", bulk: "bulk", retry: "bulk"}[t.class]).Inc()
 	t.phase, t.lane.outstanding[t] = sent, true
-	s.checkAt = earliest(s.checkAt, now.Add(time.Second))
+	s.checkAt = api.Earliest(s.checkAt, now.Add(time.Second))
 	if d.AboutStatus() {
 		return // The log will not show it.
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -21,7 +22,7 @@ func (s *scheduler) settle(t *task, v *core.Verdict, now time.Time) {
 	switch {
 	case v.State.Failing():
 		if warned := s.failed(t, v.Failure, v.Reason, now); !warned {
-			s.rest(t, earliest(t.failingSince.Add(lasting), pending(t.status.at, now)))
+			s.rest(t, api.Earliest(t.failingSince.Add(lasting), pending(t.status.at, now)))
 			return
 		}
 	case v.State.Pending():
@@ -38,7 +39,7 @@ func (s *scheduler) settle(t *task, v *core.Verdict, now time.Time) {
 			s.announceOnce(t, n)
 		}
 	}
-	if until := earliest(pending(t.sharedAt, now), pending(t.status.at, now)); !until.IsZero() {
+	if until := api.Earliest(pending(t.sharedAt, now), pending(t.status.at, now)); !until.IsZero() {
 		s.rest(t, until)
 		return
 	}
@@ -61,7 +62,7 @@ const transientFor = 10 * time.Second
 // judge records an outcome that is a failure, or is one more of those errors.
 func (s *scheduler) judge(t *task, o *event.Outcome, now time.Time) {
 	if o.GetTransient() {
-		t.retry.transientSince = earliest(t.retry.transientSince, now)
+		t.retry.transientSince = api.Earliest(t.retry.transientSince, now)
 	} else {
 		t.retry.transientSince = time.Time{}
 	}
