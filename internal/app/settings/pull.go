@@ -59,6 +59,7 @@ func everyFlag() *pflag.FlagSet {
 	f, s := pflag.NewFlagSet("", pflag.ContinueOnError), New()
 	s.AllFlags(f)
 	s.AgentFlags(f)
+	s.ServerFlags(f)
 	return f
 }
 

@@ -42,6 +42,8 @@ type Settings struct {
 	Courier Courier
 	Gateway Gateway
 	Agent   Agent
+	Console Console
+	Server  Server
 
 	HTTPAddress string
 	Profiling   bool
@@ -234,7 +236,7 @@ func (s *Settings) Delivers() bool { return s.decisions.GetDeliver() }
 func (s *Settings) AllFlags(f *pflag.FlagSet) {
 	for _, group := range []func(*pflag.FlagSet){
 		s.HubFlags, s.ShadowFlags, s.DirFlags, s.NATSFlags, s.DecisionFlags, s.BridgeFlags, s.MatcherFlags,
-		s.BinderFlags, s.CourierFlags, s.GatewayFlags, s.RateFlags, s.ShapeFlags, s.ServiceFlags,
+		s.BinderFlags, s.CourierFlags, s.GatewayFlags, s.ConsoleFlags, s.RateFlags, s.ShapeFlags, s.ServiceFlags,
 	} {
 		group(f)
 	}
