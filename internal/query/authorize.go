@@ -59,8 +59,10 @@ type Access struct {
 	Kind object.Kind
 	// Namespace is empty for a cluster-scoped kind, and for every namespace.
 	Namespace string
-	// Name is set only for Get.
+	// Name is set only for Get. Without one, Get is for every object of the kind.
 	Name string
+	// Subresource is empty for the object itself, and "log" for a Pod's log.
+	Subresource string
 }
 
 func (a Access) String() string {
@@ -71,10 +73,12 @@ func (a Access) String() string {
 	if a.Namespace != "" {
 		where = "namespace " + a.Namespace
 	}
-	switch a.Verb {
-	case Discover:
+	switch {
+	case a.Verb == Discover:
 		return "query Swell"
-	case Get:
+	case a.Subresource != "":
+		return fmt.Sprintf("%s the %s of a %s in %s", a.Verb, a.Subresource, what, where)
+	case a.Verb == Get:
 		return "get " + api.Title(object.Key{Kind: a.Kind, Namespace: a.Namespace, Name: a.Name})
 	default:
 		return fmt.Sprintf("%s %s in %s", a.Verb, what, where)
