@@ -48,7 +48,8 @@ func (h *ObservedCopy) SameState(other *ObservedCopy) bool {
 		h.GetAdopted() == other.GetAdopted() && h.GetDrifted() == other.GetDrifted() &&
 		h.GetDeleting() == other.GetDeleting() && h.GetGone() == other.GetGone() &&
 		h.GetSource() == other.GetSource() && h.GetSuspended() == other.GetSuspended() &&
-		h.GetIdentity() == other.GetIdentity()
+		h.GetIdentity() == other.GetIdentity() && h.GetTroubledPods() == other.GetTroubledPods() &&
+		slices.EqualFunc(h.GetPodTroubles(), other.GetPodTroubles(), (*PodTrouble).Equal)
 }
 
 // Hash changes with any label or annotation. It is "" for a nil Identity.

@@ -258,7 +258,7 @@ func (x WorkResult_Result) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WorkResult_Result.Descriptor instead.
 func (WorkResult_Result) EnumDescriptor() ([]byte, []int) {
-	return file_swell_event_v1_delivery_proto_rawDescGZIP(), []int{9, 0}
+	return file_swell_event_v1_delivery_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // Obstacle names what kept a work from being done, where the core has a rule for that.
@@ -318,7 +318,7 @@ func (x WorkResult_Obstacle) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WorkResult_Obstacle.Descriptor instead.
 func (WorkResult_Obstacle) EnumDescriptor() ([]byte, []int) {
-	return file_swell_event_v1_delivery_proto_rawDescGZIP(), []int{9, 1}
+	return file_swell_event_v1_delivery_proto_rawDescGZIP(), []int{10, 1}
 }
 
 // Resync begins or ends a list of all the copies in one member. Every partition reads it.
@@ -1049,7 +1049,11 @@ type ObservedCopy struct {
 	// The hash of the Identity that it was last given; empty if it has never had one.
 	Identity string `protobuf:"bytes,20,opt,name=identity,proto3" json:"identity,omitempty"`
 	// An autoscaler in the member decides its replicas.
-	Autoscaled    bool `protobuf:"varint,21,opt,name=autoscaled,proto3" json:"autoscaled,omitempty"`
+	Autoscaled bool `protobuf:"varint,21,opt,name=autoscaled,proto3" json:"autoscaled,omitempty"`
+	// What is wrong with the pods that descend from it: at most three examples, those that have not ended first.
+	PodTroubles []*PodTrouble `protobuf:"bytes,22,rep,name=pod_troubles,json=podTroubles,proto3" json:"pod_troubles,omitempty"`
+	// How many of those pods are in trouble, or have ended in failure.
+	TroubledPods  uint32 `protobuf:"varint,23,opt,name=troubled_pods,json=troubledPods,proto3" json:"troubled_pods,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1231,6 +1235,109 @@ func (x *ObservedCopy) GetAutoscaled() bool {
 	return false
 }
 
+func (x *ObservedCopy) GetPodTroubles() []*PodTrouble {
+	if x != nil {
+		return x.PodTroubles
+	}
+	return nil
+}
+
+func (x *ObservedCopy) GetTroubledPods() uint32 {
+	if x != nil {
+		return x.TroubledPods
+	}
+	return 0
+}
+
+// PodTrouble says why one pod does not run as it should. It has nothing that the pod's containers wrote.
+type PodTrouble struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pod   string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	// Empty where the trouble is the whole pod's, as when no node fits.
+	Container string `protobuf:"bytes,2,opt,name=container,proto3" json:"container,omitempty"`
+	// One of Kubernetes' words, such as ImagePullBackOff, CrashLoopBackOff, OOMKilled or Unschedulable.
+	Reason  string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	// When it began, as far as the pod's status tells, in Unix seconds.
+	Since int64 `protobuf:"varint,5,opt,name=since,proto3" json:"since,omitempty"`
+	// The pod has finished. That explains a failure, such as a Job's, and is no present trouble.
+	Ended         bool `protobuf:"varint,6,opt,name=ended,proto3" json:"ended,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodTrouble) Reset() {
+	*x = PodTrouble{}
+	mi := &file_swell_event_v1_delivery_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodTrouble) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodTrouble) ProtoMessage() {}
+
+func (x *PodTrouble) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_event_v1_delivery_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodTrouble.ProtoReflect.Descriptor instead.
+func (*PodTrouble) Descriptor() ([]byte, []int) {
+	return file_swell_event_v1_delivery_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PodTrouble) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+func (x *PodTrouble) GetContainer() string {
+	if x != nil {
+		return x.Container
+	}
+	return ""
+}
+
+func (x *PodTrouble) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *PodTrouble) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *PodTrouble) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *PodTrouble) GetEnded() bool {
+	if x != nil {
+		return x.Ended
+	}
+	return false
+}
+
 // WorkResult says what became of one work. The observed copy that the work made is logged before it.
 type WorkResult struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1248,7 +1355,7 @@ type WorkResult struct {
 
 func (x *WorkResult) Reset() {
 	*x = WorkResult{}
-	mi := &file_swell_event_v1_delivery_proto_msgTypes[9]
+	mi := &file_swell_event_v1_delivery_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1367,7 @@ func (x *WorkResult) String() string {
 func (*WorkResult) ProtoMessage() {}
 
 func (x *WorkResult) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_event_v1_delivery_proto_msgTypes[9]
+	mi := &file_swell_event_v1_delivery_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1380,7 @@ func (x *WorkResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkResult.ProtoReflect.Descriptor instead.
 func (*WorkResult) Descriptor() ([]byte, []int) {
-	return file_swell_event_v1_delivery_proto_rawDescGZIP(), []int{9}
+	return file_swell_event_v1_delivery_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WorkResult) GetResult() WorkResult_Result {
@@ -1394,7 +1501,7 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x128\n" +
 	"\bobserved\x18\x04 \x01(\v2\x1c.swell.event.v1.ObservedCopyR\bobserved\x12;\n" +
 	"\vwork_result\x18\x05 \x01(\v2\x1a.swell.event.v1.WorkResultR\n" +
-	"workResult\"\xec\x04\n" +
+	"workResult\"\xd0\x05\n" +
 	"\fObservedCopy\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12\x1e\n" +
 	"\n" +
@@ -1422,8 +1529,18 @@ const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\bidentity\x18\x14 \x01(\tR\bidentity\x12\x1e\n" +
 	"\n" +
 	"autoscaled\x18\x15 \x01(\bR\n" +
-	"autoscaledB\v\n" +
-	"\t_replicas\"\x8c\x04\n" +
+	"autoscaled\x12=\n" +
+	"\fpod_troubles\x18\x16 \x03(\v2\x1a.swell.event.v1.PodTroubleR\vpodTroubles\x12#\n" +
+	"\rtroubled_pods\x18\x17 \x01(\rR\ftroubledPodsB\v\n" +
+	"\t_replicas\"\x9a\x01\n" +
+	"\n" +
+	"PodTrouble\x12\x10\n" +
+	"\x03pod\x18\x01 \x01(\tR\x03pod\x12\x1c\n" +
+	"\tcontainer\x18\x02 \x01(\tR\tcontainer\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\x12\x14\n" +
+	"\x05since\x18\x05 \x01(\x03R\x05since\x12\x14\n" +
+	"\x05ended\x18\x06 \x01(\bR\x05ended\"\x8c\x04\n" +
 	"\n" +
 	"WorkResult\x129\n" +
 	"\x06result\x18\x01 \x01(\x0e2!.swell.event.v1.WorkResult.ResultR\x06result\x12\x18\n" +
@@ -1466,7 +1583,7 @@ func file_swell_event_v1_delivery_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_event_v1_delivery_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_swell_event_v1_delivery_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_swell_event_v1_delivery_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_swell_event_v1_delivery_proto_goTypes = []any{
 	(Hold)(0),                // 0: swell.event.v1.Hold
 	(Resync_Type)(0),         // 1: swell.event.v1.Resync.Type
@@ -1482,32 +1599,34 @@ var file_swell_event_v1_delivery_proto_goTypes = []any{
 	(*Tick)(nil),             // 11: swell.event.v1.Tick
 	(*Report)(nil),           // 12: swell.event.v1.Report
 	(*ObservedCopy)(nil),     // 13: swell.event.v1.ObservedCopy
-	(*WorkResult)(nil),       // 14: swell.event.v1.WorkResult
-	(*object.Ref)(nil),       // 15: swell.object.v1.Ref
+	(*PodTrouble)(nil),       // 14: swell.event.v1.PodTrouble
+	(*WorkResult)(nil),       // 15: swell.event.v1.WorkResult
+	(*object.Ref)(nil),       // 16: swell.object.v1.Ref
 }
 var file_swell_event_v1_delivery_proto_depIdxs = []int32{
 	1,  // 0: swell.event.v1.Resync.type:type_name -> swell.event.v1.Resync.Type
 	6,  // 1: swell.event.v1.Resync.brake:type_name -> swell.event.v1.BrakeSetup
 	0,  // 2: swell.event.v1.RemovalRequest.hold:type_name -> swell.event.v1.Hold
-	15, // 3: swell.event.v1.RemovalRequest.namespace:type_name -> swell.object.v1.Ref
-	15, // 4: swell.event.v1.RemovalRequest.crd:type_name -> swell.object.v1.Ref
-	15, // 5: swell.event.v1.HeldRemoval.ref:type_name -> swell.object.v1.Ref
+	16, // 3: swell.event.v1.RemovalRequest.namespace:type_name -> swell.object.v1.Ref
+	16, // 4: swell.event.v1.RemovalRequest.crd:type_name -> swell.object.v1.Ref
+	16, // 5: swell.event.v1.HeldRemoval.ref:type_name -> swell.object.v1.Ref
 	0,  // 6: swell.event.v1.HeldRemoval.hold:type_name -> swell.event.v1.Hold
 	8,  // 7: swell.event.v1.HeldRemovals.removals:type_name -> swell.event.v1.HeldRemoval
 	2,  // 8: swell.event.v1.BrakeEvent.type:type_name -> swell.event.v1.BrakeEvent.Type
-	15, // 9: swell.event.v1.BrakeEvent.ref:type_name -> swell.object.v1.Ref
+	16, // 9: swell.event.v1.BrakeEvent.ref:type_name -> swell.object.v1.Ref
 	7,  // 10: swell.event.v1.BrakeEvent.request:type_name -> swell.event.v1.RemovalRequest
-	15, // 11: swell.event.v1.Report.ref:type_name -> swell.object.v1.Ref
+	16, // 11: swell.event.v1.Report.ref:type_name -> swell.object.v1.Ref
 	13, // 12: swell.event.v1.Report.observed:type_name -> swell.event.v1.ObservedCopy
-	14, // 13: swell.event.v1.Report.work_result:type_name -> swell.event.v1.WorkResult
-	15, // 14: swell.event.v1.ObservedCopy.wrapped:type_name -> swell.object.v1.Ref
-	3,  // 15: swell.event.v1.WorkResult.result:type_name -> swell.event.v1.WorkResult.Result
-	4,  // 16: swell.event.v1.WorkResult.obstacle:type_name -> swell.event.v1.WorkResult.Obstacle
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	15, // 13: swell.event.v1.Report.work_result:type_name -> swell.event.v1.WorkResult
+	16, // 14: swell.event.v1.ObservedCopy.wrapped:type_name -> swell.object.v1.Ref
+	14, // 15: swell.event.v1.ObservedCopy.pod_troubles:type_name -> swell.event.v1.PodTrouble
+	3,  // 16: swell.event.v1.WorkResult.result:type_name -> swell.event.v1.WorkResult.Result
+	4,  // 17: swell.event.v1.WorkResult.obstacle:type_name -> swell.event.v1.WorkResult.Obstacle
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_swell_event_v1_delivery_proto_init() }
@@ -1522,7 +1641,7 @@ func file_swell_event_v1_delivery_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_event_v1_delivery_proto_rawDesc), len(file_swell_event_v1_delivery_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
