@@ -1,4 +1,4 @@
-// Package program has what all of Swell's programs share: the root command, logging, probes and the version.
+// Package program has what all of Swell's programs share: the root command, logging, traces, probes and the version.
 package program
 
 import (
@@ -25,6 +25,11 @@ func NewRoot(name, short string, s *settings.Settings) *cobra.Command {
 			setUpLogging(cmd.ErrOrStderr(), slog.LevelInfo, false)
 			err := settings.Load(cmd.Flags())
 			setUpLogging(cmd.ErrOrStderr(), s.LogLevel, s.LogJSON)
+			// Only the commands that keep running have this flag.
+			if stop, ok := cmd.Context().Value(stopTracingKey{}).(*func()); ok && err == nil &&
+				cmd.Flags().Lookup("http-address") != nil {
+				*stop, err = startTracing(cmd.Context(), name)
+			}
 			return err
 		},
 	}
@@ -37,13 +42,19 @@ func NewRoot(name, short string, s *settings.Settings) *cobra.Command {
 	return root
 }
 
+// stopTracingKey finds, in a command's context, the function that Run calls at the end. Cobra's own hook is not called
+// after an error.
+type stopTracingKey struct{}
+
 // Run executes a program's command and returns its exit status. A second signal ends it at once.
 func Run(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	err := root.ExecuteContext(ctx)
+	stopTracing := func() {}
+	err := root.ExecuteContext(context.WithValue(ctx, stopTracingKey{}, &stopTracing))
+	stopTracing()
 	if err == nil {
 		return 0
 	}

@@ -68,6 +68,8 @@ type Log struct {
 	ID string
 	Shape
 
+	workTraces workTraces
+
 	conn   *nats.Conn
 	js     jetstream.JetStream
 	prefix string

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"go.opentelemetry.io/otel/trace"
 
+	"github.com/swell-io/swell/internal/infra/tracing"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -25,7 +27,9 @@ type Item[T any] struct {
 	Value T
 	// Behind is how many messages were waiting behind this one.
 	Behind uint64
-	Err    error
+	// Trace is the span that sent it. It is not valid unless that was traced, and this process traces too.
+	Trace trace.SpanContext
+	Err   error
 }
 
 // FollowEvents feeds the events after a position. Where those were trimmed, it starts with the oldest.
@@ -49,6 +53,10 @@ func (l *Log) Decisions(ctx context.Context, f Filter, after uint64) iter.Seq2[e
 }
 
 type reader[T any] func(jetstream.Msg, *jetstream.MsgMetadata) (T, error)
+
+func traceOf(msg jetstream.Msg) trace.SpanContext {
+	return tracing.Parse(msg.Headers().Get(tracing.Header))
+}
 
 func readEntry(msg jetstream.Msg, meta *jetstream.MsgMetadata) (event.Entry, error) {
 	e := event.Entry{Event: &event.Event{}, Position: meta.Sequence.Stream, Time: meta.Timestamp}
@@ -119,7 +127,7 @@ func consume[T any](
 		if meta, err := msg.Metadata(); err != nil {
 			item.Err = err
 		} else {
-			item.Behind = meta.NumPending
+			item.Behind, item.Trace = meta.NumPending, traceOf(msg)
 			item.Value, item.Err = read(msg, meta)
 		}
 		deliver(item)

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/swell-io/swell/internal/infra/tracing"
 	"github.com/swell-io/swell/internal/model/event"
 )
 
@@ -39,6 +40,7 @@ func (l *Log) Append(ctx context.Context, e *event.Event) (uint64, error) {
 
 // A Writer appends without waiting for each acknowledgement. It is for one goroutine.
 // After an error, any of the messages since the last good Flush may be missing; the rest are in order.
+// A message names the span in its context, if any, as its parent.
 type Writer struct {
 	log     *Log
 	unacked []jetstream.PubAckFuture
@@ -74,6 +76,9 @@ func (w *Writer) send(ctx context.Context, msg *nats.Msg) error {
 		if err := w.Flush(ctx); err != nil {
 			return err
 		}
+	}
+	if parent := tracing.Format(ctx); parent != "" {
+		msg.Header.Set(tracing.Header, parent)
 	}
 	// A retry would land behind newer messages.
 	future, err := w.log.js.PublishMsgAsync(msg, jetstream.WithRetryAttempts(0))

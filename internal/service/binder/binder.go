@@ -6,16 +6,19 @@ package binder
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/time/rate"
 
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/infra/keyqueue"
 	"github.com/swell-io/swell/internal/infra/kube"
+	"github.com/swell-io/swell/internal/infra/tracing"
 	"github.com/swell-io/swell/internal/infra/webhook"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
@@ -91,7 +94,7 @@ func (b *Binder) Unready() string {
 // Run works until ctx is done. It then finishes the decisions in progress, and reports those that have not started as
 // stale, so that the matcher sends them to another binder at once.
 func (b *Binder) Run(ctx context.Context) error {
-	orders, failed := make(chan event.Order), make(chan error, len(b.config.Shares))
+	orders, failed := make(chan eventlog.Item[event.Order]), make(chan error, len(b.config.Shares))
 	for _, share := range b.config.Shares {
 		feed, err := b.log.Work(ctx, share)
 		if err != nil {
@@ -124,15 +127,15 @@ func (b *Binder) Run(ctx context.Context) error {
 		select {
 		case err := <-failed:
 			return err
-		case order := <-orders:
-			b.enqueue(writing, reporting, order)
+		case item := <-orders:
+			b.enqueue(writing, reporting, item.Value, item.Trace)
 		}
 	}
 }
 
 // forward passes on the decisions about a share's kinds, until ctx is done.
 func forward(
-	ctx context.Context, feed *eventlog.Feed[event.Order], share event.Share, orders chan<- event.Order,
+	ctx context.Context, feed *eventlog.Feed[event.Order], share event.Share, orders chan<- eventlog.Item[event.Order],
 ) error {
 	for {
 		var item eventlog.Item[event.Order]
@@ -146,14 +149,14 @@ func forward(
 		}
 		if order := item.Value; order.GetSubject() != nil && order.GetWork() == nil && share.Has(order.Key().Kind) {
 			select {
-			case orders <- order:
+			case orders <- item:
 			case <-ctx.Done():
 			}
 		}
 	}
 }
 
-func (b *Binder) enqueue(writing, reporting context.Context, order event.Order) {
+func (b *Binder) enqueue(writing, reporting context.Context, order event.Order, parent trace.SpanContext) {
 	received := time.Now()
 	b.queue.Add(keyqueue.Job[queueKey]{
 		Key:   queueKey{order.Key(), order.GetNotice().GetReason() + order.GetNotice().GetMessage()},
@@ -166,12 +169,39 @@ func (b *Binder) enqueue(writing, reporting context.Context, order event.Order) 
 				b.updateQueueDepth()
 				return
 			}
+			span := tracing.Child(parent, spanName(order.Decision), order.Key())
 			outcome := b.carryOut(writing, order, received)
+			endSpan(span, outcome)
 			waiting := b.updateQueueDepth()
 			b.outcomes.report(reporting, outcome, order.Bulk && waiting > 0)
 		},
 	})
 	b.updateQueueDepth()
+}
+
+func spanName(d *event.Decision) string {
+	switch {
+	case d.WritesStatus():
+		return "binder.status"
+	case d.GetReservation() != nil:
+		return "binder.reserve"
+	case len(d.GetWrites()) == 0:
+		return "binder.ask"
+	}
+	return "binder.write"
+}
+
+func endSpan(span tracing.Span, o *event.Outcome) {
+	if !span.Recording() {
+		return
+	}
+	span.Set("swell.result", o.GetResult().Word())
+	span.Set("swell.message", o.GetError())
+	var failure error
+	if o.GetResult() == event.Outcome_RESULT_FAILED {
+		failure = errors.New(o.GetError())
+	}
+	span.End(failure)
 }
 
 // updateQueueDepth sets the metric, and returns how many decisions wait for a worker.

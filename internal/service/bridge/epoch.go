@@ -14,6 +14,8 @@ import (
 
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/infra/kube"
+	"github.com/swell-io/swell/internal/infra/tracing"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -216,7 +218,23 @@ func (w *epochWriter) append(ctx context.Context, raw []byte, c *event.Change) (
 	w.counts[c.GetShard()]++
 	c.Number = w.counts[c.GetShard()]
 	w.counter.Inc()
-	return true, appendError(w.writer.Append(ctx, c.Event()))
+	span := traceChange(c)
+	err = appendError(w.writer.Append(span.Into(ctx), c.Event()))
+	span.End(err)
+	return true, err
+}
+
+// traceChange begins the trace of an edit. A list shows no edits, and bindings are Swell's own work.
+func traceChange(c *event.Change) tracing.Span {
+	if !tracing.Enabled() || c.GetListed() || api.IsBinding(c.GetMeta().Key().Kind) {
+		return tracing.Span{}
+	}
+	span := tracing.Root("bridge.change", c.GetMeta().Key())
+	span.Set("swell.resource_version", c.GetMeta().GetResourceVersion())
+	if c.GetDeleted() {
+		span.Set("swell.deleted", "true")
+	}
+	return span
 }
 
 // position logs the resourceVersion from which a restart may resume.

@@ -31,6 +31,7 @@ type session struct {
 	work     chan event.Order
 	outbox   *outbox
 	usage    *usageRelay
+	spans    workSpans
 
 	// These are what the agent last said. status is nil until its resync has ended.
 	copies atomic.Pointer[transport.CopyCount]
@@ -62,6 +63,7 @@ func (s *session) run() error {
 	s.end(s.link.agent(s.ctx, s))
 	s.freeSlot()
 	s.tasks.Wait()
+	s.spans.abandon(context.Cause(s.ctx))
 	queueDepth.WithLabelValues(s.member.name).Set(0)
 	return context.Cause(s.ctx)
 }
@@ -79,6 +81,7 @@ func (s *session) offer(order event.Order) {
 	case work.GetVerb() == event.Work_VERB_REMOVE && !work.GetAllowed():
 		s.Send(transport.Message{Report: transport.ResultOf(order, errOlderMatcher)})
 	default:
+		s.spans.begin(s.log.TakeTrace(order), order)
 		select {
 		case s.work <- order:
 		case <-s.ctx.Done():
@@ -105,6 +108,7 @@ func (s *session) Send(m transport.Message) {
 		s.outbox.post(m.Report.Event())
 		reportsTotal.WithLabelValues(name).Inc()
 		if result := m.Report.GetWorkResult(); result != nil {
+			s.spans.end(m.Report.GetRef().Key(), result)
 			workSeconds.WithLabelValues(name, result.GetResult().Word()).Observe(m.Took.Seconds())
 		} else {
 			s.copies.Store(&m.Copies)

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/swell-io/swell/internal/engine/core"
+	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/infra/store"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/testing/logtest"
@@ -99,7 +100,7 @@ func numbered(n int) (names []string) {
 
 func (d *harness) read(c class) {
 	for _, e := range d.hub.Events[d.core.Position():] {
-		d.note(e, d.core.Apply(e), c == live, d.now)
+		d.note(eventlog.Item[event.Entry]{Value: e}, d.core.Apply(e), c == live, d.now)
 	}
 }
 
@@ -143,7 +144,7 @@ func (d *harness) answer(o event.Order, result event.Outcome_Result) {
 // So the outcome has no place in the log, and shares the last event's position.
 func (d *harness) conclude(outcome *event.Outcome) {
 	e := event.Entry{Event: outcome.Event(), Position: d.core.Position(), Time: d.now}
-	d.note(e, d.core.Apply(e), true, d.now)
+	d.note(eventlog.Item[event.Entry]{Value: e}, d.core.Apply(e), true, d.now)
 }
 
 // write has a binder carry out a decision. The scheduler has yet to read the writes and the outcome.

@@ -91,7 +91,10 @@ func (m *Matcher) runPartition(
 		if err := p.health(); err != nil {
 			return err
 		}
-		return writer.Decide(ctx, d, bulk)
+		span := p.scheduler.traces.begin(d)
+		err := writer.Decide(span.Into(ctx), d, bulk)
+		span.End(err)
+		return err
 	})
 	stopQueries, err := p.serveQueries(ctx)
 	if err != nil {
@@ -230,7 +233,7 @@ func (p *partition) read(taken []eventlog.Item[event.Entry], now time.Time) erro
 		if item.Err != nil {
 			return item.Err
 		}
-		p.scheduler.note(item.Value, p.core.Apply(item.Value), p.caughtUp, now)
+		p.scheduler.note(item, p.core.Apply(item.Value), p.caughtUp, now)
 		p.gapMayHaveChanged = p.gapMayHaveChanged || item.Value.GetReport() == nil && item.Value.GetOutcome() == nil
 		p.lag, p.caughtUp = item.Behind, p.caughtUp || item.Behind == 0
 	}

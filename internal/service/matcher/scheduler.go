@@ -9,6 +9,7 @@ import (
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/index"
+	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
@@ -26,6 +27,7 @@ type scheduler struct {
 
 	verdicts   *verdictCache
 	dispatcher *dispatcher
+	traces     *traces
 
 	tasks   map[object.Key]*task
 	unsaved []*task
@@ -57,8 +59,8 @@ func newScheduler(
 	verdicts := newVerdictCache(c)
 	s := &scheduler{
 		core: c, config: config, timing: timing, send: send, sweeping: true,
-		verdicts: verdicts,
-		tasks:    map[object.Key]*task{}, lanes: map[laneID]*lane{}, awaited: map[object.Key]*task{},
+		verdicts: verdicts, traces: newTraces(),
+		tasks: map[object.Key]*task{}, lanes: map[laneID]*lane{}, awaited: map[object.Key]*task{},
 		resting: btree.NewG(16, func(a, b *task) bool {
 			return a.wakeAt.Before(b.wakeAt) || a.wakeAt.Equal(b.wakeAt) && a.key.Compare(b.key) < 0
 		}),
@@ -75,7 +77,8 @@ func newScheduler(
 }
 
 // note takes in what an event did. It is current if the partition had read all that came before it.
-func (s *scheduler) note(e event.Entry, effect core.Effect, current bool, now time.Time) {
+func (s *scheduler) note(item eventlog.Item[event.Entry], effect core.Effect, current bool, now time.Time) {
+	e := item.Value
 	if o := e.GetOutcome(); o != nil {
 		s.concluded(o, now)
 	}
@@ -86,13 +89,17 @@ func (s *scheduler) note(e event.Entry, effect core.Effect, current bool, now ti
 	observed := e.GetReport().GetObserved()
 	edited := change != nil && !change.GetListed()
 	urgent := current && (edited || effect.Changed && (observed.GetDrifted() || observed.GetGone()))
-	mark, few := func(key object.Key) { s.mark(key, urgent) }, smallSweep
-	if s.isFromLargeFleet(e) {
-		mark, few = func(key object.Key) { s.markLater(key, urgent, now) }, liveLimit
-	}
 	var echoed *task
 	if effect.Changed && change != nil {
 		echoed = s.echo(change.GetMeta().Key())
+	}
+	why := s.traces.causeOf(item.Trace, echoed, now)
+	mark, few := func(key object.Key) {
+		s.traces.add(key, why)
+		s.mark(key, urgent)
+	}, smallSweep
+	if s.isFromLargeFleet(e) {
+		mark, few = func(key object.Key) { s.markLater(key, urgent, now) }, liveLimit
 	}
 	for _, key := range effect.Keys {
 		if echoed == nil || key != echoed.key {
@@ -106,6 +113,7 @@ func (s *scheduler) note(e event.Entry, effect core.Effect, current bool, now ti
 			}
 		} else {
 			s.core.Index.SetSweep(sweep, "")
+			s.traces.addSweep(sweep, why)
 			s.sweeping = true
 		}
 	}
@@ -218,7 +226,9 @@ func (s *scheduler) sweep() {
 	}
 	s.lastSweep = sweep
 	keys, next, done := s.walk(sweep, from, sweptPerStep)
+	why := s.traces.ofSweep(sweep, done)
 	for _, key := range keys {
+		s.traces.add(key, why)
 		s.mark(key, false)
 	}
 	if done {

@@ -107,9 +107,13 @@ func (s *scheduler) decide(t *task, now time.Time) {
 		v.Fail(event.ReasonApplyFailed, err)
 	}
 	s.dispatcher.offer(v, t.class, now)
+	working := false
 	for range v.PendingWorks() {
-		t.acted = true
+		t.acted, working = true, true
 		break
+	}
+	if d == nil && !working {
+		defer func() { s.traces.served(t.key, t.phase == finished) }()
 	}
 	d = s.keepUp(t, v, d, now)
 	if d == nil && v.Delivery != nil {
