@@ -112,6 +112,12 @@ linters:
           allow: [github.com/swell-io/swell/internal/service/bridge/]
           deny:
             - {pkg: github.com/swell-io/swell/internal/service/, desc: services never import each other}
+        console-service:
+          list-mode: lax
+          files: ["**/internal/service/console/**", "!$test"]
+          allow: [github.com/swell-io/swell/internal/service/console/]
+          deny:
+            - {pkg: github.com/swell-io/swell/internal/service/, desc: services never import each other}
         courier-service:
           list-mode: lax
           files: ["**/internal/service/courier/**", "!$test"]

@@ -136,7 +136,7 @@ func TestEveryMetricIsInTheManual(t *testing.T) {
 	files, err := filepath.Glob(root + "/internal/*/*/metrics.go")
 	rig.Must(t, err)
 	var source strings.Builder
-	others := []string{root + "/internal/app/program/http.go", root + "/internal/app/wiring/folder.go", root + "/internal/service/agent/uplink/metrics.go"}
+	others := []string{root + "/internal/app/program/http.go", root + "/internal/app/wiring/datafolder/folder.go", root + "/internal/service/agent/uplink/metrics.go"}
 	for _, file := range append(files, others...) {
 		source.WriteString(read(t, file))
 	}

@@ -4,8 +4,9 @@ package main
 import (
 	"os"
 
-	"github.com/swell-io/swell/internal/app/cli"
 	"github.com/swell-io/swell/internal/app/program"
+	"github.com/swell-io/swell/internal/app/wiring/matcherapp"
+	"github.com/swell-io/swell/internal/app/wiring/process"
 )
 
-func main() { os.Exit(program.Run(cli.Matcher())) }
+func main() { os.Exit(program.Run(process.Command(matcherapp.Service))) }

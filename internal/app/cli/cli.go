@@ -1,4 +1,4 @@
-// Package cli holds the commands of every program but the agent.
+// Package cli holds the commands of the program swell.
 package cli
 
 import (

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/swell-io/swell/internal/app/settings"
+	"github.com/swell-io/swell/internal/app/wiring/datafolder"
 	"github.com/swell-io/swell/internal/infra/broker"
 	"github.com/swell-io/swell/internal/infra/disk"
 	"github.com/swell-io/swell/internal/infra/eventlog"
@@ -19,7 +20,7 @@ func Attach(ctx context.Context, s *settings.Settings) (log *eventlog.Log, detac
 	}
 	// `swell up` stops its NATS while the disk is full, and so cannot say that itself.
 	if full := disk.CheckRoom(s.DataDir); full != nil {
-		return nil, nil, errors.New(folderProblem(s.DataDir, full) + "; a running `swell up` then goes on by itself")
+		return nil, nil, errors.New(datafolder.Describe(s.DataDir, full) + "; a running `swell up` then goes on by itself")
 	}
 	return nil, nil, err
 }
@@ -32,7 +33,7 @@ func attach(ctx context.Context, s *settings.Settings) (log *eventlog.Log, detac
 			return nil, nil, err
 		}
 	}
-	conn, err := broker.Dial(address, "swell command", inbox(s.Log.Prefix, "cli"))
+	conn, err := broker.Dial(address, "swell command", broker.Inbox(s.Log.Prefix, broker.CommandClient))
 	if err != nil && s.NATS.URL == "" {
 		return nil, nil, fmt.Errorf("the Swell that ran in %s does not answer: start `swell up` there again",
 			s.DataDir)

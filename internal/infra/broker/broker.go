@@ -31,6 +31,17 @@ const (
 	TokenFile = "nats.token"
 )
 
+// ErrCannotWrite says that the embedded server has to be replaced.
+var ErrCannotWrite = errors.New("the embedded NATS cannot write")
+
+// CommandClient is the sort of client that the commands and the console are.
+const CommandClient = "cli"
+
+// Inbox gives each sort of client its own reply subjects, so that NATS's permissions can keep others from reading them.
+func Inbox(prefix, client string) nats.Option {
+	return nats.CustomInboxPrefix("_INBOX." + prefix + "." + client)
+}
+
 // Local returns the address of the server that `swell up` embeds in a data folder.
 func Local(dir string) (Address, error) {
 	address, err := os.ReadFile(filepath.Join(dir, URLFile))

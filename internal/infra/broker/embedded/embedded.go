@@ -77,24 +77,21 @@ func (e *Server) Err() error {
 		return *failed
 	}
 	if !e.server.JetStreamEnabled() {
-		return fmt.Errorf("%w: it has turned JetStream off", ErrCannotWrite)
+		return fmt.Errorf("%w: it has turned JetStream off", broker.ErrCannotWrite)
 	}
 	return nil
 }
-
-// ErrCannotWrite says that the embedded server has to be replaced.
-var ErrCannotWrite = errors.New("the embedded NATS cannot write")
 
 // writeError returns the error that a line of the server's log reports, if that is a failed write. The log is the only
 // place where the server tells of all of them: its health check misses a failure that no message has met yet.
 func writeError(line string) error {
 	for _, errno := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
 		if strings.Contains(line, errno.Error()) {
-			return fmt.Errorf("%w: %w", ErrCannotWrite, errno)
+			return fmt.Errorf("%w: %w", broker.ErrCannotWrite, errno)
 		}
 	}
 	if strings.Contains(strings.ToLower(line), "critical write error") {
-		return fmt.Errorf("%w: %s", ErrCannotWrite, line)
+		return fmt.Errorf("%w: %s", broker.ErrCannotWrite, line)
 	}
 	return nil
 }

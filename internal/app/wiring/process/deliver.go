@@ -1,4 +1,4 @@
-package wiring
+package process
 
 import (
 	"context"
@@ -11,23 +11,23 @@ import (
 )
 
 // delivers reports whether the process turns delivery on, or carries it out.
-func (p *process) delivers() bool { return p.has(Courier) || p.has(Bridge) && p.Delivers() }
+func (p *Process) delivers() bool { return p.Has(Courier) || p.Has(Bridge) && p.Delivers() }
 
 // checkDelivery says why nothing may be delivered from the hub.
-func (p *process) checkDelivery(ctx context.Context) error {
-	if p.hub.id == "" {
+func (p *Process) checkDelivery(ctx context.Context) error {
+	if p.Hub.ID == "" {
 		return errors.New("delivery marks each copy with the hub's ID, " +
 			"which is the UID of its namespace kube-system: let the user in --kubeconfig get that namespace")
 	}
-	served, err := p.hub.reader.Discover(ctx)
+	served, err := p.Hub.Reader.Discover(ctx)
 	if err != nil {
 		return err
 	}
-	if err := preflight.CheckKarmada(ctx, p.hub.reader, served); err != nil {
+	if err := preflight.CheckKarmada(ctx, p.Hub.Reader, served); err != nil {
 		return err
 	}
-	err = preflight.CheckControllers(ctx, p.hub.reader)
-	if apierrors.IsForbidden(err) && !p.has(Courier) {
+	err = preflight.CheckControllers(ctx, p.Hub.Reader)
+	if apierrors.IsForbidden(err) && !p.Has(Courier) {
 		slog.Info("this bridge may only read, so it leaves the search for workload controllers to the couriers")
 		return nil
 	}

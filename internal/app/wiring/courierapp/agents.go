@@ -1,4 +1,4 @@
-package wiring
+package courierapp
 
 import (
 	"errors"
@@ -7,12 +7,22 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
+	"github.com/swell-io/swell/internal/app/settings"
 	"github.com/swell-io/swell/internal/service/courier"
 )
 
+// CheckAbsent refuses the gateway's settings, for a `swell up` that runs no courier.
+func CheckAbsent(s *settings.Settings) error {
+	if s.Gateway.Address != "" {
+		return errors.New("--agent-address needs --deliver")
+	}
+	_, err := agentsConfig(s)
+	return err
+}
+
 // agentsConfig checks the settings of the gateway.
-func (p *process) agentsConfig() (courier.Agents, error) {
-	s := p.Gateway
+func agentsConfig(all *settings.Settings) (courier.Agents, error) {
+	s := all.Gateway
 	agents := courier.Agents{Address: s.Address, URL: s.URL, Silence: s.Silence}
 	switch {
 	case s.Address == "" && s.URL+s.CA != "":
@@ -20,8 +30,6 @@ func (p *process) agentsConfig() (courier.Agents, error) {
 			"--agent-url and --agent-ca need --agent-address, where the courier listens for agents")
 	case s.Address == "":
 		return agents, nil
-	case !p.has(Courier):
-		return agents, errors.New("--agent-address needs --deliver")
 	}
 	// The courier listens later, and would only keep trying.
 	listener, err := net.Listen("tcp", s.Address) //nolint:noctx // It does not block.
@@ -36,8 +44,8 @@ func (p *process) agentsConfig() (courier.Agents, error) {
 		}
 		agents.URL = "wss://" + s.Address
 	}
-	if p.NATS.URL != "" {
-		agents.Prefix = p.Log.Prefix
+	if all.NATS.URL != "" {
+		agents.Prefix = all.Log.Prefix
 	}
 	if s.CA != "" {
 		agents.Trusted, err = readCertificates(s.CA)

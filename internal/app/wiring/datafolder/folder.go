@@ -1,4 +1,5 @@
-package wiring
+// Package datafolder locks the data folder of a process, and stops the process's work while the disk is full.
+package datafolder
 
 import (
 	"cmp"
@@ -13,39 +14,52 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/swell-io/swell/internal/infra/backoff"
-	"github.com/swell-io/swell/internal/infra/broker/embedded"
+	"github.com/swell-io/swell/internal/infra/broker"
 	"github.com/swell-io/swell/internal/infra/disk"
-	"github.com/swell-io/swell/internal/infra/eventlog"
 )
 
 // checkFolderEvery is how soon a process notices that its disk is filling up, or has room again.
 const checkFolderEvery = 250 * time.Millisecond
 
-// A dataFolder holds a matcher's indexes, and the streams of an embedded NATS.
-type dataFolder struct {
+// A Folder holds a matcher's indexes, and the streams of an embedded NATS.
+type Folder struct {
 	dir     string
 	release func() // Nil until the folder is locked.
 	reason  atomic.Pointer[string]
 }
 
-func (f *dataFolder) lock() (err error) {
+// Open locks the folder. If its disk has no room even for that, WhileWritable waits for room, by when /healthz can say
+// so.
+func Open(dir string) (*Folder, error) {
+	f := &Folder{dir: dir}
+	if err := f.lock(); err != nil && !disk.IsFull(err) {
+		return nil, err
+	}
+	return f, nil
+}
+
+// IsFull reports whether err comes from a full disk.
+func (*Folder) IsFull(err error) bool { return disk.IsFull(err) }
+
+// Spare returns how large something in the folder may grow that now takes used bytes.
+func (f *Folder) Spare(used uint64) uint64 { return disk.Spare(f.dir, used) }
+
+func (f *Folder) lock() (err error) {
 	if f.release == nil {
 		f.release, err = lock(f.dir)
 	}
 	return err
 }
 
-func (f *dataFolder) unlock() {
+// Close unlocks the folder.
+func (f *Folder) Close() {
 	if f.release != nil {
 		f.release()
 	}
 }
 
-// problem says why the folder cannot be written; "" if it can, or if the process has none.
-func (f *dataFolder) problem() string {
-	if f == nil {
-		return ""
-	}
+// Problem says why the folder cannot be written; "" if it can.
+func (f *Folder) Problem() string {
 	if reason := f.reason.Load(); reason != nil {
 		return *reason
 	}
@@ -53,28 +67,29 @@ func (f *dataFolder) problem() string {
 }
 
 // setProblem takes nil for none.
-func (f *dataFolder) setProblem(err error) {
+func (f *Folder) setProblem(err error) {
 	if err == nil {
 		f.reason.Store(nil)
 		folderFull.WithLabelValues().Set(0)
 		return
 	}
-	f.reason.Store(new(folderProblem(f.dir, err)))
+	f.reason.Store(new(Describe(f.dir, err)))
 	folderFull.WithLabelValues().Set(1)
 }
 
-func folderProblem(dir string, err error) string {
+// Describe says what an error in writing to dir means to the user.
+func Describe(dir string, err error) string {
 	if disk.IsFull(err) {
 		return fmt.Sprintf("the data folder %s is full (%v): make room on its disk", dir, err)
 	}
 	return fmt.Sprintf("the data folder %s cannot be written: %v", dir, err)
 }
 
-func cannotWrite(err error) bool { return disk.IsFull(err) || errors.Is(err, embedded.ErrCannotWrite) }
+func cannotWrite(err error) bool { return disk.IsFull(err) || errors.Is(err, broker.ErrCannotWrite) }
 
-// runUntil calls run, and cancels it when check returns an error. That error is the folder's problem at once, since
+// RunUntil calls run, and cancels it when check returns an error. That error is the folder's problem at once, since
 // stopping the services can take seconds.
-func (f *dataFolder) runUntil(ctx context.Context, check func() error, run func(context.Context) error) error {
+func (f *Folder) RunUntil(ctx context.Context, check func() error, run func(context.Context) error) error {
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
 	result := make(chan error)
@@ -94,22 +109,22 @@ func (f *dataFolder) runUntil(ctx context.Context, check func() error, run func(
 	}
 }
 
-// whileWritable calls run whenever the data folder has room, and stops it when the folder is full. A matcher thereby
-// gives up its partitions, so that another can take them.
-func (p *process) whileWritable(ctx context.Context, run func(context.Context) error) error {
-	low := func() error { return disk.CheckLow(p.DataDir) }
+// WhileWritable calls run whenever the data folder has room, and stops it when the folder is full. A matcher thereby
+// gives up its partitions, so that another can take them. It calls report each time that it begins to wait.
+func (f *Folder) WhileWritable(ctx context.Context, report func(), run func(context.Context) error) error {
+	low := func() error { return disk.CheckLow(f.dir) }
 	// A disk can have some room, and yet too little for what is then written.
 	for retry := backoff.New(time.Second, 30*time.Second); ; {
-		if err := p.awaitRoom(ctx); err != nil {
+		if err := f.awaitRoom(ctx, report); err != nil {
 			return err
 		}
 		began := time.Now()
-		err := p.folder.runUntil(ctx, low, run)
+		err := f.RunUntil(ctx, low, run)
 		if ctx.Err() != nil || !cannotWrite(err) {
 			return err
 		}
-		p.setUnready("it is starting again")
-		p.reportFull(err)
+		f.setProblem(err)
+		report()
 		if time.Since(began) > backoff.Stable {
 			retry.Reset()
 		}
@@ -118,40 +133,23 @@ func (p *process) whileWritable(ctx context.Context, run func(context.Context) e
 }
 
 // awaitRoom returns once the folder is locked and has room.
-func (p *process) awaitRoom(ctx context.Context) error {
+func (f *Folder) awaitRoom(ctx context.Context, report func()) error {
 	for ; ctx.Err() == nil; backoff.Sleep(ctx, checkFolderEvery) {
-		err := cmp.Or(p.folder.lock(), disk.CheckRoom(p.DataDir))
+		err := cmp.Or(f.lock(), disk.CheckRoom(f.dir))
 		if disk.IsFull(err) {
-			if p.folder.problem() == "" {
-				p.reportFull(err)
+			if f.Problem() == "" {
+				f.setProblem(err)
+				report()
 			}
 			continue
 		}
-		if err == nil && p.folder.problem() != "" {
+		if err == nil && f.Problem() != "" {
 			slog.Info("the data folder has room; going on")
 		}
-		p.folder.setProblem(nil)
+		f.setProblem(nil)
 		return err
 	}
 	return context.Cause(ctx)
-}
-
-func (p *process) reportFull(err error) {
-	p.folder.setProblem(err)
-	slog.Error("stopped until the data folder can be written", "reason", p.folder.problem(), "http", p.url)
-}
-
-// answerStorage tells `swell status` of a full data folder or of a log that refuses messages, until stop is called.
-func (p *process) answerStorage(ctx context.Context) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	go eventlog.AnswerStorage(ctx, p.conn, p.Log.Prefix, func() eventlog.StorageProblem {
-		var refusal eventlog.Refusal
-		if log := p.log.Load(); log != nil {
-			refusal, _ = log.Refusal()
-		}
-		return eventlog.StorageProblem{Process: p.name, Reason: cmp.Or(p.folder.problem(), refusal.Reason)}
-	})
-	return stop
 }
 
 // folderFull has no labels. It is a vector so that only a process with a data folder exports it.

@@ -1,4 +1,4 @@
-package wiring
+package process
 
 import (
 	"fmt"
@@ -9,8 +9,9 @@ import (
 	"github.com/swell-io/swell/internal/model/event"
 )
 
-// pinnedShares returns the shares that --kinds names; all, if it names none.
-func pinnedShares(shape eventlog.Shape, names []string) ([]event.Share, error) {
+// Shares returns the shares that --kinds names; all, if it names none.
+func (p *Process) Shares(shape eventlog.Shape) ([]event.Share, error) {
+	names := p.Kinds
 	all := event.Shares(shape.Dedicated)
 	for _, name := range names {
 		if !slices.ContainsFunc(all, func(s event.Share) bool { return strings.EqualFold(s.String(), name) }) {
@@ -22,8 +23,12 @@ func pinnedShares(shape eventlog.Shape, names []string) ([]event.Share, error) {
 	return slices.DeleteFunc(all, func(s event.Share) bool { return !pinned(names, s.String()) }), nil
 }
 
-// pinnedPartitions returns those that --kinds and --shards both allow.
-func pinnedPartitions(shape eventlog.Shape, kinds, shards []string) ([]event.Partition, error) {
+// Partitions returns those that --kinds and --shards both allow.
+func (p *Process) Partitions(shape eventlog.Shape) ([]event.Partition, error) {
+	if _, err := p.Shares(shape); err != nil {
+		return nil, err
+	}
+	kinds, shards := p.Kinds, p.Shards
 	all := shape.Partitions()
 	for _, name := range shards {
 		named := func(p event.Partition) bool { return strings.EqualFold(p.Shard.String(), name) }
