@@ -8,11 +8,11 @@ import (
 	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
-// It runs the commands of docs/delivery.md as they stand, in order.
+// It runs the commands of docs/setup.md as they stand, in order.
 func TestTheManual(t *testing.T) {
 	t.Parallel()
 	east, west := member(t, "east"), member(t, "west")
-	r := rig.NewReader(t, "delivery.md", testhub.Start(t), east, west)
+	r := rig.NewReader(t, "setup.md", testhub.Start(t), east, west)
 	var said strings.Builder
 	for _, block := range r.Blocks() {
 		said.WriteString(r.Run(block).Output())
