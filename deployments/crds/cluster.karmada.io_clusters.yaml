@@ -29,6 +29,15 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="RemovalsHeld")].status
       name: Removals-Held
       type: string
+    - jsonPath: .status.nodeSummary.readyNum
+      name: Ready-Nodes
+      type: integer
+    - jsonPath: .spec.taints[0].key
+      name: First-Taint
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

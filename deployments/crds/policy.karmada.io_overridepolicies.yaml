@@ -18,7 +18,27 @@ spec:
     singular: overridepolicy
   scope: Namespaced
   versions:
-  - name: v1alpha1
+  - additionalPrinterColumns:
+    - jsonPath: .spec.resourceSelectors[0].kind
+      name: First-Kind
+      type: string
+    - jsonPath: .spec.resourceSelectors[0].name
+      name: First-Name
+      type: string
+    - jsonPath: .spec.overrideRules[0].targetCluster.clusterNames
+      name: First-Rule-Clusters
+      type: string
+    - jsonPath: .spec.overrideRules[0].targetCluster.labelSelector.matchLabels
+      name: First-Rule-Labels
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.resourceSelectors
+      name: Selectors
+      priority: 1
+      type: string
+    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: OverridePolicy changes templates in its namespace on their way
@@ -1048,3 +1068,4 @@ spec:
         type: object
     served: true
     storage: true
+    subresources: {}

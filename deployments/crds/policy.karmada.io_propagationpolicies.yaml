@@ -28,6 +28,21 @@ spec:
     - jsonPath: .spec.propagateDeps
       name: Dependencies
       type: boolean
+    - jsonPath: .spec.resourceSelectors[0].kind
+      name: First-Kind
+      type: string
+    - jsonPath: .spec.resourceSelectors[0].name
+      name: First-Name
+      type: string
+    - jsonPath: .spec.placement.clusterAffinity.clusterNames
+      name: Clusters
+      type: string
+    - jsonPath: .spec.placement.clusterAffinity.labelSelector.matchLabels
+      name: Cluster-Labels
+      type: string
+    - jsonPath: .spec.placement.replicaScheduling.replicaSchedulingType
+      name: Scheduling
+      type: string
     - jsonPath: .spec.conflictResolution
       name: Conflict-Resolution
       priority: 1
@@ -39,6 +54,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.resourceSelectors
+      name: Selectors
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:

@@ -36,15 +36,27 @@ spec:
       type: integer
     - jsonPath: .status.conditions[?(@.type=="Scheduled")].status
       name: Scheduled
-      priority: 1
       type: string
     - jsonPath: .status.conditions[?(@.type=="FullyApplied")].status
       name: Applied
-      priority: 1
+      type: string
+    - jsonPath: .status.aggregatedStatus[ ?(@.health=="Unhealthy"),?(@.health=="Unknown"),?(@.health=="Healthy")].health
+      name: Health
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .status.aggregatedStatus[?(@.health=="Unhealthy")].clusterName
+      name: Unhealthy-In
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="FullyApplied")].message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha2
     schema:
       openAPIV3Schema:

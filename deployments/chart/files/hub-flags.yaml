@@ -27,4 +27,5 @@ apiServer:
   service-cluster-ip-range: 10.96.0.0/12,fd00:10:96::/108
 
 # For kube-controller-manager's --controllers. A workload's controller would start the templates' pods at the hub.
-controllers: [garbagecollector, namespace, ttl-after-finished]
+# clusterrole-aggregation fills the roles admin, edit and view.
+controllers: [clusterrole-aggregation, garbagecollector, namespace, ttl-after-finished]

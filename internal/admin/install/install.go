@@ -1,4 +1,5 @@
-// Package install puts Swell's CRDs on a hub, and its deletion protection.
+// Package install puts Swell's CRDs on a hub, with its deletion protection, the roles for users, and the address of
+// the console.
 package install
 
 import (
@@ -28,7 +29,7 @@ const (
 	Created   Action = "created"
 	Upgraded  Action = "upgraded"
 	Unchanged Action = "unchanged"
-	// Kept means that the hub's CRD is someone else's, such as Karmada's.
+	// Kept means that the hub's object is someone else's, such as Karmada's.
 	Kept Action = "kept (not Swell's)"
 	// Skipped means that the hub serves the API without a CRD, as Karmada's does Clusters.
 	Skipped Action = "skipped (another server has this API)"

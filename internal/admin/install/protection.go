@@ -4,17 +4,9 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
-
-	"github.com/swell-io/swell/internal/model/api"
 )
 
 //go:embed protection.yaml
@@ -29,40 +21,21 @@ const (
 // Protection makes the hub refuse to delete an object with Karmada's deletion-protection label. It is for a hub whose
 // CRDs are Swell's, since Karmada's webhook does that on its own hubs.
 func Protection(ctx context.Context, config *rest.Config) (results []Result, err error) {
-	client, err := dynamic.NewForConfig(config)
+	all, err := manifests(config, protection)
 	if err != nil {
 		return nil, err
 	}
-	for text := range strings.SplitSeq(protection, "\n---\n") {
-		want := &unstructured.Unstructured{}
-		if err := yaml.Unmarshal([]byte(text), want); err != nil {
-			return results, err
+	for _, m := range all {
+		action, err := m.apply(ctx, m.get(ctx))
+		switch {
+		case apierrors.IsNotFound(err):
+			action = Unserved
+		case apierrors.IsForbidden(err):
+			action = Refused
+		case err != nil:
+			return results, fmt.Errorf("installing %s: %w", m.title(), err)
 		}
-		resource, _ := meta.UnsafeGuessKindToResource(want.GroupVersionKind())
-		name := strings.ToLower(want.GetKind()) + "/" + want.GetName()
-		action, err := apply(ctx, client.Resource(resource), want)
-		if err != nil {
-			return results, fmt.Errorf("installing %s: %w", name, err)
-		}
-		results = append(results, Result{name, action})
+		results = append(results, Result{m.title(), action})
 	}
 	return results, nil
-}
-
-func apply(ctx context.Context, hub dynamic.ResourceInterface, want *unstructured.Unstructured) (Action, error) {
-	before, _ := hub.Get(ctx, want.GetName(), metav1.GetOptions{}) // The write meets the same error.
-	after, err := hub.Apply(ctx, want.GetName(), want, metav1.ApplyOptions{FieldManager: api.FieldManager, Force: true})
-	switch {
-	case apierrors.IsNotFound(err):
-		return Unserved, nil
-	case apierrors.IsForbidden(err):
-		return Refused, nil
-	case err != nil:
-		return "", err
-	case before == nil:
-		return Created, nil
-	case before.GetGeneration() == after.GetGeneration():
-		return Unchanged, nil
-	}
-	return Upgraded, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/swell-io/swell/internal/admin/install"
 	"github.com/swell-io/swell/internal/admin/takeover"
 	"github.com/swell-io/swell/internal/app/cli/debug"
 	"github.com/swell-io/swell/internal/app/plaintext"
@@ -118,8 +119,8 @@ func uninstall(s *settings.Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "uninstall", Short: "Take Swell's marks off the hub, and leave claims and bindings as they are",
 		Args: cobra.NoArgs,
-		Long: `Take Swell's annotations and finalizers off every object of the hub, and delete its digest key
-and its record of a takeover.
+		Long: `Take Swell's annotations and finalizers off every object of the hub, and delete its digest key,
+its record of a takeover, and the roles and the console's address that swell install made.
 Where the CRDs are Swell's own, Karmada's finalizers go too, as nothing would remove them any more.
 Policies, claims, bindings, CRDs and whatever runs in member clusters stay. Stop Swell first, or it marks them again.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -130,7 +131,13 @@ Policies, claims, bindings, CRDs and whatever runs in member clusters stay. Stop
 			if err != nil {
 				return err
 			}
-			removal, err := takeover.Uninstall(cmd.Context(), hub, dryRun)
+			config, err := kube.LoadConfig(s.Kubeconfig, s.Context)
+			if err != nil {
+				return err
+			}
+			removal, marksErr := takeover.Uninstall(cmd.Context(), hub, dryRun)
+			deleted, accessErr := install.RemoveAccess(cmd.Context(), config, dryRun)
+			err = errors.Join(marksErr, accessErr)
 			out, would := cmd.OutOrStdout(), ""
 			if dryRun {
 				would = " (dry run)"
@@ -142,7 +149,10 @@ Policies, claims, bindings, CRDs and whatever runs in member clusters stay. Stop
 			for _, key := range removal.Deleted {
 				fmt.Fprintf(out, "%s deleted%s\n", api.Title(key), would)
 			}
-			if err == nil && len(removal.Cleaned)+len(removal.Deleted) == 0 {
+			for _, name := range deleted {
+				fmt.Fprintf(out, "%s deleted%s\n", name, would)
+			}
+			if err == nil && len(removal.Cleaned)+len(removal.Deleted)+len(deleted) == 0 {
 				fmt.Fprintln(out, "the hub has nothing of Swell's")
 			}
 			return err

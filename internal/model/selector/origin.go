@@ -29,7 +29,9 @@ func MadeByHub(m *object.Meta, body func() []byte) bool {
 		bootstrap := labels["kubernetes.io/bootstrapping"] == "rbac-defaults" &&
 			(strings.HasPrefix(key.Name, "system:") || slices.Contains(bootstrapRoles, key.Name))
 		// Swell's chart names the rights of its services NAMESPACE:RELEASE-SERVICE.
-		return bootstrap || labels["app.kubernetes.io/name"] == "swell" && strings.Contains(key.Name, ":")
+		swells := labels["app.kubernetes.io/name"] == "swell" &&
+			(strings.Contains(key.Name, ":") || slices.Contains(installedRoles, key.Name))
+		return bootstrap || swells
 	case "scheduling.k8s.io":
 		return key.Kind == api.PriorityClass && strings.HasPrefix(key.Name, "system-") // The prefix is reserved.
 	case "flowcontrol.apiserver.k8s.io":
@@ -55,12 +57,14 @@ const apiServerService = "default/kubernetes"
 
 var (
 	bootstrapRoles = []string{"cluster-admin", "admin", "edit", "view", "extension-apiserver-authentication-reader"}
+	// installedRoles are those of `swell install`.
+	installedRoles = []string{"swell-view", "swell-edit", "swell-fleet-view", api.ConsoleLocation.Name}
 	hubNamespaces  = []string{
 		"default", "kube-system", "kube-public", "kube-node-lease", "karmada-system", "karmada-cluster",
 	}
 	hubConfigMaps = []string{
 		"kube-system/extension-apiserver-authentication", "kube-public/cluster-info",
-		"kube-system/kube-apiserver-legacy-service-account-token-tracking",
+		"kube-system/kube-apiserver-legacy-service-account-token-tracking", api.ConsoleLocation.Path(),
 	}
 )
 

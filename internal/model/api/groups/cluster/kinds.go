@@ -18,6 +18,9 @@ import (
 // +kubebuilder:printcolumn:name=Mode,type=string,JSONPath=`.spec.syncMode`
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Removals-Held,type=string,JSONPath=`.status.conditions[?(@.type=="RemovalsHeld")].status`
+// +kubebuilder:printcolumn:name=Ready-Nodes,type=integer,JSONPath=`.status.nodeSummary.readyNum`
+// +kubebuilder:printcolumn:name=First-Taint,type=string,JSONPath=`.spec.taints[0].key`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name=Zones,type=string,JSONPath=`.spec.zones`,priority=1
 // +kubebuilder:printcolumn:name=Region,type=string,JSONPath=`.spec.region`,priority=1

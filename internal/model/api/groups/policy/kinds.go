@@ -14,9 +14,15 @@ import (
 // +kubebuilder:printcolumn:name=Priority,type=integer,JSONPath=`.spec.priority`
 // +kubebuilder:printcolumn:name=Preemption,type=string,JSONPath=`.spec.preemption`
 // +kubebuilder:printcolumn:name=Dependencies,type=boolean,JSONPath=`.spec.propagateDeps`
+// +kubebuilder:printcolumn:name=First-Kind,type=string,JSONPath=`.spec.resourceSelectors[0].kind`
+// +kubebuilder:printcolumn:name=First-Name,type=string,JSONPath=`.spec.resourceSelectors[0].name`
+// +kubebuilder:printcolumn:name=Clusters,type=string,JSONPath=`.spec.placement.clusterAffinity.clusterNames`
+// +kubebuilder:printcolumn:name=Cluster-Labels,type=string,JSONPath=`.spec.placement.clusterAffinity.labelSelector.matchLabels`
+// +kubebuilder:printcolumn:name=Scheduling,type=string,JSONPath=`.spec.placement.replicaScheduling.replicaSchedulingType`
 // +kubebuilder:printcolumn:name=Conflict-Resolution,type=string,JSONPath=`.spec.conflictResolution`,priority=1
 // +kubebuilder:printcolumn:name=Activation,type=string,JSONPath=`.spec.activationPreference`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Selectors,type=string,JSONPath=`.spec.resourceSelectors`,priority=1
 type PropagationPolicy struct {
 	metav1.TypeMeta   `json:""`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -29,9 +35,15 @@ type PropagationPolicy struct {
 // +kubebuilder:printcolumn:name=Priority,type=integer,JSONPath=`.spec.priority`
 // +kubebuilder:printcolumn:name=Preemption,type=string,JSONPath=`.spec.preemption`
 // +kubebuilder:printcolumn:name=Dependencies,type=boolean,JSONPath=`.spec.propagateDeps`
+// +kubebuilder:printcolumn:name=First-Kind,type=string,JSONPath=`.spec.resourceSelectors[0].kind`
+// +kubebuilder:printcolumn:name=First-Name,type=string,JSONPath=`.spec.resourceSelectors[0].name`
+// +kubebuilder:printcolumn:name=Clusters,type=string,JSONPath=`.spec.placement.clusterAffinity.clusterNames`
+// +kubebuilder:printcolumn:name=Cluster-Labels,type=string,JSONPath=`.spec.placement.clusterAffinity.labelSelector.matchLabels`
+// +kubebuilder:printcolumn:name=Scheduling,type=string,JSONPath=`.spec.placement.replicaScheduling.replicaSchedulingType`
 // +kubebuilder:printcolumn:name=Conflict-Resolution,type=string,JSONPath=`.spec.conflictResolution`,priority=1
 // +kubebuilder:printcolumn:name=Activation,type=string,JSONPath=`.spec.activationPreference`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Selectors,type=string,JSONPath=`.spec.resourceSelectors`,priority=1
 type ClusterPropagationPolicy struct {
 	metav1.TypeMeta   `json:""`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -41,6 +53,12 @@ type ClusterPropagationPolicy struct {
 
 // OverridePolicy changes templates in its namespace on their way to some clusters.
 // +kubebuilder:resource:path=overridepolicies,scope=Namespaced,shortName=op,categories=karmada-io
+// +kubebuilder:printcolumn:name=First-Kind,type=string,JSONPath=`.spec.resourceSelectors[0].kind`
+// +kubebuilder:printcolumn:name=First-Name,type=string,JSONPath=`.spec.resourceSelectors[0].name`
+// +kubebuilder:printcolumn:name=First-Rule-Clusters,type=string,JSONPath=`.spec.overrideRules[0].targetCluster.clusterNames`
+// +kubebuilder:printcolumn:name=First-Rule-Labels,type=string,JSONPath=`.spec.overrideRules[0].targetCluster.labelSelector.matchLabels`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Selectors,type=string,JSONPath=`.spec.resourceSelectors`,priority=1
 type OverridePolicy struct {
 	metav1.TypeMeta   `json:""`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -50,6 +68,12 @@ type OverridePolicy struct {
 
 // ClusterOverridePolicy changes templates of any scope on their way to some clusters.
 // +kubebuilder:resource:path=clusteroverridepolicies,scope=Cluster,shortName=cop,categories=karmada-io
+// +kubebuilder:printcolumn:name=First-Kind,type=string,JSONPath=`.spec.resourceSelectors[0].kind`
+// +kubebuilder:printcolumn:name=First-Name,type=string,JSONPath=`.spec.resourceSelectors[0].name`
+// +kubebuilder:printcolumn:name=First-Rule-Clusters,type=string,JSONPath=`.spec.overrideRules[0].targetCluster.clusterNames`
+// +kubebuilder:printcolumn:name=First-Rule-Labels,type=string,JSONPath=`.spec.overrideRules[0].targetCluster.labelSelector.matchLabels`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Selectors,type=string,JSONPath=`.spec.resourceSelectors`,priority=1
 type ClusterOverridePolicy struct {
 	metav1.TypeMeta   `json:""`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
