@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -17,16 +16,21 @@ import (
 //
 // Every method of a Service needs Discover, and:
 //
-//	Why, History     Get on the object. Near misses, namesakes and events of other objects are left out unless
-//	                 the caller may get those. A policy's templates are filtered as in List.
-//	List, Names      Nothing more. Each item is left out unless the caller may list its kind in its namespace.
-//	Plan             Get on each manifest's object. The templates that would change are filtered as in List.
-//	Diff             List on every kind in the namespace.
-//	Tail             Watch on every kind in the namespace.
-//	Status, Replay,  List on every kind in every namespace.
-//	Verify, Export
+//	About, Namespaces    Nothing more.
+//	Why, History         Get on the object. Near misses, namesakes and events of other objects are left out unless
+//	                     the caller may get those. A policy's templates are filtered as in List.
+//	List, Names          Nothing more. Each item is left out unless the caller may list its kind in its namespace.
+//	Overview, Timeline,  List on ResourceBindings in the namespace, or in all if there is none. That is called seeing
+//	Status               it. Objects are filtered as in List, from the counts too. Only who sees all namespaces gets
+//	                     the status of the engine itself.
+//	Tail                 Watch on ResourceBindings likewise, or on its one object's kind. An entry needs Watch on its own.
+//	Plan                 Get on each manifest's object. The templates that would change are filtered as in List.
+//	Diff                 List on every kind in the namespace.
+//	Replay, Verify,      List on every kind in every namespace.
+//	Export
+//	Logs, Warnings       Get on the object, and Get on the log of Pods or List on Events in its namespace.
 //
-// Counts that span namespaces are hidden from a caller who may not list everything.
+// Counts that span namespaces are hidden from a caller who may not see them all.
 //
 // The right to read an object includes its verdict. That names the policies, clusters and dependencies which
 // it rests on, and shows the object as rendered for each member.
@@ -85,10 +89,12 @@ func (a Access) String() string {
 	}
 }
 
-// ErrForbidden marks a refusal by the Authorizer. It says nothing of whether the object exists.
-var ErrForbidden = errors.New("forbidden")
-
 var listEverything = Access{Verb: List}
+
+// seeing is the right to an overview of a namespace or, given none, of all.
+func seeing(namespace string) Access {
+	return Access{Verb: List, Kind: api.ResourceBinding, Namespace: namespace}
+}
 
 func getting(key object.Key) Access {
 	return Access{Verb: Get, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}
@@ -119,7 +125,7 @@ func (a *accessChecker) allows(ctx context.Context, access Access) bool {
 	}
 	allowed, err := a.authorizer.Authorize(ctx, access)
 	if err != nil {
-		a.err = fmt.Errorf("checking whether you may %v: %w", access, err)
+		a.err = &Error{ErrUnavailable, fmt.Errorf("checking whether you may %v: %w", access, err)}
 		return false
 	}
 	a.answers[access] = allowed
@@ -160,7 +166,7 @@ func (a *accessChecker) visibleMisses(ctx context.Context, misses []inspect.Miss
 // hideCounts removes what a cluster-scoped policy or a Cluster says of other namespaces.
 func (a *accessChecker) hideCounts(ctx context.Context, name inspect.Name, s *inspect.Summary) {
 	hasCounts := name.Namespace == "" && (s.Holds != nil || s.Member != nil)
-	if !hasCounts || a.allows(ctx, listEverything) {
+	if !hasCounts || a.allows(ctx, seeing("")) {
 		return
 	}
 	s.Holds = nil

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -20,7 +19,7 @@ type DiffRequest struct {
 // Diff replays the log, and compares the hub with what Swell decides.
 func (s *Service) Diff(ctx context.Context, r DiffRequest) (*inspect.Comparison, error) {
 	return serve(ctx, s, func(c *call) (*inspect.Comparison, error) {
-		namespace := cmp.Or(r.Namespace, c.log.Namespace)
+		namespace := c.namespaceOrAll(ctx, r.Namespace)
 		if err := c.access.require(ctx, Access{Verb: List, Namespace: namespace}); err != nil {
 			return nil, err
 		}

@@ -53,7 +53,7 @@ func (s *Service) History(ctx context.Context, r HistoryRequest) (*HistoryResult
 		if !r.Window.Until.IsZero() {
 			about.Position = min(about.Position, window.Until)
 		}
-		scope := history.Scope{From: window.From, Limit: r.Limit, Cluster: r.Cluster}
+		scope := history.Scope{From: window.From, Limit: c.capped(r.Limit), Cluster: r.Cluster}
 		h, err := history.NewReader(c.log, client, about).History(ctx, scope)
 		if err != nil {
 			return nil, err

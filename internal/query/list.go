@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/health"
 	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/query/inspect"
 )
@@ -20,6 +22,10 @@ var CopyStates = []string{
 	string(delivery.Applied), string(delivery.Sending), string(delivery.Waiting), string(delivery.Suspended),
 	string(delivery.Failed), string(delivery.Conflict), string(delivery.Finished), string(delivery.Leaving),
 	string(delivery.Held), string(delivery.Kept), string(delivery.Evicting), string(delivery.Behind),
+}
+
+var sets = []inspect.Set{
+	inspect.Templates, inspect.WaitingTemplates, inspect.Bindings, inspect.Policies, inspect.Work, inspect.Clusters,
 }
 
 // A ListRequest says what to list. Only Set is required.
@@ -38,6 +44,8 @@ type ListRequest struct {
 	// Cluster keeps one member, or its work. States keeps the work that is in one of them.
 	Cluster string
 	States  []string
+	// Health keeps the items that have one of these levels.
+	Health []string
 	// Bodies asks for the objects themselves.
 	Bodies bool
 	At     Moment
@@ -46,14 +54,14 @@ type ListRequest struct {
 // A ListResult is the items in kubectl's order.
 type ListResult struct {
 	// Selection is the request with its names resolved.
-	Selection inspect.Selection
-	Items     []inspect.Item
+	Selection inspect.Selection `json:"selection"`
+	Items     []inspect.Item    `json:"items"`
 	// Now is the time that the items' ages count up to.
-	Now time.Time
+	Now time.Time `json:"-"`
 	// Behind says which partitions have not caught up, and why.
-	Behind []string
+	Behind []string `json:"behind,omitempty"`
 	// Incomplete, if set, says which partitions' items are missing.
-	Incomplete error
+	Incomplete error `json:"-"`
 }
 
 // Validate finds the mistakes that need no log to find.
@@ -67,6 +75,8 @@ func (r ListRequest) Validate() error {
 	case set == "":
 		return errors.New("say what to list: templates, waiting, bindings, policies, work or clusters " +
 			"(--kind narrows templates)")
+	case !slices.Contains(sets, set):
+		return fmt.Errorf("there is no list of %q", set)
 	case set == inspect.WaitingTemplates && r.Policy != "":
 		return errors.New("no policy holds what is waiting: " +
 			"`swell why pp/NAME` shows what a policy selects and does not hold")
@@ -78,8 +88,21 @@ func (r ListRequest) Validate() error {
 	case set != inspect.Work && (r.States != nil || set != inspect.Clusters && r.Cluster != ""):
 		return fmt.Errorf("--cluster and --state narrow work, not %s", set)
 	}
-	_, err := inspect.Selection{Labels: r.Labels}.Selector()
-	return err
+	_, labelsErr := inspect.Selection{Labels: r.Labels}.Selector()
+	_, healthErr := parseLevels(r.Health)
+	return cmp.Or(labelsErr, healthErr)
+}
+
+// parseLevels returns nil for none.
+func parseLevels(words []string) (levels []health.Level, _ error) {
+	for _, word := range words {
+		level, err := health.Parse(word)
+		if err != nil {
+			return nil, err
+		}
+		levels = append(levels, level)
+	}
+	return levels, nil
 }
 
 // List lists templates, bindings, policies, work or clusters, each with its state.
@@ -92,7 +115,16 @@ func (s *Service) List(ctx context.Context, r ListRequest) (*ListResult, error) 
 		if err != nil {
 			return nil, err
 		}
-		list, gaps := c.list(ctx, client, selection, 0)
+		if selection.Namespace == "" && selection.Set != inspect.Clusters && (r.AllNamespaces || r.Policy != "") {
+			if err := c.admitScan(ctx); err != nil {
+				return nil, err
+			}
+		}
+		list, gaps := c.list(ctx, client, selection, c.listLimit())
+		if most := c.listLimit(); most > 0 && len(list.Items) > most {
+			return nil, fmt.Errorf("%w: the list has more than %d items; narrow it by namespace, kind, labels or health",
+				ErrTooCostly, most)
+		}
 		if len(list.Items) == 0 && gaps == nil {
 			if err := c.checkEmptyList(ctx, client, selection); err != nil {
 				return nil, err
@@ -165,6 +197,7 @@ func (c *call) resolveList(ctx context.Context, r ListRequest) (*inspect.Client,
 // selection resolves all of a request but its policy.
 func (c *call) selection(ctx context.Context, r ListRequest) (inspect.Selection, error) {
 	s := inspect.Selection{Set: r.Set, Labels: r.Labels, Cluster: r.Cluster, Bodies: r.Bodies}
+	s.Health, _ = parseLevels(r.Health) // Validate has seen them.
 	for _, state := range r.States {
 		s.States = append(s.States, delivery.CopyState(state))
 	}
@@ -277,7 +310,7 @@ func (s *Service) Names(ctx context.Context, r NamesRequest) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		list, _ := c.list(ctx, client.Of(selection.Namespace), selection, r.Limit)
+		list, _ := c.list(ctx, client.Of(selection.Namespace), selection, c.capped(r.Limit))
 		var names []string
 		for _, item := range list.Items {
 			if item.Object.Key().Kind == resource.Kind() {

@@ -55,6 +55,23 @@ func (m Moment) IsZero() bool { return m.text == "" }
 // String returns the text that m was parsed from.
 func (m Moment) String() string { return m.text }
 
+// Portable returns a text that means the same moment to a process in another time zone.
+func (m Moment) Portable() string {
+	if _, isAge := parseAge(m.text); isAge || m.when == nil {
+		return m.text
+	}
+	return m.when(time.Now()).UTC().Format(time.RFC3339Nano)
+}
+
+// Set parses a moment, as a flag's or a URL parameter's value.
+func (m *Moment) Set(text string) (err error) {
+	*m, err = ParseMoment(text)
+	return err
+}
+
+// Type names the value in a flag's help.
+func (*Moment) Type() string { return "moment" }
+
 // parseAge reads Go's durations, and days as kubectl prints them.
 func parseAge(text string) (time.Duration, bool) {
 	days, rest, found := strings.Cut(text, "d")

@@ -12,6 +12,7 @@ import (
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/query/inspect"
 	"github.com/swell-io/swell/internal/query/manifest"
 	"github.com/swell-io/swell/internal/query/plan"
 )
@@ -50,6 +51,8 @@ func (s *Service) Plan(ctx context.Context, r PlanRequest) (*plan.Plan, error) {
 		options := r.options()
 		options.Namespace = c.namespaceOrDefault(r.Namespace)
 		options.Admits = func(key object.Key) error { return c.admitToPlan(ctx, key) }
+		options.Shows = func(key object.Key) bool { return c.access.mayList(ctx, inspect.NameOf(key)) }
+		options.OwnNamespaceOnly = c.isConfined(ctx)
 		hub, err := plan.New(cores, options)
 		if err != nil {
 			return nil, err
@@ -74,7 +77,8 @@ func (c *call) admitToPlan(ctx context.Context, key object.Key) error {
 		return err
 	}
 	if slices.Contains(api.Global, key.Kind) {
-		return nil // Every export has these.
+		// Every export has these. They bear on all namespaces, of which a plan's warnings and errors may speak.
+		return c.admitScan(ctx)
 	}
 	return c.log.Covers(key.Namespace)
 }

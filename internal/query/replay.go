@@ -44,17 +44,30 @@ func verdictOf(r replay.Result, bodies bool) Verdict {
 
 // A Replay is a request that has been checked and authorized.
 type Replay struct {
+	// Run calls report for each verdict, in order. Call it once.
+	Run func(ctx context.Context, report func(Verdict) error) (ReplayCounts, error)
+}
+
+type preparedReplay struct {
 	log    *replay.Log
+	budget *Budget
 	window replay.Window
 	focus  replay.Focus
 	bodies bool
 }
 
 // ReplayCounts says how many events a replay read, and how many decisions it made.
-type ReplayCounts struct{ Events, Decisions int }
+type ReplayCounts struct {
+	Events    int `json:"events"`
+	Decisions int `json:"decisions"`
+}
 
-// Run calls report for each verdict, in order.
-func (r *Replay) Run(ctx context.Context, report func(Verdict) error) (ReplayCounts, error) {
+func (r *preparedReplay) run(ctx context.Context, report func(Verdict) error) (ReplayCounts, error) {
+	done, err := r.budget.admitReplay(ctx, r.log, r.window.Until)
+	if err != nil {
+		return ReplayCounts{}, err
+	}
+	defer done()
 	decisions := 0
 	events, err := r.log.Decide(ctx, r.window, r.focus, func(result replay.Result) error {
 		if result.Decision != nil {
@@ -67,10 +80,13 @@ func (r *Replay) Run(ctx context.Context, report func(Verdict) error) (ReplayCou
 
 // Replay prepares to run the log through the core again.
 func (s *Service) Replay(ctx context.Context, r ReplayRequest) (*Replay, error) {
-	return serve(ctx, s, func(c *call) (*Replay, error) { return c.prepareReplay(ctx, r) })
+	return serve(ctx, s, func(c *call) (*Replay, error) {
+		prepared, err := c.prepareReplay(ctx, r)
+		return &Replay{Run: prepared.run}, err
+	})
 }
 
-func (c *call) prepareReplay(ctx context.Context, r ReplayRequest) (*Replay, error) {
+func (c *call) prepareReplay(ctx context.Context, r ReplayRequest) (*preparedReplay, error) {
 	// Even for one namespace, the count of events is that of its whole shard.
 	if err := c.access.require(ctx, listEverything); err != nil {
 		return nil, err
@@ -85,7 +101,7 @@ func (c *call) prepareReplay(ctx context.Context, r ReplayRequest) (*Replay, err
 	}
 	c.noteIfTrimmed()
 	focus := replay.Focus{Namespace: r.Namespace, Kinds: kinds, Statuses: r.Statuses}
-	return &Replay{c.log, window, focus, r.Bodies}, nil
+	return &preparedReplay{c.log, c.budget, window, focus, r.Bodies}, nil
 }
 
 // A Verification says how many recorded decisions a replay makes in the same way.
@@ -117,6 +133,9 @@ func (s *Service) Verify(ctx context.Context, r ReplayRequest) (*Verification, e
 	return serve(ctx, s, func(c *call) (*Verification, error) {
 		prepared, err := c.prepareReplay(ctx, r)
 		if err != nil {
+			return nil, err
+		}
+		if err := c.takeTurn(ctx, prepared.window.Until); err != nil {
 			return nil, err
 		}
 		result, err := c.log.Verify(ctx, prepared.window, prepared.focus)
@@ -154,6 +173,9 @@ func (s *Service) Export(ctx context.Context, r ExportRequest, to io.Writer) (ex
 		}
 		window, err := r.Window.resolve(ctx, c.log)
 		if err != nil {
+			return export.Contents{}, err
+		}
+		if err := c.takeTurn(ctx, window.Until); err != nil {
 			return export.Contents{}, err
 		}
 		return c.log.Export(ctx, to, replay.Slice{Window: window, Namespace: r.Namespace, Redact: r.Redact})

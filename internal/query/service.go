@@ -1,10 +1,10 @@
-// Package query answers questions about what Swell has decided and why: Why, List, History, Status, Plan, Diff,
-// Tail, Replay, Verify and Export. Commands and servers are thin layers over its Service.
+// Package query answers questions about what Swell has decided and why. Querier lists them. Commands and servers
+// are thin layers over its Service.
 //
 // A Service reads either a running engine or an export, and writes to neither. For the present of a running
 // engine it asks the matchers, which answer from snapshots within fixed limits. For the past, for an export
 // and for a plan, it replays the log into memory in the calling process, at a cost that grows with the log
-// and that only the caller's context bounds.
+// and that only the caller's context bounds, unless the Service has a Budget.
 //
 // An answer that is put together from several partitions or pages is not from one moment. One that lacks a
 // partition says so in its Incomplete field. Authorizer describes who may see what.
@@ -27,13 +27,15 @@ import (
 	"github.com/swell-io/swell/internal/query/replay"
 )
 
-// A Service answers questions about one log. It keeps no state between calls, and is safe for concurrent use.
+// A Service answers questions about one log. It is safe for concurrent use.
 type Service struct {
 	// Exactly one of engine and file is set.
 	engine     *eventlog.Log
 	file       *export.File
 	authorizer Authorizer
 	observer   Observer
+	budget     *Budget // Nil for none.
+	namespace  string
 }
 
 // ForEngine returns a service that reads a running engine.
@@ -61,6 +63,14 @@ func (s *Service) WithObserver(o Observer) *Service {
 	return &observed
 }
 
+// WithNamespace returns a copy of the service for a caller whose kubeconfig names a namespace. That is the default
+// for a request that names none. It also stands in for all namespaces, if the caller may not see them all.
+func (s *Service) WithNamespace(namespace string) *Service {
+	defaulted := *s
+	defaulted.namespace = namespace
+	return &defaulted
+}
+
 // A call is the state of one call to a method of a Service.
 type call struct {
 	*Service
@@ -68,6 +78,7 @@ type call struct {
 	log          *replay.Log
 	access       *accessChecker
 	notedTrimmed bool
+	endTurn      func() // Nil unless the call has the turn to replay.
 }
 
 // serve runs one call. Every exported method goes through it, so none can answer a caller whom the authorizer
@@ -79,8 +90,13 @@ func serve[T any](ctx context.Context, s *Service, answer func(*call) (T, error)
 		return none, err
 	}
 	if err := c.openLog(ctx); err != nil {
-		return none, err
+		return none, &Error{ErrUnavailable, err}
 	}
+	defer func() {
+		if c.endTurn != nil {
+			c.endTurn()
+		}
+	}()
 	result, err := answer(c)
 	if err := cmp.Or(c.access.failure(), err); err != nil {
 		return none, err
@@ -121,10 +137,21 @@ func (c *call) logStart() string {
 	return fmt.Sprintf("The log reaches back to position %d, at %s.", c.log.Start, FormatTime(c.log.Held.Oldest))
 }
 
-// namespaceOrDefault returns the namespace that was given or, without one, an export's only one or "default".
+// namespaceOrDefault returns the namespace that was given or, without one, an export's only one, the
+// kubeconfig's, or "default".
 func (c *call) namespaceOrDefault(namespace string) string {
-	return cmp.Or(namespace, c.log.Namespace, metav1.NamespaceDefault)
+	return cmp.Or(namespace, c.log.Namespace, c.namespace, metav1.NamespaceDefault)
 }
+
+// namespaceOrAll is for a question that is about all namespaces unless it names one. It returns "" for all.
+func (c *call) namespaceOrAll(ctx context.Context, namespace string) string {
+	if namespace == "" && c.log.Namespace == "" && c.namespace != "" && !c.seesFleet(ctx) {
+		return c.namespace
+	}
+	return cmp.Or(namespace, c.log.Namespace)
+}
+
+func (c *call) seesFleet(ctx context.Context) bool { return c.access.allows(ctx, seeing("")) }
 
 // takeoverMode returns the mode of a Swell that is a shadow or is taking over from Karmada, and otherwise "".
 func (c *call) takeoverMode(ctx context.Context) inspect.Mode {
@@ -160,6 +187,9 @@ func (c *call) client(ctx context.Context, namespace string, at Moment) (*inspec
 	if c.isLive(at) {
 		return c.matchers(), nil
 	}
+	if c.budget != nil {
+		return c.sharedPast(ctx, namespace, at)
+	}
 	cores, err := c.rebuild(ctx, namespace, at)
 	if err != nil {
 		return nil, err
@@ -167,7 +197,20 @@ func (c *call) client(ctx context.Context, namespace string, at Moment) (*inspec
 	return inspect.Local(cores), nil
 }
 
-// rebuild replays the partition of a namespace or, given none, all partitions.
+// sharedPast returns the Budget's client for a moment.
+func (c *call) sharedPast(ctx context.Context, namespace string, at Moment) (*inspect.Client, error) {
+	if _, err := c.log.Partitions(namespace); err != nil {
+		return nil, err
+	}
+	until, err := at.lastPosition(ctx, c.log)
+	if err != nil {
+		return nil, err
+	}
+	return c.budget.past(ctx, c.log, until)
+}
+
+// rebuild replays the partition of a namespace or, given none, all partitions, into cores that are the caller's own.
+// The turn to replay stays the call's until that ends.
 func (c *call) rebuild(ctx context.Context, namespace string, at Moment) ([]*core.Core, error) {
 	partitions, err := c.log.Partitions(namespace)
 	if err != nil {
@@ -177,5 +220,14 @@ func (c *call) rebuild(ctx context.Context, namespace string, at Moment) ([]*cor
 	if err != nil {
 		return nil, err
 	}
+	if err := c.takeTurn(ctx, until); err != nil {
+		return nil, err
+	}
 	return c.log.Rebuild(ctx, partitions, until)
+}
+
+// takeTurn may be called once in a call.
+func (c *call) takeTurn(ctx context.Context, until uint64) (err error) {
+	c.endTurn, err = c.budget.admitReplay(ctx, c.log, until)
+	return err
 }

@@ -4,22 +4,29 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/health"
 	"github.com/swell-io/swell/internal/query/inspect"
 )
 
 // A StatusRequest asks how the engine is doing.
 type StatusRequest struct {
-	// Troubles is how many pending or failing objects to name for each partition.
+	// Troubles is how many pending or failing objects to name for each partition, and how many that need attention.
 	Troubles int
+	// Namespace, if set, asks only for the health of what is there.
+	Namespace string
+	At        Moment
 }
 
 // A StatusResult is the state of the partitions, the members and the log.
 type StatusResult struct {
-	// Partitions is empty for an export, which has no matchers.
+	// Health is nil if no partition could be asked. If it names a namespace, the rest is empty but for the pause.
+	Health *StatusHealth `json:"health,omitzero"`
+	// Partitions is empty for an export and for the past, which have no matchers.
 	Partitions []PartitionStatus `json:"partitions"`
 	Pause
 	// Mode is empty where Swell writes whatever it decides.
@@ -39,6 +46,23 @@ type StatusResult struct {
 	Now time.Time `json:"-"`
 	// Incomplete, if set, says which partitions did not answer.
 	Incomplete error `json:"-"`
+}
+
+// StatusHealth counts the objects by health, and names the worst of those that need attention.
+type StatusHealth struct {
+	Namespace string               `json:"namespace,omitzero"`
+	Counts    map[health.Level]int `json:"counts"`
+	Worst     []Related            `json:"worst,omitempty"`
+}
+
+// NeedAttention adds up the counts of the levels that do.
+func (h *StatusHealth) NeedAttention() (n int) {
+	for level, count := range h.Counts {
+		if level.NeedsAttention() {
+			n += count
+		}
+	}
+	return n
 }
 
 // A Pause says whether Swell has stopped writing to the hub.
@@ -82,31 +106,67 @@ type StreamStatus struct {
 	Bytes    uint64    `json:"bytes"`
 }
 
-// Status asks every matcher. Of an export it gives the mode and the streams alone.
+// Status asks every matcher. For an export and for the past it gives no partitions.
 func (s *Service) Status(ctx context.Context, r StatusRequest) (*StatusResult, error) {
 	return serve(ctx, s, func(c *call) (*StatusResult, error) {
-		if err := c.access.require(ctx, listEverything); err != nil {
+		namespace := c.namespaceOrAll(ctx, r.Namespace)
+		if err := c.access.require(ctx, seeing(namespace)); err != nil {
 			return nil, err
+		}
+		client, err := c.client(ctx, namespace, r.At)
+		if err != nil {
+			return nil, err
+		}
+		status := &StatusResult{Pause: c.pause(), Mode: c.takeoverMode(ctx)}
+		if status.Now, err = r.At.time(ctx, c.log); err != nil {
+			return nil, err
+		}
+		status.Health, status.Incomplete = c.statusHealth(ctx, client, namespace, r.Troubles)
+		if namespace != "" && (c.log.Namespace == "" || !c.seesFleet(ctx)) {
+			status.Rival = "" // It may name an object of any namespace.
+			return status, nil
 		}
 		decisions, err := c.log.DecisionSpan(ctx)
 		if err != nil {
 			return nil, err
 		}
-		status := &StatusResult{
-			Pause: c.pause(), Mode: c.takeoverMode(ctx), Now: c.log.Exported,
-			Events: streamStatus(c.log.Held), Decisions: streamStatus(decisions),
-		}
+		status.Events, status.Decisions = streamStatus(c.log.Held), streamStatus(decisions)
 		catalog, err := c.log.LastCatalog(ctx)
 		if err != nil && !errors.Is(err, eventlog.ErrNoEvent) {
 			return nil, err
 		}
 		status.Restore = recentRestore(catalog.GetCatalog().GetHistory(), status.Now)
-		if c.engine != nil {
-			status.askMatchers(ctx, c.matchers(), r.Troubles)
-			status.Storage, err = c.engine.StorageProblems(ctx)
+		status.askMatchers(ctx, client, r.Troubles)
+		if !c.isLive(r.At) {
+			status.Partitions, status.Pause = nil, Pause{}
+			return status, nil
 		}
+		for _, p := range status.Partitions {
+			if p.Status != nil {
+				p.Troubles = slices.DeleteFunc(p.Troubles, func(t inspect.Trouble) bool { return !c.access.mayList(ctx, t.Object) })
+			}
+		}
+		status.Storage, err = c.engine.StorageProblems(ctx)
 		return status, err
 	})
+}
+
+// statusHealth returns what it could get even with an error.
+func (c *call) statusHealth(ctx context.Context, client *inspect.Client, namespace string, limit int) (*StatusHealth, error) {
+	filter := inspect.Filter{Set: inspect.Templates, Namespace: namespace}
+	filter.Health = slices.DeleteFunc(slices.Clone(health.Levels), func(l health.Level) bool { return !l.NeedsAttention() })
+	o := c.overview(ctx, client, filter, nil, min(max(limit, 0), inspect.MaxRows))
+	if o.Incomplete != nil && len(o.Counts) == 0 {
+		return nil, o.Incomplete
+	}
+	h := &StatusHealth{Namespace: namespace, Counts: o.Counts}
+	for _, row := range o.Rows {
+		// A row is decided anew, and may have recovered.
+		if row.Health.GetLevel().NeedsAttention() {
+			h.Worst = append(h.Worst, Related{row.Object, row.Summary})
+		}
+	}
+	return h, o.Incomplete
 }
 
 func (c *call) pause() Pause {
@@ -119,7 +179,7 @@ func (c *call) pause() Pause {
 
 func (s *StatusResult) askMatchers(ctx context.Context, matchers *inspect.Client, troubles int) {
 	statuses, err := matchers.Status(ctx, troubles)
-	s.Incomplete = err
+	s.Incomplete = cmp.Or(err, s.Incomplete)
 	gaps, _ := errors.AsType[inspect.GapError](err)
 	positions := map[string]int{} // Of each cluster in s.Members.
 	for i, p := range matchers.Partitions {

@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/api"
@@ -26,14 +27,30 @@ type TailRequest struct {
 
 // A Tail is a request that has been checked and authorized.
 type Tail struct {
-	tail   history.Tail
-	engine *eventlog.Log
+	// Follow calls report for each entry, until ctx is done, report fails, or the caller's rights have ended.
+	Follow func(ctx context.Context, report func(history.Entry) error) error
 }
 
-// Follow calls report for each entry, until ctx is done or report fails. It does not ask the Authorizer
-// again, so a server should limit ctx.
-func (t *Tail) Follow(ctx context.Context, report func(history.Entry) error) error {
-	return t.tail.Follow(ctx, t.engine, report)
+// recheckAfter is how long a tail goes by the Authorizer's answers.
+const recheckAfter = 5 * time.Second
+
+// follow reports what the caller may watch, for as long as they have the right that the tail needs.
+func (s *Service) follow(ctx context.Context, t history.Tail, needs Access, report func(history.Entry) error) error {
+	access, checked := newAccessChecker(s.authorizer), time.Now()
+	return t.Follow(ctx, s.engine, func(e history.Entry) error {
+		if time.Since(checked) > recheckAfter {
+			access, checked = newAccessChecker(s.authorizer), time.Now()
+			if err := access.require(ctx, needs); err != nil {
+				return err
+			}
+		}
+		// Markers and the like are about no object, and come only to a tail of all namespaces.
+		watch := Access{Verb: Watch, Kind: e.Object.Key().Kind, Namespace: e.Object.Namespace}
+		if e.Object.Name == "" || access.allows(ctx, watch) {
+			return report(e)
+		}
+		return access.failure()
+	})
 }
 
 // Tail prepares to follow the log of a running engine.
@@ -43,11 +60,11 @@ func (s *Service) Tail(ctx context.Context, r TailRequest) (*Tail, error) {
 			return nil, errors.New("an export does not grow, so it cannot be followed")
 		}
 		t := history.Tail{Index: c.matchers(), Cluster: r.Cluster, Statuses: r.Statuses}
-		namespace, err := c.focusTail(ctx, r, &t)
+		needs, err := c.focusTail(ctx, r, &t)
 		if err != nil {
 			return nil, err
 		}
-		if err := c.access.require(ctx, Access{Verb: Watch, Namespace: namespace}); err != nil {
+		if err := c.access.require(ctx, needs); err != nil {
 			return nil, err
 		}
 		if r.Cluster != "" {
@@ -59,23 +76,26 @@ func (s *Service) Tail(ctx context.Context, r TailRequest) (*Tail, error) {
 			}
 		}
 		t.Position, t.Sequence, err = c.tailStart(ctx, r.From)
-		return &Tail{t, c.engine}, err
+		return &Tail{Follow: func(ctx context.Context, report func(history.Entry) error) error {
+			return s.follow(ctx, t, needs, report)
+		}}, err
 	})
 }
 
-// focusTail sets what t follows, and returns the namespace that this is limited to; "" if none.
-func (c *call) focusTail(ctx context.Context, r TailRequest, t *history.Tail) (namespace string, err error) {
+// focusTail sets what t follows, and returns the right that this needs.
+func (c *call) focusTail(ctx context.Context, r TailRequest, t *history.Tail) (needs Access, err error) {
 	layout := c.log.Layout
 	if r.Object == nil {
+		r.Namespace = c.namespaceOrAll(ctx, r.Namespace)
 		kinds, err := c.findKinds(ctx, r.Kinds)
 		t.Picks = replay.Focus{Namespace: r.Namespace, Kinds: kinds}.Picks
 		if r.Namespace != "" {
 			t.Filter = eventlog.OfShard(layout.Shard(r.Namespace))
 		}
-		return r.Namespace, err
+		return Access{Verb: Watch, Kind: api.ResourceBinding, Namespace: r.Namespace}, err
 	}
 	if r.Kinds != nil {
-		return "", errors.New("give an object or --kind, not both")
+		return needs, errors.New("give an object or --kind, not both")
 	}
 	key, err := c.resolve(ctx, *r.Object)
 	t.Picks = func(other object.Key) bool { return other == key }
@@ -83,7 +103,7 @@ func (c *call) focusTail(ctx context.Context, r TailRequest, t *history.Tail) (n
 	if key.Kind == api.Cluster {
 		t.Filter = eventlog.OfPartition(layout.Of("")) // A member's resyncs belong to no shard.
 	}
-	return key.Namespace, err
+	return Access{Verb: Watch, Kind: key.Kind, Namespace: key.Namespace}, err
 }
 
 // tailStart returns the last event and the last decision to leave out.

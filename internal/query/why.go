@@ -24,6 +24,8 @@ type WhyRequest struct {
 	At      Moment
 	// Limit is how many of a policy's templates or copies to name; 0 for all.
 	Limit int
+	// Differences asks how each member's copy differs from the template.
+	Differences bool
 }
 
 // A WhyResult is an object's verdict, and what led to it.
@@ -76,7 +78,12 @@ func (s *Service) Why(ctx context.Context, r WhyRequest) (*WhyResult, error) {
 		if err := r.Validate(); err != nil {
 			return nil, err
 		}
-		client, explanation, err := c.explain(ctx, r.Object, r.At)
+		r.Limit = c.capped(r.Limit)
+		var rendering *inspect.Rendering
+		if r.Differences {
+			rendering = &inspect.Rendering{Cluster: r.Cluster}
+		}
+		client, explanation, err := c.explainRendered(ctx, r.Object, r.At, rendering)
 		if err != nil {
 			return nil, err
 		}
@@ -87,6 +94,9 @@ func (s *Service) Why(ctx context.Context, r WhyRequest) (*WhyResult, error) {
 		}
 		if r.At.IsZero() {
 			w.Mode, w.Pause = c.takeoverMode(ctx), c.pause()
+		}
+		if w.Pause.Rival != "" && !c.seesFleet(ctx) {
+			w.Pause.Rival = "" // It may name an object of any namespace.
 		}
 		w.Origin, err = history.NewReader(c.log, client, explanation).Origin(ctx)
 		if err != nil {
@@ -108,6 +118,12 @@ func (s *Service) Why(ctx context.Context, r WhyRequest) (*WhyResult, error) {
 // explain asks about an object, or about a binding's template, and also returns the client that answered.
 // That is of the matchers where they can answer, and otherwise of a replay.
 func (c *call) explain(ctx context.Context, ref ObjectRef, at Moment) (*inspect.Client, *inspect.Explanation, error) {
+	return c.explainRendered(ctx, ref, at, nil)
+}
+
+func (c *call) explainRendered(
+	ctx context.Context, ref ObjectRef, at Moment, rendering *inspect.Rendering,
+) (*inspect.Client, *inspect.Explanation, error) {
 	key, err := c.resolve(ctx, ref)
 	if err != nil {
 		return nil, nil, err
@@ -117,24 +133,25 @@ func (c *call) explain(ctx context.Context, ref ObjectRef, at Moment) (*inspect.
 	}
 	if c.isLive(at) {
 		client := c.matchers()
-		e, err := c.explainWith(ctx, client, key)
+		e, err := c.explainWith(ctx, client, key, rendering)
 		if !errors.Is(err, eventlog.ErrUnheld) {
 			return client, e, err
 		}
 		c.note("No matcher holds its partition, so the answer is from a replay of the log.")
 	}
-	cores, err := c.rebuildFor(ctx, key, at)
+	client, err := c.rebuildFor(ctx, key, at)
 	if err != nil {
 		return nil, nil, err
 	}
 	c.noteIfTrimmed()
-	client := inspect.Local(cores)
-	e, err := c.explainWith(ctx, client, key)
+	e, err := c.explainWith(ctx, client, key, rendering)
 	return client, e, err
 }
 
-func (c *call) explainWith(ctx context.Context, client *inspect.Client, key object.Key) (*inspect.Explanation, error) {
-	e, err := client.Explain(ctx, key)
+func (c *call) explainWith(
+	ctx context.Context, client *inspect.Client, key object.Key, rendering *inspect.Rendering,
+) (*inspect.Explanation, error) {
+	e, err := client.ExplainRendered(ctx, key, rendering)
 	if err != nil || e.Template.IsZero() {
 		return e, err
 	}
@@ -142,21 +159,25 @@ func (c *call) explainWith(ctx context.Context, client *inspect.Client, key obje
 		return nil, err
 	}
 	c.note("%v is the binding of %v.", e.Object, e.Template)
-	return client.Explain(ctx, e.Template.Key())
+	return client.ExplainRendered(ctx, e.Template.Key(), rendering)
 }
 
 // rebuildFor replays as much of the log as questions about one object need.
-func (c *call) rebuildFor(ctx context.Context, key object.Key, at Moment) ([]*core.Core, error) {
+func (c *call) rebuildFor(ctx context.Context, key object.Key, at Moment) (*inspect.Client, error) {
 	until, err := at.lastPosition(ctx, c.log)
 	if err := cmp.Or(err, c.log.Covers(key.Namespace)); err != nil {
 		return nil, err
 	}
-	switch key.Kind {
-	case api.ClusterPropagationPolicy, api.ClusterOverridePolicy, api.Cluster:
-		return c.log.Rebuild(ctx, c.log.Layout.Partitions(), until) // These affect every partition.
+	var cores []*core.Core
+	switch {
+	case c.budget != nil:
+		return c.budget.past(ctx, c.log, until)
+	case key.Kind == api.ClusterPropagationPolicy, key.Kind == api.ClusterOverridePolicy, key.Kind == api.Cluster:
+		cores, err = c.log.Rebuild(ctx, c.log.Layout.Partitions(), until) // These affect every partition.
 	default:
-		return c.log.Around(ctx, key, until)
+		cores, err = c.log.Around(ctx, key, until)
 	}
+	return inspect.Local(cores), err
 }
 
 // keepCluster removes the other members from d, which may be nil.
@@ -182,6 +203,9 @@ func (c *call) addRelated(ctx context.Context, client *inspect.Client, r WhyRequ
 	}
 	list := func(s inspect.Selection) ([]inspect.Item, error) {
 		s.Namespace, s.Policy = w.Object.Namespace, w.Object
+		if s.Namespace == "" && c.admitScan(ctx) != nil {
+			s.Namespace = c.namespaceOrDefault(r.Object.Namespace)
+		}
 		l, err := c.list(ctx, inScope, s, r.Limit)
 		return l.Items, err
 	}
@@ -223,11 +247,15 @@ func (c *call) addRelated(ctx context.Context, client *inspect.Client, r WhyRequ
 
 // misses returns the near misses and namesakes that the caller may see.
 func (c *call) misses(ctx context.Context, client *inspect.Client, e *inspect.Explanation) inspect.Misses {
-	m, _ := client.Misses(ctx, e) // A partition that does not answer sets Partial.
+	m, _ := client.Misses(ctx, e, c.isConfined(ctx)) // A partition that does not answer sets Partial.
 	m.Policies = c.access.visibleMisses(ctx, m.Policies)
 	m.Namesakes = slices.DeleteFunc(m.Namesakes, func(n inspect.Name) bool { return !c.access.mayGet(ctx, n) })
 	return m
 }
+
+// isConfined reports whether near misses and namesakes are sought in the object's namespace alone. Otherwise those
+// that a server's caller may not see could crowd out the others, and so give themselves away.
+func (c *call) isConfined(ctx context.Context) bool { return c.budget != nil && !c.seesFleet(ctx) }
 
 func firstRelated(items []inspect.Item, limit int) (first []Related, more bool) {
 	for _, item := range items[:min(len(items), cmp.Or(limit, len(items)))] {

@@ -226,8 +226,8 @@ func (g *gate) finish(v *Verdict) {
 	switch {
 	case !g.withheld || v.State.Failing():
 	case g.shadow:
-		v.await("a takeover", "%s; the hub has it otherwise (%s), and a shadow writes nothing", v.Reason, g.cause)
+		v.await(takeover, "%s; the hub has it otherwise (%s), and a shadow writes nothing", v.Reason, g.cause)
 	default:
-		v.await("`swell accept`", "%s; the change waits for `swell accept` (%s)", v.Reason, g.cause)
+		v.await(acceptance, "%s; the change waits for `swell accept` (%s)", v.Reason, g.cause)
 	}
 }

@@ -230,6 +230,8 @@ func (s *staging) mark(desired, current *api.Binding) error {
 type Staging struct {
 	// Rollouts are its own, and those that it is a dependency of. They must not be changed.
 	Rollouts []*api.Rollout
+	// Own is the one that stages the template itself, if any.
+	Own *api.Rollout
 	// Policy is set for an edit that a plan supposes, which would go through that policy's stages.
 	Policy *rollout.Policy
 }
@@ -240,6 +242,9 @@ func (s *staging) describe() (d Staging) {
 	}
 	for _, a := range s.rollouts {
 		d.Rollouts = append(d.Rollouts, a.Rollout)
+	}
+	if s.own != nil {
+		d.Own = s.own.Rollout
 	}
 	if s.foresees() {
 		d.Policy = s.policy

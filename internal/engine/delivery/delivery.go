@@ -151,8 +151,8 @@ func (p *planner) address(c *Copy) {
 	if c.Member.GetPhase() != fleet.Member_PHASE_KNOWN {
 		c.work = nil
 		c.set(Waiting, "no courier has listed the copies in the member yet")
-		if problem := c.Member.GetError(); problem != "" {
-			c.Reason = "the member does not answer: " + problem
+		if c.Member.GetError() != "" {
+			c.Reason = c.Member.NoAnswer()
 		}
 		return
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/fleet"
+	"github.com/swell-io/swell/internal/model/health"
 	"github.com/swell-io/swell/internal/model/object"
 )
 
@@ -105,6 +106,7 @@ type Copy struct {
 	Causes []*event.Assumption
 
 	record    *fleet.Copy
+	finding   *health.Finding // Nil until it is assessed.
 	options   *event.WriteOptions
 	jobStatus []byte // The last status of a Job that has finished.
 	render    func() ([]byte, error)

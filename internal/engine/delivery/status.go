@@ -158,7 +158,7 @@ func (r *Result) Shown(c *Copy) (CopyState, string) {
 		return Conflict, "the member's Job of that name had ended before this one was created: delete it there"
 	case c.SilentSince().IsZero():
 	case c.State == Applied, c.State == Waiting && !c.Member.Listed():
-		return Unknown, "the member does not answer: " + c.Member.GetError()
+		return Unknown, c.Member.NoAnswer()
 	}
 	if c.State == Applied && c.Pin.Behind != "" {
 		return Behind, c.Pin.Behind

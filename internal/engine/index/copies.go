@@ -46,6 +46,9 @@ func (x *Index) Copies(key object.Key) iter.Seq2[string, *fleet.Copy] {
 	}
 }
 
+// HasCopies reports whether any cluster has reported on a template.
+func (x *Index) HasCopies(key object.Key) bool { return x.count(tableCopy.key(key), 1) > 0 }
+
 // SetCopy replaces an entry. An empty one is dropped.
 func (x *Index) SetCopy(key object.Key, cluster string, c *fleet.Copy) {
 	entry, mirror := tableCopy.key(key).add(cluster), tableHolder.path().add(cluster).key(key)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/fleet"
+	"github.com/swell-io/swell/internal/model/health"
 	"github.com/swell-io/swell/internal/model/object"
 )
 
@@ -37,10 +38,11 @@ type Index struct {
 	progress map[object.Kind]*Progress
 	unsaved  map[object.Kind]bool
 
-	members    map[string]*fleet.Member
-	firstTimer *time.Time // Nil until needed.
-	vacancies  vacancies
-	shelf      shelf // Nil but over a forgetful Scratch.
+	members      map[string]*fleet.Member
+	firstTimer   *time.Time           // Nil until needed.
+	healthCounts map[health.Level]int // Nil until needed.
+	vacancies    vacancies
+	shelf        shelf // Nil but over a forgetful Scratch.
 }
 
 // Open reads the index in kv, or starts one if kv is empty.
@@ -63,6 +65,7 @@ func Open(kv KV) (*Index, error) {
 		x.decode(value, m)
 		x.members[parts(key[1:])[0]] = m
 	}
+	x.assessOnce()
 	return x, x.err
 }
 

@@ -522,6 +522,61 @@ func (x *Trouble) GetWarned() string {
 	return ""
 }
 
+// Health says how well a key was doing when it last settled.
+type Health struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A word of package health.
+	Level string `protobuf:"bytes,1,opt,name=level,proto3" json:"level,omitempty"`
+	// When it got that level, in Unix seconds; zero if that is not known.
+	Since         int64 `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Health) Reset() {
+	*x = Health{}
+	mi := &file_swell_index_v1_index_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Health) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Health) ProtoMessage() {}
+
+func (x *Health) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_index_v1_index_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Health.ProtoReflect.Descriptor instead.
+func (*Health) Descriptor() ([]byte, []int) {
+	return file_swell_index_v1_index_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Health) GetLevel() string {
+	if x != nil {
+		return x.Level
+	}
+	return ""
+}
+
+func (x *Health) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
 var File_swell_index_v1_index_proto protoreflect.FileDescriptor
 
 const file_swell_index_v1_index_proto_rawDesc = "" +
@@ -575,7 +630,10 @@ const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\aTrouble\x12\x18\n" +
 	"\afailing\x18\x01 \x01(\bR\afailing\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
-	"\x06warned\x18\x03 \x01(\tR\x06warnedB1Z/github.com/swell-io/swell/internal/engine/indexb\x06proto3"
+	"\x06warned\x18\x03 \x01(\tR\x06warned\"4\n" +
+	"\x06Health\x12\x14\n" +
+	"\x05level\x18\x01 \x01(\tR\x05level\x12\x14\n" +
+	"\x05since\x18\x02 \x01(\x03R\x05sinceB1Z/github.com/swell-io/swell/internal/engine/indexb\x06proto3"
 
 var (
 	file_swell_index_v1_index_proto_rawDescOnce sync.Once
@@ -590,7 +648,7 @@ func file_swell_index_v1_index_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_index_v1_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_swell_index_v1_index_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_swell_index_v1_index_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_swell_index_v1_index_proto_goTypes = []any{
 	(Progress_Phase)(0), // 0: swell.index.v1.Progress.Phase
 	(*Record)(nil),      // 1: swell.index.v1.Record
@@ -598,13 +656,14 @@ var file_swell_index_v1_index_proto_goTypes = []any{
 	(*Need)(nil),        // 3: swell.index.v1.Need
 	(*Cursor)(nil),      // 4: swell.index.v1.Cursor
 	(*Trouble)(nil),     // 5: swell.index.v1.Trouble
-	nil,                 // 6: swell.index.v1.Progress.CountsEntry
-	(*object.Meta)(nil), // 7: swell.object.v1.Meta
+	(*Health)(nil),      // 6: swell.index.v1.Health
+	nil,                 // 7: swell.index.v1.Progress.CountsEntry
+	(*object.Meta)(nil), // 8: swell.object.v1.Meta
 }
 var file_swell_index_v1_index_proto_depIdxs = []int32{
-	7, // 0: swell.index.v1.Record.meta:type_name -> swell.object.v1.Meta
+	8, // 0: swell.index.v1.Record.meta:type_name -> swell.object.v1.Meta
 	0, // 1: swell.index.v1.Progress.phase:type_name -> swell.index.v1.Progress.Phase
-	6, // 2: swell.index.v1.Progress.counts:type_name -> swell.index.v1.Progress.CountsEntry
+	7, // 2: swell.index.v1.Progress.counts:type_name -> swell.index.v1.Progress.CountsEntry
 	3, // [3:3] is the sub-list for method output_type
 	3, // [3:3] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
@@ -623,7 +682,7 @@ func file_swell_index_v1_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_index_v1_index_proto_rawDesc), len(file_swell_index_v1_index_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -13,7 +13,7 @@ const Format = 3
 // A key is a table's letter and then parts, each closed by a zero byte. KIND is a group and a kind;
 // KEY is a KIND, a namespace and a name.
 const (
-	tableMeta      table = 'm' // "format", "cursor" or "catalog"
+	tableMeta      table = 'm' // "format", "cursor", "catalog" or "health"
 	tableProgress  table = 'k' // KIND: Progress
 	tableRecord    table = 'o' // KEY: Record
 	tableBody      table = 'b' // KEY: JSON
@@ -30,6 +30,7 @@ const (
 	tableDirty     table = 'd' // KEY
 	tableSweep     table = 's' // a Range: where to go on
 	tableTrouble   table = 'x' // KEY: Trouble
+	tableHealth    table = 'H' // KEY: Health, unless it is healthy
 
 	// These are kept only while Swell delivers.
 	tableMember      table = 'e' // cluster: fleet.Member

@@ -54,3 +54,6 @@ func Rollouts(s RolloutState) Range { return Range(tableUnfinished.path().add(st
 func (x *Index) SetRolloutState(rollout object.Key, s RolloutState, has bool) {
 	x.toggle(path(Rollouts(s)).key(rollout), has)
 }
+
+// HasUnfinishedRollouts reports whether there is a rollout in any of the RolloutStates.
+func (x *Index) HasUnfinishedRollouts() bool { return x.count(tableUnfinished.path(), 1) > 0 }

@@ -66,3 +66,12 @@ func (s Search) routes() [][]path {
 	}
 	return append(routes, []path{all.reachedBy(term)})
 }
+
+// Labelled returns the ranges of the templates that have a label, in one namespace or, given none, in all.
+// For a label of any value they also hold those of other namespaces.
+func Labelled(kind object.Kind, namespace string, label selector.Anchor) (ranges []Range) {
+	for _, prefix := range labelled(selector.Term{Kind: kind, Namespace: namespace}, label) {
+		ranges = append(ranges, Range(prefix))
+	}
+	return ranges
+}

@@ -187,9 +187,17 @@ func describeClaim(before, now api.Claim) string {
 	case before == now:
 		return ""
 	case !before.Exists():
-		return "was claimed by " + api.Title(now.Policy)
+		return "was claimed by " + holder(now)
 	case !now.Exists():
-		return "was released by " + api.Title(before.Policy)
+		return "was released by " + holder(before)
 	}
-	return "moved from " + api.Title(before.Policy) + " to " + api.Title(now.Policy)
+	return "moved from " + holder(before) + " to " + holder(now)
+}
+
+// holder names a claim's policy. The ID is in a label and the name in an annotation, which may be missing.
+func holder(c api.Claim) string {
+	if c.Policy.Name == "" {
+		return "the " + c.Policy.Kind.Kind + " with the ID " + c.ID
+	}
+	return api.Title(c.Policy)
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/model/event"
@@ -25,16 +26,36 @@ type Client struct {
 	Ask func(context.Context, event.Partition, []byte) ([]byte, error)
 }
 
-// Local returns a client of cores in this process, such as those of a replay.
+// Local returns a client of cores in this process, such as those of a replay. It is safe for concurrent use.
 func Local(cores []*core.Core) *Client {
-	c, byPartition := &Client{}, map[event.Partition]*core.Core{}
+	c, byPartition := &Client{}, map[event.Partition]*scratchCore{}
 	for _, scratch := range cores {
-		c.Partitions, byPartition[scratch.Partition] = append(c.Partitions, scratch.Partition), scratch
+		c.Partitions, byPartition[scratch.Partition] = append(c.Partitions, scratch.Partition), &scratchCore{Core: scratch}
 	}
 	c.Ask = func(ctx context.Context, p event.Partition, query []byte) ([]byte, error) {
-		return Answer(byPartition[p], Live{}, query), context.Cause(ctx)
+		return byPartition[p].answer(ctx, query)
 	}
 	return c
+}
+
+// A scratchCore answers one query at a time.
+type scratchCore struct {
+	*core.Core
+	mu sync.Mutex
+	// assessed says that its health table is filled. Only a find needs that, and it takes a verdict on every object.
+	assessed bool
+}
+
+func (s *scratchCore) answer(ctx context.Context, query []byte) ([]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.assessed && gjson.GetBytes(query, "find").Exists() {
+		if err := s.RecordAllHealth(ctx); err != nil {
+			return nil, err
+		}
+		s.assessed = true
+	}
+	return Answer(s.Core, Live{}, query), context.Cause(ctx)
 }
 
 // Of returns a client of the partitions that decide about a namespace, which is empty for the cluster scope.
@@ -95,7 +116,7 @@ func (c *Client) ask(ctx context.Context, p event.Partition, q query) (r reply, 
 	case r.Error != "":
 		return r, errors.New(r.Error)
 	case q.Status != nil && r.Status == nil, q.List != nil && r.List == nil, q.Explain != nil && r.Explanation == nil,
-		q.Misses != nil && r.Misses == nil:
+		q.Misses != nil && r.Misses == nil, q.Find != nil && r.Found == nil:
 		return r, errors.New("the answer is empty")
 	}
 	return r, nil
@@ -207,7 +228,12 @@ func (s *Summary) add(other Summary) {
 
 // Explain asks the partition that decides about an object.
 func (c *Client) Explain(ctx context.Context, key object.Key) (*Explanation, error) {
-	r, err := c.askOwner(ctx, key, query{Explain: new(NameOf(key))})
+	return c.ExplainRendered(ctx, key, nil)
+}
+
+// ExplainRendered is Explain with the differences that rendering asks for, unless that is nil.
+func (c *Client) ExplainRendered(ctx context.Context, key object.Key, rendering *Rendering) (*Explanation, error) {
+	r, err := c.askOwner(ctx, key, query{Explain: new(NameOf(key)), Rendering: rendering})
 	if err != nil {
 		return nil, err
 	}
@@ -220,10 +246,13 @@ func (c *Client) Explain(ctx context.Context, key object.Key) (*Explanation, err
 	return r.Explanation, nil
 }
 
-// Misses returns what it could get even with an error.
-func (c *Client) Misses(ctx context.Context, e *Explanation) (Misses, error) {
+// Misses returns what it could get even with an error. Given local, it looks at no other namespace.
+func (c *Client) Misses(ctx context.Context, e *Explanation, local bool) (Misses, error) {
+	if local {
+		c = c.Of(e.Object.Namespace)
+	}
 	parts, err := gather(c, func(p event.Partition) (*Misses, error) {
-		r, err := c.ask(ctx, p, query{Misses: &missesQuery{e.Object, e.Exists, e.Labels}})
+		r, err := c.ask(ctx, p, query{Misses: &missesQuery{e.Object, e.Exists, e.Labels, local}})
 		return r.Misses, err
 	})
 	all := Misses{Partial: err != nil}
@@ -235,6 +264,7 @@ func (c *Client) Misses(ctx context.Context, e *Explanation) (Misses, error) {
 		}
 	}
 	slices.SortFunc(all.Policies, Miss.compare)
+	all.Policies = related(all.Policies, !e.Policy.IsZero())
 	slices.SortFunc(all.Namesakes, func(a, b Name) int { return a.Key().Compare(b.Key()) })
 	return all, err
 }

@@ -35,18 +35,25 @@ func memberState(m *fleet.Member) (State, string) {
 	return StateOf(state), reason
 }
 
+func memberCounts(c *core.Core, name string) *Member {
+	return &Member{
+		Bindings: c.Index.Count(index.PlacedOn(name), math.MaxInt), Copies: c.Index.Count(index.CopiedTo(name), math.MaxInt),
+	}
+}
+
 func clusterSummary(c *core.Core, key object.Key) Summary {
+	s := clusterState(c, key)
+	s.Health = ownHealth(key, s)
+	return s
+}
+
+func clusterState(c *core.Core, key object.Key) Summary {
 	meta := c.Index.Record(key).GetMeta()
 	if meta == nil {
 		return Summary{State: Absent, Reason: "it has not joined"}
 	}
-	s := Summary{Member: &Member{
-		Bindings: c.Index.Count(index.PlacedOn(key.Name), math.MaxInt),
-		Copies:   c.Index.Count(index.CopiedTo(key.Name), math.MaxInt),
-		Problem:  c.Index.Member(key.Name).GetError(),
-
-		UnreachableSince: c.Index.Member(key.Name).Silence(),
-	}}
+	s := Summary{Member: memberCounts(c, key.Name)}
+	s.Member.Problem, s.Member.UnreachableSince = c.Index.Member(key.Name).GetError(), c.Index.Member(key.Name).Silence()
 	s.State, s.Reason = memberState(c.Index.Member(key.Name))
 	m, err := api.ParseMember(c.Index.Body(key))
 	switch {

@@ -12,6 +12,7 @@ import (
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/engine/failover"
+	enginestatus "github.com/swell-io/swell/internal/engine/status"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/object"
 )
@@ -21,6 +22,8 @@ type Copy struct {
 	Cluster string             `json:"cluster"`
 	State   delivery.CopyState `json:"state"`
 	Reason  string             `json:"reason"`
+	// Health is nil for a copy that neither belongs in the member nor is leaving it.
+	Health *Health `json:"health,omitzero"`
 	// UnknownSince is when the member stopped answering. What Member has is then the last that it said.
 	UnknownSince time.Time `json:"unknownSince,omitzero"`
 	// Placement says why the cluster was chosen or, for a copy that is leaving, why not. Only an Explanation has it.
@@ -30,6 +33,8 @@ type Copy struct {
 	// Requirers counts the workloads that need it there.
 	Requirers int `json:"requirers,omitzero"`
 	RenderSpec
+	// Difference leads from the template to what the member gets. Only an Explanation has it, if that is asked for.
+	Difference *Rendered `json:"difference,omitzero"`
 	// Member is nil unless the member holds the copy.
 	Member *ObservedCopy `json:"member,omitzero"`
 	// WorkResult is the result of the last attempt at the pending work, if there was one.
@@ -44,6 +49,11 @@ type ObservedCopy struct {
 	Adopted bool `json:"adopted,omitzero"`
 	// Health is as in the binding's status. It is empty for a copy that does not belong in the member.
 	Health string `json:"health,omitzero"`
+	// Pods is nil for a copy that does not count pods.
+	Pods *enginestatus.PodCounts `json:"pods,omitzero"`
+	// PodTroubles are those of the first few of the TroubledPods.
+	PodTroubles  []PodTrouble `json:"podTroubles,omitempty"`
+	TroubledPods int          `json:"troubledPods,omitzero"`
 	// Status is the copy's own. It is left out of an answer that has no room for it.
 	Status jsontext.Value `json:"status,omitzero"`
 }
@@ -61,6 +71,7 @@ func copyOf(v *core.Verdict, c *delivery.Copy, room int) Copy {
 	one := Copy{Cluster: c.Cluster, UnknownSince: c.SilentSince(), RenderSpec: RenderSpecOf(c.RenderSpec),
 		Eviction: c.Eviction}
 	one.State, one.Reason = v.Delivery.Shown(c)
+	one.Health = describeFinding(v.Delivery.Assess(c), v)
 	if c.Destination != nil {
 		one.Requirers = len(c.Destination.RequiredBy)
 	}
@@ -73,6 +84,7 @@ func copyOf(v *core.Verdict, c *delivery.Copy, room int) Copy {
 	}
 	one.Member = &ObservedCopy{
 		UID: h.GetUid(), Generation: h.GetGeneration(), Adopted: h.GetAdopted(), Health: v.Delivery.Health(c),
+		Pods: v.Delivery.Pods(c), PodTroubles: podTroubles(h), TroubledPods: int(h.GetTroubledPods()),
 	}
 	if status := jsontext.Value(h.GetStatus()); len(status) <= room && status.IsValid() {
 		one.Member.Status = status
@@ -88,6 +100,9 @@ func (c *Copy) size() int {
 	}
 	if c.Member != nil {
 		n += len(c.Member.Status)
+		for _, t := range c.Member.PodTroubles {
+			n += 256 + 2*len(t.Message)
+		}
 	}
 	return n
 }
@@ -113,6 +128,8 @@ type Rollout struct {
 	Phase    api.RolloutPhase `json:"phase,omitzero"`
 	Revision int64            `json:"revision,omitzero"`
 	Message  string           `json:"message,omitzero"`
+	// Stages are given for the template's own rollout.
+	Stages []api.StageStatus `json:"stages,omitempty"`
 }
 
 // A Placement is the binding's condition Scheduled.
@@ -141,7 +158,11 @@ func deliveryOf(c *core.Core, v *core.Verdict, template *object.Meta) *Delivery 
 	}
 	for _, r := range first(v.Staging.Rollouts) {
 		s := r.Status
-		d.Rollouts = append(d.Rollouts, Rollout{NameOf(r.Key()), s.Phase, s.Revision, cmp.Or(s.Blocked, s.Message)})
+		one := Rollout{Object: NameOf(r.Key()), Phase: s.Phase, Revision: s.Revision, Message: cmp.Or(s.Blocked, s.Message)}
+		if r == v.Staging.Own {
+			one.Stages = s.Stages
+		}
+		d.Rollouts = append(d.Rollouts, one)
 	}
 	room := maxBytes
 	for _, one := range v.Delivery.Copies {

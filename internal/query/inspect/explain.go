@@ -64,7 +64,7 @@ type Failure struct {
 	Decision uint64 `json:"decision"`
 }
 
-func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
+func explain(c *core.Core, live Live, key object.Key, rendering *Rendering) (*Explanation, error) {
 	if !c.Partition.Owns(key) {
 		return nil, fmt.Errorf("%v is not in partition %v", key, c.Partition)
 	}
@@ -105,6 +105,9 @@ func explain(c *core.Core, live Live, key object.Key) (*Explanation, error) {
 	e.Unwritten = Steps(decision, false)
 	if v.Delivery != nil {
 		e.Delivery = deliveryOf(c, v, meta)
+		if rendering != nil {
+			e.Delivery.addDifferences(c, v, rendering.Cluster)
+		}
 	}
 	if !api.IsPolicy(key.Kind) {
 		e.addDependencies(c, v)

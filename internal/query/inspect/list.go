@@ -14,6 +14,7 @@ import (
 	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/health"
 	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/model/selector"
 )
@@ -52,6 +53,8 @@ type Selection struct {
 	// Cluster keeps one member's work or, among clusters, that one. States keeps the work in any of them.
 	Cluster string               `json:"cluster,omitzero"`
 	States  []delivery.CopyState `json:"states,omitempty"`
+	// Health keeps the items that have any of these levels.
+	Health []health.Level `json:"health,omitempty"`
 	// Bodies asks for the objects themselves.
 	Bodies bool `json:"bodies,omitzero"`
 }
@@ -187,6 +190,10 @@ func (l *lister) wantsKind(kind object.Kind) bool {
 	return l.Kind.IsZero() || l.Kind.Key().Kind == kind
 }
 
+func (l *lister) wantsHealth(level health.Level) bool {
+	return l.Health == nil || slices.Contains(l.Health, level)
+}
+
 func (l *lister) full() bool {
 	late := !l.end.IsZero() && time.Now().After(l.end)
 	return late || l.visits >= maxVisits || max(l.verdicts, len(l.Items)) >= maxItems || l.bytes >= maxBytes
@@ -307,7 +314,7 @@ func (l *lister) visit(key object.Key, after string) (last string) {
 	case l.Set == Work:
 		return l.addWork(key, meta, after)
 	case meta != nil:
-		if summary, ok := l.summary(meta); ok {
+		if summary, ok := l.summary(meta); ok && l.wantsHealth(summary.Health.GetLevel()) {
 			l.add(itemOf(key, meta, summary), func() []byte { return l.Index.Body(key) })
 		}
 	}

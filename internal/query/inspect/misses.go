@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/index"
@@ -22,6 +23,8 @@ type missesQuery struct {
 	Object Name              `json:"object"`
 	Exists bool              `json:"exists"`
 	Labels map[string]string `json:"labels,omitempty"`
+	// Local leaves out the other namespaces.
+	Local bool `json:"local,omitzero"`
 }
 
 // Misses are the policies that almost select an object, and the objects that the user may have meant.
@@ -46,6 +49,36 @@ func (m Miss) compare(other Miss) int {
 	return cmp.Or(cmp.Compare(m.Distance, other.Distance), m.Policy.Key().Compare(other.Policy.Key()))
 }
 
+// remote is the distance from which a policy may well be meant for other objects. At most fewRemote of those are
+// worth naming: a namespace with a policy for each application has many.
+const remote, fewRemote = 4, 3
+
+// related drops the remote misses from a sorted list, unless they are the only clue to why a template has no policy.
+func related(misses []Miss, claimed bool) []Miss {
+	near := slices.IndexFunc(misses, func(m Miss) bool { return m.Distance >= remote })
+	if near < 0 || near == 0 && !claimed && len(misses) <= fewRemote {
+		return misses
+	}
+	return misses[:near]
+}
+
+// selectsAnother reports whether a term has nothing in common with an object's labels: no requirement holds, and none
+// is a likely typo of a label that the object has.
+func selectsAnother(t selector.Term, have labels.Set) bool {
+	requirements, _ := t.Labels.Requirements()
+	similar := func(a, b string) bool { return strings.EqualFold(a, b) || alike(a, b) }
+	for _, r := range requirements {
+		positive := !r.Matches(labels.Set{})
+		for key, value := range have {
+			sameValue := slices.ContainsFunc(r.ValuesUnsorted(), func(v string) bool { return similar(v, value) })
+			if similar(key, r.Key()) && (sameValue || !positive || r.Operator() == selection.Exists) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // No index finds what does not match, so near misses need a scan. It stops after this many policies in each range.
 const maxPolicies = 512
 
@@ -54,16 +87,23 @@ const maxMisses = 16
 func misses(c *core.Core, q *missesQuery) *Misses {
 	m, key := &Misses{}, q.Object.Key()
 	if !q.Exists {
-		m.Namesakes = namesakes(c, key)
+		if !q.Local {
+			m.Namesakes = namesakes(c, key)
+		}
 		return m
 	}
 	if !c.Partition.Kinds.Has(key.Kind) {
 		return m // The shard's partition for that kind has the same policies.
 	}
-	ranges := []index.Range{index.Objects(api.PropagationPolicy, "")}
+	var ranges []index.Range
+	if !q.Local {
+		ranges = append(ranges, index.Objects(api.PropagationPolicy, ""))
+	}
 	if c.Partition.Owns(key) {
-		ranges = append(ranges, index.Objects(api.PropagationPolicy, key.Namespace),
-			index.Objects(api.ClusterPropagationPolicy, ""))
+		ranges = append(ranges, index.Objects(api.ClusterPropagationPolicy, ""))
+	}
+	if c.Partition.Owns(key) && key.Namespace != "" {
+		ranges = append(ranges, index.Objects(api.PropagationPolicy, key.Namespace))
 	}
 	seen := map[object.Key]bool{}
 	for _, r := range ranges {
@@ -165,7 +205,7 @@ func (q *missesQuery) faults(c *core.Core, home string, s api.ResourceSelector) 
 		// Many namespaces have a policy for a whole kind, and few of them are meant for this one.
 		distance = 1
 		if t.Name == "" && t.Labels == nil && t.Namespace != key.Namespace {
-			distance = 4
+			distance = remote
 		}
 	}
 	if t.Name != "" && t.Name != key.Name {
@@ -178,6 +218,9 @@ func (q *missesQuery) faults(c *core.Core, home string, s api.ResourceSelector) 
 		faults, distance = append(faults, strings.Join(failed, "; ")), len(failed)
 		if len(failed) == of {
 			distance++
+		}
+		if selectsAnother(t, q.Labels) {
+			distance += remote
 		}
 	}
 	return faults, distance

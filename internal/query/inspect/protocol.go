@@ -45,6 +45,11 @@ type query struct {
 	Missing   *Need           `json:"missing,omitzero"`
 	Misses    *missesQuery    `json:"misses,omitzero"`
 	Positions *positionsQuery `json:"positions,omitzero"`
+	Find      *findQuery      `json:"find,omitzero"`
+	Rows      []Name          `json:"rows,omitempty"`
+
+	// Rendering goes with Explain.
+	Rendering *Rendering `json:"rendering,omitzero"`
 }
 
 // A reply has an error, or the answer to the query's question.
@@ -58,6 +63,8 @@ type reply struct {
 	Missing     bool         `json:"missing,omitzero"`
 	Misses      *Misses      `json:"misses,omitzero"`
 	Positions   []uint64     `json:"positions,omitzero"`
+	Found       *found       `json:"found,omitzero"`
+	Rows        []Row        `json:"rows,omitempty"`
 }
 
 // What one answer may cost.
@@ -113,13 +120,17 @@ func answerQuery(c *core.Core, live Live, encoded []byte, pageEnd time.Time) (r 
 	case q.List != nil:
 		r.List, err = list(c, live, q.List, pageEnd)
 	case q.Explain != nil:
-		r.Explanation, err = explain(c, live, q.Explain.Key())
+		r.Explanation, err = explain(c, live, q.Explain.Key(), q.Rendering)
 	case q.Missing != nil:
 		r.Missing, err = missing(c, q.Missing)
 	case q.Misses != nil:
 		r.Misses = misses(c, q.Misses)
 	case q.Positions != nil:
 		r.Positions = positions(c, q.Positions)
+	case q.Find != nil:
+		r.Found, err = find(c, live, q.Find)
+	case q.Rows != nil:
+		r.Rows = rows(c, first(q.Rows))
 	default:
 		err = errors.New("the query asks nothing that this matcher knows")
 	}

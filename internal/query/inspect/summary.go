@@ -21,6 +21,8 @@ type Summary struct {
 	Policy   Name   `json:"policy,omitzero"`
 	Binding  Name   `json:"binding,omitzero"`
 	Template Name   `json:"template,omitzero"`
+	// Health is nil for an object that Swell sends nowhere. In a list of work it is the copy's.
+	Health *Health `json:"health,omitzero"`
 	// Replicas and Clusters are a binding's.
 	Replicas int32    `json:"replicas,omitzero"`
 	Clusters []string `json:"clusters,omitempty"`
@@ -79,9 +81,15 @@ func (l *lister) verdict(key object.Key) Summary {
 	return summaryOf(l.Core, l.Decide(key))
 }
 
-// summaryOf summarizes a verdict. It also reports Failing if the hub rejected the last write, or if a Lua rule
-// fails on the object's status.
+// summaryOf summarizes a verdict.
 func summaryOf(c *core.Core, v *core.Verdict) Summary {
+	s := stateOf(c, v)
+	s.Health = healthOf(c, v, s)
+	return s
+}
+
+// stateOf also reports Failing if the hub rejected the last write, or if a Lua rule fails on the object's status.
+func stateOf(c *core.Core, v *core.Verdict) Summary {
 	s := Summary{State: StateOf(v.State), Reason: v.Reason, Policy: NameOf(v.Policy), Binding: NameOf(v.Binding)}
 	failure := c.Index.Failure(v.Key)
 	if trouble := c.Index.Trouble(v.Key); failure == nil && trouble.GetFailing() && !v.State.Failing() {
@@ -154,10 +162,17 @@ func (l *lister) binding(key object.Key) (Summary, bool) {
 const keysPerVisit = 16
 
 func (l *lister) policy(key object.Key) Summary {
-	s, p := l.verdict(key), l.Core.Policy(key)
-	holds := l.Index.Count(index.Claims(key), math.MaxInt)
-	l.visits += holds / keysPerVisit
-	s.Priority, s.Holds, s.Flaws = new(p.Spec.Priority), &holds, Flaws(l.Core, key)
+	s := policySummary(l.Core, key)
+	l.verdicts++
+	l.visits += *s.Holds / keysPerVisit
+	return s
+}
+
+// policySummary is for a propagation policy that exists.
+func policySummary(c *core.Core, key object.Key) Summary {
+	s := summaryOf(c, c.Decide(key))
+	s.Priority, s.Flaws = new(c.Policy(key).Spec.Priority), Flaws(c, key)
+	s.Holds = new(c.Index.Count(index.Claims(key), math.MaxInt))
 	return s
 }
 
@@ -169,6 +184,7 @@ func overridePolicySummary(c *core.Core, key object.Key) Summary {
 	if c.Index.Has(key) {
 		s.Flaws = Flaws(c, key)
 	}
+	s.Health = ownHealth(key, s)
 	return s
 }
 

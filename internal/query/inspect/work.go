@@ -59,7 +59,7 @@ func (l *lister) addWork(key object.Key, meta *object.Meta, after string) (last 
 	if v.Delivery == nil {
 		return ""
 	}
-	summary := summaryOf(l.Core, v)
+	summary := stateOf(l.Core, v)
 	for _, c := range v.Delivery.Copies {
 		if c.Cluster <= after || !l.wantsCopy(v.Delivery, c) {
 			continue
@@ -69,6 +69,7 @@ func (l *lister) addWork(key object.Key, meta *object.Meta, after string) (last 
 		}
 		item := itemOf(key, meta, summary)
 		item.Copy = new(copyOf(v, c, l.statusRoom()))
+		item.Health = item.Copy.Health
 		if meta == nil {
 			item.APIVersion = l.Index.Copy(key, c.Cluster).GetRef().APIVersion()
 		}
@@ -90,7 +91,8 @@ func (l *lister) statusRoom() int {
 func (l *lister) wantsCopy(r *delivery.Result, c *delivery.Copy) bool {
 	state, _ := r.Shown(c)
 	overridden := func(o Override) bool { return o.Policy == l.Selection.Policy }
-	return (l.Cluster == "" || l.Cluster == c.Cluster) && (l.States == nil || slices.Contains(l.States, state)) &&
+	return (l.Health == nil || l.wantsHealth(r.Assess(c).Level)) &&
+		(l.Cluster == "" || l.Cluster == c.Cluster) && (l.States == nil || slices.Contains(l.States, state)) &&
 		(!api.IsOverride(l.Selection.Policy.Key().Kind) ||
 			slices.ContainsFunc(RenderSpecOf(c.RenderSpec).Overrides, overridden))
 }

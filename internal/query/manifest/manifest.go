@@ -58,6 +58,27 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]Manifest, error) {
 	return r.all, nil
 }
 
+// A Text is the content of one file, or what a user has pasted.
+type Text struct {
+	Name    string
+	Content io.Reader
+}
+
+// ReadTexts is Read for content that is at hand.
+func ReadTexts(texts []Text) ([]Manifest, error) {
+	var r reader
+	for _, text := range texts {
+		before := len(r.all)
+		if err := r.read(text.Name, text.Content); err != nil {
+			return nil, err
+		}
+		if len(r.all) == before {
+			return nil, fmt.Errorf("%s %w", text.Name, ErrEmpty)
+		}
+	}
+	return r.all, nil
+}
+
 type reader struct {
 	all   []Manifest
 	sizes yamlsize.Files

@@ -112,7 +112,7 @@ func (h *Hub) warnOfRoom() {
 				rooms[cluster] = capacity.NewRoom(h.cores[0].Index.Capacity(cluster))
 			}
 			room, demand := rooms[cluster], capacity.DemandOf(after)
-			if room.Known() && room.Fit(demand).Replicas < added {
+			if room.Known() && room.Fit(demand).Replicas < added && h.shows(key) {
 				crowded[cluster] = append(crowded[cluster], key)
 			}
 			room.Take(demand, added)

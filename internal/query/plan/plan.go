@@ -33,6 +33,9 @@ type Options struct {
 	Skips func(schema.GroupVersionKind) bool
 	// Admits, if set, may refuse a manifest by its object's key.
 	Admits func(object.Key) error
+	// Shows, if set, says which templates a warning may name. OwnNamespaceOnly has near misses sought in no other.
+	Shows            func(object.Key) bool
+	OwnNamespaceOnly bool
 	// Now is when new objects are created.
 	Now time.Time
 }
@@ -138,6 +141,8 @@ func (h *Hub) warn(format string, args ...any) {
 		h.warnings = append(h.warnings, text)
 	}
 }
+
+func (h *Hub) shows(key object.Key) bool { return h.Shows == nil || h.Shows(key) }
 
 // owner returns the core that decides about key; nil if an export left it out.
 func (h *Hub) owner(key object.Key) *core.Core {

@@ -63,7 +63,7 @@ func (h *Hub) finishWork(ctx context.Context) error {
 // passTime warns of the work that waits, and logs a tick for when a matcher would try it again.
 func (h *Hub) passTime() {
 	for _, key := range slices.SortedFunc(maps.Keys(h.waiting), object.Key.Compare) {
-		if w := h.waiting[key]; w.GetObstacle() == event.WorkResult_OBSTACLE_DEPENDENCY {
+		if w := h.waiting[key]; w.GetObstacle() == event.WorkResult_OBSTACLE_DEPENDENCY && h.shows(key) {
 			h.warn("%s is delayed by up to %.0f minutes: %s, which is not sent before it",
 				api.Title(key), delivery.DependencyTimeout.Minutes(), w.GetMessage())
 		}

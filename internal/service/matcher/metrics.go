@@ -27,6 +27,10 @@ var (
 		Name: "swell_matcher_rollouts",
 		Help: "Staged rollouts that are not complete, by state: recording, progressing, halted, rolled_back or blocked.",
 	}, []string{"partition", "state"})
+	objectsByHealth = promauto.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "swell_matcher_objects_by_health",
+		Help: "Objects that are not healthy, by health: unhealthy, stuck, held, drifting, unknown or progressing.",
+	}, []string{"partition", "health"})
 	matchSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "swell_matcher_match_seconds", Help: "Time to decide about one key.",
 		Buckets: prometheus.ExponentialBuckets(25e-6, 4, 9),
@@ -80,6 +84,7 @@ func (g gauges) remove() {
 		vec.DeleteLabelValues(g.label)
 	}
 	rollouts.DeletePartialMatch(prometheus.Labels{"partition": g.label})
+	objectsByHealth.DeletePartialMatch(prometheus.Labels{"partition": g.label})
 }
 
 // countUnheld adds a metric of the partitions that no matcher holds, and returns a function that removes it.

@@ -214,6 +214,7 @@ func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, er
 	p.gauges.set(state, p.scheduler.dispatcher.pending)
 	p.raiseAlarm()
 	p.countRollouts()
+	p.showHealth()
 	return api.Earliest(next, p.commitAt, p.saveAt, p.reportGaps(now)), nil
 }
 

@@ -59,9 +59,10 @@ func (p *partition) countRollouts() {
 		return
 	}
 	p.rolloutsCounted = time.Now()
+	some := p.core.Delivers() && p.core.Partition.Kinds.Has(api.StagedRollout) && p.core.Index.HasUnfinishedRollouts()
 	for _, state := range index.RolloutStates {
 		n := 0
-		if p.core.Delivers() && p.core.Partition.Kinds.Has(api.StagedRollout) {
+		if some {
 			n = p.core.Index.Count(index.Rollouts(state), most)
 		}
 		rollouts.WithLabelValues(p.gauges.label, string(state)).Set(float64(n))

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/health"
 	"github.com/swell-io/swell/internal/query"
 	"github.com/swell-io/swell/internal/query/inspect"
 )
@@ -40,6 +41,7 @@ selectors that can never match, skipped namespaces and unknown cluster names.
 Work is each template in each member that should hold it or does; -o yaml gives it as rendered for that member.
 An answer that lacks a partition says so, and the exit status is 1.`,
 		Example: `  swell get waiting -A
+  swell get templates -A --health unhealthy,stuck
   swell get templates -n shop -l 'tier in (web,api),!canary'
   swell get bindings --policy cpp/everywhere -o name
   swell get work -A --cluster east --state failed,conflict`,
@@ -62,6 +64,8 @@ An answer that lacks a partition says so, and the exit status is 1.`,
 	f.StringSliceVar(&c.request.States, "state", nil,
 		"only work in these `states`: "+strings.Join(query.CopyStates, ", "))
 	c.completeFlag("state", cobra.FixedCompletions(query.CopyStates, cobra.ShellCompDirectiveNoFileComp))
+	f.StringSliceVar(&c.request.Health, "health", nil, "only what has these `levels`: "+strings.Join(health.Words(), ", "))
+	c.completeFlag("health", cobra.FixedCompletions(health.Words(), cobra.ShellCompDirectiveNoFileComp))
 	addMoment(f, &c.request.At, "at", "list as it was")
 	c.printer.addFlags(c.session)
 	c.completeFlag("kind", c.complete(c.kindNames))

@@ -16,8 +16,6 @@ import (
 	"github.com/swell-io/swell/internal/app/plaintext"
 	"github.com/swell-io/swell/internal/engine/delivery"
 	enginestatus "github.com/swell-io/swell/internal/engine/status"
-	"github.com/swell-io/swell/internal/model/api"
-	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/query/inspect"
 )
 
@@ -36,10 +34,25 @@ type column struct {
 	cell   func(inspect.Item) string
 }
 
+// columns adds the health and its reason where those were asked about, and otherwise under -o wide.
 func (t table) columns() []column {
-	name := column{"Name", false, func(i inspect.Item) string { return shortName(i.Object) }}
+	columns, wide := t.stateColumns(), t.Health == nil
+	if t.Set == inspect.WaitingTemplates || t.Set == inspect.Work && wide {
+		return columns
+	}
+	if t.Set != inspect.Work {
+		columns = append(columns, column{"Health", wide, func(i inspect.Item) string { return string(i.Health.GetLevel()) }})
+	}
+	if wide {
+		return columns
+	}
+	return append(columns, column{"Why", false, func(i inspect.Item) string { return i.Health.Sentence() }})
+}
+
+func (t table) stateColumns() []column {
+	name := column{"Name", false, func(i inspect.Item) string { return i.Object.Short() }}
 	state := column{"State", false, func(i inspect.Item) string { return string(i.State) }}
-	policy := column{"Policy", false, func(i inspect.Item) string { return shortName(i.Policy) }}
+	policy := column{"Policy", false, func(i inspect.Item) string { return i.Policy.Short() }}
 	age := column{"Age", false, t.age}
 	reason := column{"Reason", t.Set != inspect.WaitingTemplates, func(i inspect.Item) string { return i.Reason }}
 	switch t.Set {
@@ -47,7 +60,7 @@ func (t table) columns() []column {
 		return []column{name, state, age, reason}
 	case inspect.Bindings:
 		return []column{
-			name, {"Template", false, func(i inspect.Item) string { return shortName(i.Template) }}, state, policy,
+			name, {"Template", false, func(i inspect.Item) string { return i.Template.Short() }}, state, policy,
 			{"Replicas", false, func(i inspect.Item) string { return strconv.Itoa(int(i.Replicas)) }},
 			{"Clusters", false, func(i inspect.Item) string { return strings.Join(i.Clusters, ",") }}, age, reason,
 		}
@@ -62,7 +75,7 @@ func (t table) columns() []column {
 			name, {"Cluster", false, func(i inspect.Item) string { return i.Copy.Cluster }},
 			{"State", false, func(i inspect.Item) string { return string(i.Copy.State) }},
 			{"Replicas", false, func(i inspect.Item) string { return number(i.Copy.Replicas) }},
-			{"Health", false, health}, {"Overrides", true, overrides}, {"Policy", true, policy.cell},
+			{"Health", false, reportedHealth}, {"Overrides", true, overrides}, {"Policy", true, policy.cell},
 			{"Age", true, t.age}, {"Problem", false, t.copyProblem},
 		}
 	case inspect.Clusters:
@@ -90,7 +103,7 @@ func (t table) age(i inspect.Item) string {
 	return duration.HumanDuration(t.now.Sub(i.Created))
 }
 
-func health(work inspect.Item) string {
+func reportedHealth(work inspect.Item) string {
 	switch {
 	case !work.Copy.UnknownSince.IsZero():
 		return enginestatus.Unknown
@@ -101,7 +114,7 @@ func health(work inspect.Item) string {
 }
 
 func overrides(work inspect.Item) string {
-	name := func(o inspect.Override) string { return shortName(o.Policy) }
+	name := func(o inspect.Override) string { return o.Policy.Short() }
 	return strings.Join(describe(work.Copy.Overrides, 0, 0, name), ",")
 }
 
@@ -139,20 +152,6 @@ func problems(policy inspect.Item) string {
 		return strings.Join(policy.Flaws, "; ")
 	}
 	return strings.Join(slices.Concat([]string{policy.Reason}, policy.Flaws), "; ")
-}
-
-var shortKinds = map[object.Kind]string{
-	api.PropagationPolicy: "pp", api.ClusterPropagationPolicy: "cpp",
-	api.ResourceBinding: "rb", api.ClusterResourceBinding: "crb",
-	api.OverridePolicy: "op", api.ClusterOverridePolicy: "cop",
-}
-
-// shortName gives an object as why and kubectl take it.
-func shortName(n inspect.Name) string {
-	if n.IsZero() {
-		return ""
-	}
-	return cmp.Or(shortKinds[n.Key().Kind], strings.ToLower(n.Key().Kind.String())) + "/" + n.Name
 }
 
 func (t table) print(w io.Writer, options printers.PrintOptions) error {

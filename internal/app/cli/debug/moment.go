@@ -6,18 +6,8 @@ import (
 	"github.com/swell-io/swell/internal/query"
 )
 
-// momentFlag is a pflag.Value.
-type momentFlag struct{ *query.Moment }
-
-func (momentFlag) Type() string { return "moment" }
-
-func (m momentFlag) Set(text string) (err error) {
-	*m.Moment, err = query.ParseMoment(text)
-	return err
-}
-
 func addMoment(f *pflag.FlagSet, into *query.Moment, name, usage string) {
-	f.Var(momentFlag{into}, name, usage+": "+query.MomentForms)
+	f.Var(into, name, usage+": "+query.MomentForms)
 }
 
 // addWindow adds --from and --until.

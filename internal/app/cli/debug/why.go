@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/swell-io/swell/internal/model/health"
 	"github.com/swell-io/swell/internal/query"
 	"github.com/swell-io/swell/internal/query/history"
 	"github.com/swell-io/swell/internal/query/inspect"
@@ -44,6 +46,7 @@ changes. For a cluster: whether it answers.`,
 	c.addCluster(&c.request.Cluster, "leave out every `member` but this one")
 	addMoment(cmd.Flags(), &c.request.At, "at", "answer as it was")
 	cmd.Flags().IntVar(&c.request.Limit, "limit", 10, "the most objects to name in a list; 0 for all")
+	cmd.Flags().BoolVar(&c.request.Differences, "diff", false, "show how each member's copy differs from the template")
 	cmd.ValidArgsFunction = c.completeObject(&c.request.Object.Namespace)
 	return cmd
 }
@@ -86,6 +89,12 @@ func (c *whyCommand) print(a *query.WhyResult) {
 
 	var facts strings.Builder
 	s := sheet{&facts}
+	if h := a.Health; h != nil && h.Level != health.Healthy {
+		s.fact("Health", healthLine(h, a.Now, a.Reason))
+		if !strings.HasPrefix(h.Command, "swell why "+a.Object.Short()) {
+			s.fact("Next", h.Command)
+		}
+	}
 	s.fact("Did you mean", describe(a.Namesakes, len(a.Namesakes), limit, inspect.Name.String)...)
 	if !a.Policy.IsZero() {
 		s.fact("Policy", a.Policy.String())
@@ -120,6 +129,18 @@ func (c *whyCommand) print(a *query.WhyResult) {
 	if facts.Len() > 0 {
 		fmt.Fprint(c.out, "\n", facts.String())
 	}
+}
+
+// healthLine does not repeat the reason that the first line has given.
+func healthLine(h *inspect.Health, now time.Time, given string) string {
+	line := string(h.Level)
+	if !h.Since.IsZero() {
+		line += " for " + ageAt(now, h.Since)
+	}
+	if !strings.Contains(given, h.Reason) {
+		line += "; " + h.Sentence()
+	}
+	return line
 }
 
 func placed(s inspect.Summary, limit int) string {

@@ -16,11 +16,6 @@ import (
 	"github.com/swell-io/swell/internal/query/inspect"
 )
 
-// troubled are the states of a copy that may need attention.
-var troubled = []delivery.CopyState{
-	delivery.Failed, delivery.Conflict, delivery.Held, delivery.Waiting, delivery.Unknown, delivery.Evicting,
-}
-
 func printMember(s sheet, a *query.WhyResult) {
 	if m := a.Member; m != nil {
 		s.fact("Labels", labels.FormatLabels(a.Labels))
@@ -89,7 +84,7 @@ func printDelivery(s sheet, d *inspect.Delivery, limit int) {
 	})...)
 	copies := slices.Clone(d.Copies)
 	if limit > 0 && len(copies) > limit {
-		rank := func(one inspect.Copy) int { return -slices.Index(troubled, one.State) }
+		rank := func(one inspect.Copy) int { return one.Health.GetLevel().Rank() }
 		slices.SortStableFunc(copies, func(a, b inspect.Copy) int { return cmp.Compare(rank(a), rank(b)) })
 		copies = copies[:limit]
 	}
@@ -136,6 +131,17 @@ func copyLines(c inspect.Copy) []string {
 		add("member", observedLine(c.Member))
 	} else {
 		add("last seen", strings.TrimPrefix(observedLine(c.Member), healthUnknown+", "))
+	}
+	if m := c.Member; m != nil {
+		for _, line := range describe(m.PodTroubles, m.TroubledPods, 0, inspect.PodTrouble.String) {
+			add("pod", line)
+		}
+	}
+	if d := c.Difference; d != nil {
+		add("differs", d.Unknown)
+		for _, line := range changeLines(d.Changes) {
+			add("differs", line)
+		}
 	}
 	return lines
 }
