@@ -18,6 +18,8 @@ const (
 	// CrashingImage is the image of a container that exits with status 1. Its pod goes into CrashLoopBackOff, or
 	// fails if its restartPolicy is Never.
 	CrashingImage = "crash"
+	// MissingImage is one that cannot be pulled. Its pod stays Pending, in ImagePullBackOff.
+	MissingImage = "missing"
 )
 
 //go:embed stages.yaml
@@ -27,7 +29,8 @@ var stages []byte
 // controllers, kube-scheduler places pods on so many nodes, and KWOK stands in for their kubelets.
 //
 // No container runs. A pod becomes ready once it is scheduled, and then succeeds unless its restartPolicy is Always.
-// See [CrashingImage] for one that fails. Do not combine this with [WithGC] or [Hub.StartControllers].
+// See [CrashingImage] and [MissingImage] for those that fail, and [Hub.StartKubelet] for their logs.
+// Do not combine this with [WithGC] or [Hub.StartControllers].
 func WithNodes(count int) Option {
 	return func(s *settings) {
 		s.nodes = count

@@ -28,7 +28,7 @@ spec:
     matchExpressions:
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - {key: .status.phase, operator: In, values: [Pending]}
-      - {key: '.spec.containers.[].image | split("/") | last', operator: NotIn, values: [crash]}
+      - {key: '.spec.containers.[].image | split("/") | last', operator: NotIn, values: [crash, missing]}
   next:
     statusTemplate: |
       phase: Running
@@ -106,6 +106,33 @@ spec:
         restartCount: 0
         state: {terminated: {exitCode: 1, reason: Error, finishedAt: {{ Now | Quote }}}}
         {{ end }}
+      {{ end }}
+---
+# The image is testhub.MissingImage.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-pull-fails}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - {key: .status.startTime, operator: DoesNotExist}
+      - {key: '.spec.containers.[].image | split("/") | last', operator: In, values: [missing]}
+  next:
+    statusTemplate: |
+      startTime: {{ Now | Quote }}
+      conditions:
+      - {type: Initialized, status: "True", lastTransitionTime: {{ Now | Quote }}}
+      - {type: ContainersReady, status: "False", reason: ContainersNotReady, lastTransitionTime: {{ Now | Quote }}}
+      - {type: Ready, status: "False", reason: ContainersNotReady, lastTransitionTime: {{ Now | Quote }}}
+      containerStatuses:
+      {{ range .spec.containers }}
+      - name: {{ .name | Quote }}
+        image: {{ .image | Quote }}
+        ready: false
+        restartCount: 0
+        state: {waiting: {reason: ImagePullBackOff, message: Back-off pulling image}}
       {{ end }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
