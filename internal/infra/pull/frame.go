@@ -33,6 +33,8 @@ func (b *Work) wrap() isFrame_Body        { return &Frame_Work{b} }
 func (b *Result) wrap() isFrame_Body      { return &Frame_Result{b} }
 func (b *Question) wrap() isFrame_Body    { return &Frame_Question{b} }
 func (b *Answer) wrap() isFrame_Body      { return &Frame_Answer{b} }
+func (b *Request) wrap() isFrame_Body     { return &Frame_Request{b} }
+func (b *Reply) wrap() isFrame_Body       { return &Frame_Reply{b} }
 
 func (b *Refusal) Error() string { return b.GetMessage() }
 

@@ -145,8 +145,8 @@ func (Question_Type) EnumDescriptor() ([]byte, []int) {
 //	agent    Hello
 //	courier  Refusal or Enrolled, which end it, or Welcome
 //	agent    Unavailable, which ends it, or Differences, the copies of those buckets, and Listed
-//	courier  Work and Answers
-//	agent    copies, Results, Questions, Statuses and Usages
+//	courier  Work, Answers and Requests
+//	agent    copies, Results, Questions, Statuses, Usages and Replies
 //
 // Both send Heartbeats from the Welcome on. Hello and Refusal are the same in every version of the protocol.
 type Frame struct {
@@ -168,6 +168,8 @@ type Frame struct {
 	//	*Frame_Question
 	//	*Frame_Answer
 	//	*Frame_Usage
+	//	*Frame_Request
+	//	*Frame_Reply
 	Body          isFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -345,6 +347,24 @@ func (x *Frame) GetUsage() *Usage {
 	return nil
 }
 
+func (x *Frame) GetRequest() *Request {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Request); ok {
+			return x.Request
+		}
+	}
+	return nil
+}
+
+func (x *Frame) GetReply() *Reply {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Reply); ok {
+			return x.Reply
+		}
+	}
+	return nil
+}
+
 type isFrame_Body interface {
 	isFrame_Body()
 }
@@ -410,6 +430,14 @@ type Frame_Usage struct {
 	Usage *Usage `protobuf:"bytes,15,opt,name=usage,proto3,oneof"`
 }
 
+type Frame_Request struct {
+	Request *Request `protobuf:"bytes,16,opt,name=request,proto3,oneof"`
+}
+
+type Frame_Reply struct {
+	Reply *Reply `protobuf:"bytes,17,opt,name=reply,proto3,oneof"`
+}
+
 func (*Frame_Hello) isFrame_Body() {}
 
 func (*Frame_Refusal) isFrame_Body() {}
@@ -439,6 +467,10 @@ func (*Frame_Question) isFrame_Body() {}
 func (*Frame_Answer) isFrame_Body() {}
 
 func (*Frame_Usage) isFrame_Body() {}
+
+func (*Frame_Request) isFrame_Body() {}
+
+func (*Frame_Reply) isFrame_Body() {}
 
 // Hello says who the agent is. The connection has already proved its key.
 type Hello struct {
@@ -836,10 +868,12 @@ func (x *Differences) GetBuckets() []uint32 {
 
 // Listed says that the courier now knows every copy, but for the kinds that the error names.
 type Listed struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Error         string                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Error string                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// The agent knows Requests. An older one passes over them.
+	AnswersRequests bool `protobuf:"varint,2,opt,name=answers_requests,json=answersRequests,proto3" json:"answers_requests,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Listed) Reset() {
@@ -877,6 +911,13 @@ func (x *Listed) GetError() string {
 		return x.Error
 	}
 	return ""
+}
+
+func (x *Listed) GetAnswersRequests() bool {
+	if x != nil {
+		return x.AnswersRequests
+	}
+	return false
 }
 
 // Status is a transport.Status. It is sent when it changes.
@@ -1445,6 +1486,112 @@ func (x *Answer) GetSources() []*Source {
 	return nil
 }
 
+// Request asks the agent about pods, for a user at the hub.
+type Request struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Request       *event.PodRequest      `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Request) Reset() {
+	*x = Request{}
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Request) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Request) ProtoMessage() {}
+
+func (x *Request) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Request.ProtoReflect.Descriptor instead.
+func (*Request) Descriptor() ([]byte, []int) {
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Request) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Request) GetRequest() *event.PodRequest {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+// Reply answers the Request with its ID.
+type Reply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Reply         *event.PodReply        `protobuf:"bytes,2,opt,name=reply,proto3" json:"reply,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reply) Reset() {
+	*x = Reply{}
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reply) ProtoMessage() {}
+
+func (x *Reply) ProtoReflect() protoreflect.Message {
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reply.ProtoReflect.Descriptor instead.
+func (*Reply) Descriptor() ([]byte, []int) {
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Reply) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Reply) GetReply() *event.PodReply {
+	if x != nil {
+		return x.Reply
+	}
+	return nil
+}
+
 // Source is a template's digest at the hub.
 type Source struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1456,7 +1603,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[17]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1468,7 +1615,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_swell_pull_v1_pull_proto_msgTypes[17]
+	mi := &file_swell_pull_v1_pull_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1481,7 +1628,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{17}
+	return file_swell_pull_v1_pull_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Source) GetRef() *object.Ref {
@@ -1502,7 +1649,7 @@ var File_swell_pull_v1_pull_proto protoreflect.FileDescriptor
 
 const file_swell_pull_v1_pull_proto_rawDesc = "" +
 	"\n" +
-	"\x18swell/pull/v1/pull.proto\x12\rswell.pull.v1\x1a\x1dswell/event/v1/capacity.proto\x1a\x1dswell/event/v1/decision.proto\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\x80\x06\n" +
+	"\x18swell/pull/v1/pull.proto\x12\rswell.pull.v1\x1a\x1dswell/event/v1/capacity.proto\x1a\x1dswell/event/v1/decision.proto\x1a\x1dswell/event/v1/delivery.proto\x1a\x19swell/event/v1/pods.proto\x1a\x1cswell/object/v1/object.proto\"\xe2\x06\n" +
 	"\x05Frame\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.swell.pull.v1.HelloH\x00R\x05hello\x122\n" +
 	"\arefusal\x18\x02 \x01(\v2\x16.swell.pull.v1.RefusalH\x00R\arefusal\x125\n" +
@@ -1519,7 +1666,9 @@ const file_swell_pull_v1_pull_proto_rawDesc = "" +
 	"\x06result\x18\f \x01(\v2\x15.swell.pull.v1.ResultH\x00R\x06result\x125\n" +
 	"\bquestion\x18\r \x01(\v2\x17.swell.pull.v1.QuestionH\x00R\bquestion\x12/\n" +
 	"\x06answer\x18\x0e \x01(\v2\x15.swell.pull.v1.AnswerH\x00R\x06answer\x12,\n" +
-	"\x05usage\x18\x0f \x01(\v2\x14.swell.pull.v1.UsageH\x00R\x05usageB\x06\n" +
+	"\x05usage\x18\x0f \x01(\v2\x14.swell.pull.v1.UsageH\x00R\x05usage\x122\n" +
+	"\arequest\x18\x10 \x01(\v2\x16.swell.pull.v1.RequestH\x00R\arequest\x12,\n" +
+	"\x05reply\x18\x11 \x01(\v2\x14.swell.pull.v1.ReplyH\x00R\x05replyB\x06\n" +
 	"\x04body\"y\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x1d\n" +
@@ -1552,9 +1701,10 @@ const file_swell_pull_v1_pull_proto_rawDesc = "" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"'\n" +
 	"\vDifferences\x12\x18\n" +
-	"\abuckets\x18\x01 \x03(\rR\abuckets\"\x1e\n" +
+	"\abuckets\x18\x01 \x03(\rR\abuckets\"I\n" +
 	"\x06Listed\x12\x14\n" +
-	"\x05error\x18\x01 \x01(\tR\x05error\"\x80\x01\n" +
+	"\x05error\x18\x01 \x01(\tR\x05error\x12)\n" +
+	"\x10answers_requests\x18\x02 \x01(\bR\x0fanswersRequests\"\x80\x01\n" +
 	"\x06Status\x12'\n" +
 	"\x04apis\x18\x01 \x01(\v2\x13.swell.pull.v1.APIsR\x04apis\x12\x16\n" +
 	"\x06unread\x18\x02 \x03(\tR\x06unread\x12\x1d\n" +
@@ -1619,7 +1769,13 @@ const file_swell_pull_v1_pull_proto_rawDesc = "" +
 	"\afailure\x18\x02 \x01(\v2\x1a.swell.event.v1.WorkResultR\afailure\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\fR\x04body\x12*\n" +
 	"\x05needs\x18\x04 \x03(\v2\x14.swell.object.v1.RefR\x05needs\x12/\n" +
-	"\asources\x18\x05 \x03(\v2\x15.swell.pull.v1.SourceR\asources\"H\n" +
+	"\asources\x18\x05 \x03(\v2\x15.swell.pull.v1.SourceR\asources\"O\n" +
+	"\aRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x124\n" +
+	"\arequest\x18\x02 \x01(\v2\x1a.swell.event.v1.PodRequestR\arequest\"G\n" +
+	"\x05Reply\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12.\n" +
+	"\x05reply\x18\x02 \x01(\v2\x18.swell.event.v1.PodReplyR\x05reply\"H\n" +
 	"\x06Source\x12&\n" +
 	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digestB/Z-github.com/swell-io/swell/internal/infra/pullb\x06proto3"
@@ -1637,7 +1793,7 @@ func file_swell_pull_v1_pull_proto_rawDescGZIP() []byte {
 }
 
 var file_swell_pull_v1_pull_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_swell_pull_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_swell_pull_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_swell_pull_v1_pull_proto_goTypes = []any{
 	(Refusal_Reason)(0),        // 0: swell.pull.v1.Refusal.Reason
 	(Question_Type)(0),         // 1: swell.pull.v1.Question.Type
@@ -1658,16 +1814,20 @@ var file_swell_pull_v1_pull_proto_goTypes = []any{
 	(*Result)(nil),             // 16: swell.pull.v1.Result
 	(*Question)(nil),           // 17: swell.pull.v1.Question
 	(*Answer)(nil),             // 18: swell.pull.v1.Answer
-	(*Source)(nil),             // 19: swell.pull.v1.Source
-	nil,                        // 20: swell.pull.v1.Usage.AllocatableEntry
-	nil,                        // 21: swell.pull.v1.Usage.AllocatedEntry
-	nil,                        // 22: swell.pull.v1.Usage.AllocatingEntry
-	(*event.Capacity)(nil),     // 23: swell.event.v1.Capacity
-	(*object.Ref)(nil),         // 24: swell.object.v1.Ref
-	(*event.Assumption)(nil),   // 25: swell.event.v1.Assumption
-	(*event.Work)(nil),         // 26: swell.event.v1.Work
-	(*event.WorkResult)(nil),   // 27: swell.event.v1.WorkResult
-	(*event.Prerequisite)(nil), // 28: swell.event.v1.Prerequisite
+	(*Request)(nil),            // 19: swell.pull.v1.Request
+	(*Reply)(nil),              // 20: swell.pull.v1.Reply
+	(*Source)(nil),             // 21: swell.pull.v1.Source
+	nil,                        // 22: swell.pull.v1.Usage.AllocatableEntry
+	nil,                        // 23: swell.pull.v1.Usage.AllocatedEntry
+	nil,                        // 24: swell.pull.v1.Usage.AllocatingEntry
+	(*event.Capacity)(nil),     // 25: swell.event.v1.Capacity
+	(*object.Ref)(nil),         // 26: swell.object.v1.Ref
+	(*event.Assumption)(nil),   // 27: swell.event.v1.Assumption
+	(*event.Work)(nil),         // 28: swell.event.v1.Work
+	(*event.WorkResult)(nil),   // 29: swell.event.v1.WorkResult
+	(*event.Prerequisite)(nil), // 30: swell.event.v1.Prerequisite
+	(*event.PodRequest)(nil),   // 31: swell.event.v1.PodRequest
+	(*event.PodReply)(nil),     // 32: swell.event.v1.PodReply
 }
 var file_swell_pull_v1_pull_proto_depIdxs = []int32{
 	3,  // 0: swell.pull.v1.Frame.hello:type_name -> swell.pull.v1.Hello
@@ -1684,28 +1844,32 @@ var file_swell_pull_v1_pull_proto_depIdxs = []int32{
 	17, // 11: swell.pull.v1.Frame.question:type_name -> swell.pull.v1.Question
 	18, // 12: swell.pull.v1.Frame.answer:type_name -> swell.pull.v1.Answer
 	12, // 13: swell.pull.v1.Frame.usage:type_name -> swell.pull.v1.Usage
-	0,  // 14: swell.pull.v1.Refusal.reason:type_name -> swell.pull.v1.Refusal.Reason
-	13, // 15: swell.pull.v1.Status.apis:type_name -> swell.pull.v1.APIs
-	23, // 16: swell.pull.v1.Usage.capacity:type_name -> swell.event.v1.Capacity
-	20, // 17: swell.pull.v1.Usage.allocatable:type_name -> swell.pull.v1.Usage.AllocatableEntry
-	21, // 18: swell.pull.v1.Usage.allocated:type_name -> swell.pull.v1.Usage.AllocatedEntry
-	22, // 19: swell.pull.v1.Usage.allocating:type_name -> swell.pull.v1.Usage.AllocatingEntry
-	14, // 20: swell.pull.v1.APIs.kinds:type_name -> swell.pull.v1.Kind
-	24, // 21: swell.pull.v1.Kind.collection:type_name -> swell.object.v1.Ref
-	25, // 22: swell.pull.v1.Work.subject:type_name -> swell.event.v1.Assumption
-	26, // 23: swell.pull.v1.Work.work:type_name -> swell.event.v1.Work
-	27, // 24: swell.pull.v1.Result.result:type_name -> swell.event.v1.WorkResult
-	1,  // 25: swell.pull.v1.Question.type:type_name -> swell.pull.v1.Question.Type
-	28, // 26: swell.pull.v1.Question.needs:type_name -> swell.event.v1.Prerequisite
-	27, // 27: swell.pull.v1.Answer.failure:type_name -> swell.event.v1.WorkResult
-	24, // 28: swell.pull.v1.Answer.needs:type_name -> swell.object.v1.Ref
-	19, // 29: swell.pull.v1.Answer.sources:type_name -> swell.pull.v1.Source
-	24, // 30: swell.pull.v1.Source.ref:type_name -> swell.object.v1.Ref
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	19, // 14: swell.pull.v1.Frame.request:type_name -> swell.pull.v1.Request
+	20, // 15: swell.pull.v1.Frame.reply:type_name -> swell.pull.v1.Reply
+	0,  // 16: swell.pull.v1.Refusal.reason:type_name -> swell.pull.v1.Refusal.Reason
+	13, // 17: swell.pull.v1.Status.apis:type_name -> swell.pull.v1.APIs
+	25, // 18: swell.pull.v1.Usage.capacity:type_name -> swell.event.v1.Capacity
+	22, // 19: swell.pull.v1.Usage.allocatable:type_name -> swell.pull.v1.Usage.AllocatableEntry
+	23, // 20: swell.pull.v1.Usage.allocated:type_name -> swell.pull.v1.Usage.AllocatedEntry
+	24, // 21: swell.pull.v1.Usage.allocating:type_name -> swell.pull.v1.Usage.AllocatingEntry
+	14, // 22: swell.pull.v1.APIs.kinds:type_name -> swell.pull.v1.Kind
+	26, // 23: swell.pull.v1.Kind.collection:type_name -> swell.object.v1.Ref
+	27, // 24: swell.pull.v1.Work.subject:type_name -> swell.event.v1.Assumption
+	28, // 25: swell.pull.v1.Work.work:type_name -> swell.event.v1.Work
+	29, // 26: swell.pull.v1.Result.result:type_name -> swell.event.v1.WorkResult
+	1,  // 27: swell.pull.v1.Question.type:type_name -> swell.pull.v1.Question.Type
+	30, // 28: swell.pull.v1.Question.needs:type_name -> swell.event.v1.Prerequisite
+	29, // 29: swell.pull.v1.Answer.failure:type_name -> swell.event.v1.WorkResult
+	26, // 30: swell.pull.v1.Answer.needs:type_name -> swell.object.v1.Ref
+	21, // 31: swell.pull.v1.Answer.sources:type_name -> swell.pull.v1.Source
+	31, // 32: swell.pull.v1.Request.request:type_name -> swell.event.v1.PodRequest
+	32, // 33: swell.pull.v1.Reply.reply:type_name -> swell.event.v1.PodReply
+	26, // 34: swell.pull.v1.Source.ref:type_name -> swell.object.v1.Ref
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_swell_pull_v1_pull_proto_init() }
@@ -1729,6 +1893,8 @@ func file_swell_pull_v1_pull_proto_init() {
 		(*Frame_Question)(nil),
 		(*Frame_Answer)(nil),
 		(*Frame_Usage)(nil),
+		(*Frame_Request)(nil),
+		(*Frame_Reply)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1736,7 +1902,7 @@ func file_swell_pull_v1_pull_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_swell_pull_v1_pull_proto_rawDesc), len(file_swell_pull_v1_pull_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -16,6 +16,8 @@ import (
 type Transport interface {
 	// Work delivers what is to be applied, deleted or released, once the resync has ended.
 	Work() <-chan event.Order
+	// Requests delivers what users ask about pods, once the resync has ended.
+	Requests() <-chan Request
 	// Send passes messages on in the order of its calls. It blocks only while the hub's side is far behind.
 	Send(Message)
 	// Flush returns once all that was sent is stored, or the session has ended.
@@ -45,6 +47,19 @@ type Remote interface {
 	// Heard is Flush, and reports whether the hub has stored all that was sent.
 	Heard() bool
 }
+
+// A Request asks for pods' logs or Warning Events.
+type Request struct {
+	*event.PodRequest
+	// Reply is called at most once, from any goroutine. It does not block.
+	Reply func(*event.PodReply)
+}
+
+// MaxRequests is how many requests to one member may wait for their replies. TooManyRequests answers the next.
+const (
+	MaxRequests     = 64
+	TooManyRequests = "it has too many requests for logs and Events to answer: try again"
+)
 
 // A Completion is the rest of a work.
 type Completion struct {

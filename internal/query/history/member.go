@@ -50,6 +50,22 @@ func describeObservation(h *event.ObservedCopy) string {
 	if h.GetAdopted() {
 		text += ", and was taken over"
 	}
+	return text + describePods(h)
+}
+
+// describePods goes on from a sentence about the copy. It returns "" if its pods are well.
+func describePods(h *event.ObservedCopy) string {
+	if len(h.GetPodTroubles()) == 0 {
+		return ""
+	}
+	first, state := h.GetPodTroubles()[0], "is in trouble"
+	if first.GetEnded() {
+		state = "has failed"
+	}
+	text := fmt.Sprintf("; its pod %s %s (%s)", first.GetPod(), state, first.GetReason())
+	if h.GetTroubledPods() > 1 {
+		text += fmt.Sprintf(", and %d more", h.GetTroubledPods()-1)
+	}
 	return text
 }
 

@@ -21,6 +21,11 @@ func (r *Redactor) report(report *event.Report) {
 	if h := report.GetObserved(); h != nil {
 		h.Digest, h.Status = r.id(h.GetDigest()), r.within(h.GetStatus(), status)
 		h.Source = r.id(h.GetSource())
+		for _, trouble := range h.GetPodTroubles() {
+			if trouble.GetMessage() != "" { // These are a kubelet's or a scheduler's words, which may quote the pod.
+				trouble.Message = r.token(trouble.GetMessage())
+			}
+		}
 	}
 	if result := report.GetWorkResult(); result != nil {
 		result.Digest, result.Message = r.id(result.GetDigest()), Gist(result.GetMessage())

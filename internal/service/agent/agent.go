@@ -6,6 +6,8 @@
 // A session begins with a resync, which reports every copy, and goes on with watches and work. It keeps no durable
 // state. After any trouble its owner begins another session, and is sent again whatever is still pending.
 //
+// It also says what is wrong with the copies' pods, and reads their logs and Events for users (package pods).
+//
 // A courier runs the agents of pushed members. For a pulled one, package uplink runs it in the member. There it also
 // repairs the copies while the hub is out of reach, which is all that it ever does unasked (cutoff.go).
 package agent
@@ -26,6 +28,7 @@ import (
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/service/agent/pods"
 	"github.com/swell-io/swell/internal/service/agent/usage"
 )
 
@@ -68,6 +71,8 @@ type session struct {
 	discovery   *discovery
 	autoscalers *autoscalers
 	usage       *usage.Tracker
+	troubles    *pods.Tracker
+	requests    *pods.Server
 	cache       *copyCache
 	watches     *watches
 	worker      *worker
@@ -90,6 +95,7 @@ const (
 	workJob jobKind = iota
 	statusJob
 	rereadJob
+	troublesJob
 )
 
 func newSession(c Config, client *kube.Client, hub transport.Transport, end context.CancelCauseFunc) *session {
@@ -106,6 +112,11 @@ func newSession(c Config, client *kube.Client, hub transport.Transport, end cont
 	s.discovery = &discovery{member: s.member, outdated: wake.New(), refreshed: s.discovered.Raise}
 	s.cache = newCopyCache(s.reportCopy, s.reportStatusLater)
 	s.cache.byNamespace = c.Namespaces != nil
+	inMember := pods.Member{
+		Client: client, Namespaces: c.Namespaces, Served: s.discovery.served, CopyOf: s.cache.copyOf,
+	}
+	s.troubles, s.requests = pods.NewTracker(inMember), pods.NewServer(inMember, s.tasks.Go)
+	s.usage.Pods, s.cache.troubles = s.troubles, s.troubles.Of
 	s.watches = &watches{
 		member: s.member, discovery: s.discovery, cache: s.cache, start: s.tasks.Go,
 		listers: cmp.Or(c.Listers, listers), byScope: map[scope]*watcher{},
@@ -141,6 +152,8 @@ func (s *session) serve(ctx context.Context) error {
 			s.sendStatus()
 		case order := <-s.hub.Work():
 			s.enqueue(ctx, order)
+		case r := <-s.hub.Requests():
+			s.tasks.Go(func() { r.Reply(s.requests.Answer(ctx, r.PodRequest)) })
 		}
 	}
 }
@@ -150,8 +163,11 @@ func (s *session) serve(ctx context.Context) error {
 func (s *session) resync(ctx context.Context) error {
 	s.hub.Send(transport.Message{Resync: &event.Resync{Type: event.Resync_TYPE_BEGIN}})
 	for _, collection := range s.member.within(hpas, true) {
-		s.autoscalers.follow(ctx, s.member, collection, s.tasks.Go, func(target object.Key) { s.reread(ctx, target) })
+		s.autoscalers.follow(ctx, s.member, collection, s.tasks.Go, func(target object.Key) {
+			s.reread(ctx, job{target, rereadJob}, handled)
+		})
 	}
+	s.followPods(ctx)
 	s.watches.listNewKinds(ctx)
 	// Kinds that failed because the member went away must not count as empty.
 	unread, _ := s.watches.unread()
@@ -178,14 +194,29 @@ func (s *session) sendStatus() {
 	s.hub.Send(transport.Message{Status: status})
 }
 
-// reportUsage follows the member's nodes, pods and quotas, and says what is free whenever that changes. A large member
-// does so less often, but always within capacity.Settling.
-func (s *session) reportUsage(ctx context.Context) {
+// followPods starts the watches of the member's pods, nodes and quotas. It waits a little for the pods' troubles, so
+// that a resync does not report a broken copy as sound.
+func (s *session) followPods(ctx context.Context) {
 	if s.member.namespaces != nil {
 		s.usage.Refuse("its agent is limited to some namespaces, and sees neither nodes nor all pods")
+		s.tasks.Go(func() { s.troubles.Watch(ctx, s.member.noteError) })
 	} else {
 		s.tasks.Go(func() { s.usage.Run(ctx, s.member.Client, s.member.noteError) })
 	}
+	s.tasks.Go(func() {
+		s.troubles.Run(ctx, func(owner object.Key) { s.reread(ctx, job{owner, troublesJob}, podsChanged) })
+	})
+	const patience = 3 * time.Second
+	select {
+	case <-s.troubles.Known():
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+}
+
+// reportUsage says what is free whenever that changes. A large member does so less often, but always within
+// capacity.Settling.
+func (s *session) reportUsage(ctx context.Context) {
 	const shortest, longest = 200 * time.Millisecond, 1500 * time.Millisecond
 	for s.usage.Changed.Await(ctx, time.Hour) {
 		if u := s.usage.Measure(); u != nil {
@@ -210,17 +241,17 @@ func (s *session) reportStatusLater(key object.Key, after time.Duration) {
 	})
 }
 
-// reread looks again at a copy whose drift may have begun or ended without a change of its own.
-func (s *session) reread(ctx context.Context, key object.Key) {
-	ref := s.cache.refOf(key)
-	if ref == nil {
+// reread looks again at a copy whose drift, or whose pods' troubles, may have changed without a change of its own.
+func (s *session) reread(ctx context.Context, j job, why source) {
+	ref := s.cache.refOf(j.key)
+	if ref == nil || ctx.Err() != nil {
 		return
 	}
-	s.add(job{key, rereadJob}, s.statusWorkers, false, func() {
+	s.add(j, s.statusWorkers, false, func() {
 		if o, err := s.member.get(ctx, ref); err != nil {
-			time.AfterFunc(5*time.Second, func() { s.reread(ctx, key) })
+			time.AfterFunc(5*time.Second, func() { s.reread(ctx, j, why) })
 		} else if o.Listed() {
-			s.cache.note(o.Ref, o.ResourceVersion, s.member.observe(o), handled)
+			s.cache.note(o.Ref, o.ResourceVersion, s.member.observe(o), why)
 		}
 	})
 }

@@ -25,6 +25,10 @@ type copyCache struct {
 	// later has reportPending called for a key after a time.
 	later func(object.Key, time.Duration)
 
+	// troubles, if set, says what is wrong with the pods of the copy with a UID. It is called with the cache locked,
+	// so that no report goes back to earlier troubles.
+	troubles func(uid string) (first []*event.PodTrouble, count int)
+
 	// byNamespace says that each namespace is listed and watched on its own.
 	byNamespace bool
 
@@ -61,7 +65,7 @@ type kindCache struct {
 type entry struct {
 	version string
 	state   state
-	// progress is a hash of the rest of the observed copy: status, generation and replicas.
+	// progress is a hash of the rest of the observed copy: status, generation, replicas and pods' troubles.
 	progress uint64
 	// pending is a newer observed copy that differs only in that. It waits until pause has passed since the last
 	// report.
@@ -93,8 +97,16 @@ func (s state) observed() *event.ObservedCopy {
 var seed = maphash.MakeSeed()
 
 func progressOf(o *event.ObservedCopy) uint64 {
-	numbers := [2]int64{o.GetGeneration(), int64(o.GetReplicas())}
-	return maphash.Bytes(seed, o.GetStatus()) ^ maphash.Comparable(seed, numbers)
+	var h maphash.Hash
+	h.SetSeed(seed)
+	maphash.WriteComparable(&h, [3]int64{o.GetGeneration(), int64(o.GetReplicas()), int64(o.GetTroubledPods())})
+	_, _ = h.Write(o.GetStatus()) // A hash takes all.
+	for _, t := range o.GetPodTroubles() {
+		maphash.WriteComparable(&h, [4]string{t.GetPod(), t.GetContainer(), t.GetReason(), t.GetMessage()})
+		maphash.WriteComparable(&h, t.GetSince())
+		maphash.WriteComparable(&h, t.GetEnded())
+	}
+	return h.Sum64()
 }
 
 // The pauses between reports of one copy's progress double from the shortest to the longest.
@@ -126,12 +138,18 @@ const (
 	handled
 	// A worker has found that the matcher does not know it. It is reported even if it has been.
 	disputed
+	// It was read again because its pods' troubles have changed. That is reported as other progress is.
+	podsChanged
 )
 
 // note takes in a copy's state as of a resourceVersion.
 func (c *copyCache) note(ref *object.Ref, version string, o *event.ObservedCopy, from source) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.troubles != nil && o.Live() {
+		first, count := c.troubles(o.GetUid())
+		o.PodTroubles, o.TroubledPods = first, uint32(count)
+	}
 	key, k := ref.Key(), c.kind(ref)
 	e := k.entries[key]
 	switch {
@@ -289,6 +307,29 @@ func (c *copyCache) refOf(key object.Key) *object.Ref {
 		return k.collection.At(key.Namespace, key.Name)
 	}
 	return nil
+}
+
+// copyOf returns a template's copy and its UID; nil if there is none. An envelope's goes by another name.
+func (c *copyCache) copyOf(template object.Key) (_ *object.Ref, uid string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !api.IsEnvelope(template.Kind) {
+		if k := c.kinds[c.scopeOf(template)]; k != nil {
+			if e := k.entries[template]; e != nil && !e.state.gone && e.state.envelope == "" {
+				return k.collection.At(template.Namespace, template.Name), e.state.uid
+			}
+		}
+		return nil, ""
+	}
+	for _, k := range c.kinds {
+		for key, e := range k.entries {
+			if name := e.state.envelope; name != "" && name == template.Name && !e.state.gone &&
+				event.EnvelopeRef(key.Namespace, name).Key() == template {
+				return k.collection.At(key.Namespace, key.Name), e.state.uid
+			}
+		}
+	}
+	return nil, ""
 }
 
 // firstRemovable returns the least of the keys that match, among the copies that a removal would delete.

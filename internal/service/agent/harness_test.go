@@ -123,6 +123,8 @@ func (h *harness) start() {
 
 func (h *harness) Work() <-chan event.Order { return h.work }
 
+func (*harness) Requests() <-chan transport.Request { return nil }
+
 func (*harness) Flush() {}
 
 func (h *harness) Send(m transport.Message) {

@@ -3,7 +3,7 @@
 // For a pushed member it holds the credentials and runs an agent. For a pulled one it admits the agent that calls. It
 // passes the agent the work from the log, and logs what that reports. It reads at the hub what must stay out of the
 // log, checks there that a removal's causes still hold, and writes the Cluster's status. It also logs the inputs of the
-// core's brake, and the time when a matcher asks for it.
+// core's brake, and the time when a matcher asks for it, and passes on users' requests for pods' logs and Events.
 //
 // A courier decides nothing, keeps no durable state and never retries work: after any trouble it begins another
 // session, and the matcher sends what is still pending.

@@ -45,6 +45,8 @@ type member struct {
 	brake   *brakeRelay
 	remote  *remote
 	inbox   *inbox
+	// requests is read by the agent of the present session.
+	requests chan transport.Request
 
 	// invalid is the log position up to which an epoch is no longer good.
 	invalid atomic.Uint64
@@ -57,7 +59,7 @@ type member struct {
 func newMember(ctx context.Context, c *Courier, cluster *api.Member) *member {
 	m := &member{
 		name: cluster.Name, hub: c.hub, log: c.log, config: c.config, slots: c.slots, vet: c.vet, review: wake.New(),
-		inbox: newInbox(), lastRelease: c.lastRelease,
+		inbox: newInbox(), lastRelease: c.lastRelease, requests: make(chan transport.Request),
 	}
 	m.cluster.Store(cluster)
 	m.status = newStatusWriter(c.hub, c.log, c.slots, m.cluster.Load)
@@ -94,6 +96,7 @@ func (m *member) run(ctx context.Context) {
 	tasks.Go(func() { m.status.run(ctx) })
 	tasks.Go(func() { m.brake.relayApprovals(ctx, m.cluster.Load) })
 	tasks.Go(func() { m.sortWork(ctx) })
+	m.answerRequests(ctx)
 	m.holdSessions(ctx)
 }
 

@@ -20,6 +20,7 @@ type proxy struct {
 	agent    *pull.Peer
 	reports  *reports
 	handouts *handouts
+	requests openRequests
 	tasks    sync.WaitGroup
 
 	// hub is the session. status is the last that the agent sent.
@@ -69,6 +70,7 @@ func (p *proxy) serve(ctx context.Context) error {
 		return err
 	}
 	p.tasks.Go(func() { p.passWork(ctx) })
+	p.tasks.Go(func() { p.passRequests(ctx, listed.GetAnswersRequests()) })
 	for {
 		f, err := p.receive(ctx)
 		if err == nil {
@@ -139,6 +141,7 @@ func (p *proxy) resync(ctx context.Context, listed *pull.Listed, finished []*eve
 
 func (p *proxy) report(r *event.Report) {
 	if r != nil {
+		trimTroubles(r.GetObserved())
 		p.hub.Send(transport.Message{Report: r, Copies: p.reports.count})
 	}
 }
@@ -172,6 +175,8 @@ func (p *proxy) handle(ctx context.Context, f *pull.Frame) (err error) {
 			defer done()
 			p.agent.Send(pull.Wrap(p.handouts.answer(ctx, p.hub, body.Question)))
 		})
+	case *pull.Frame_Reply:
+		p.requests.conclude(body.Reply)
 	case *pull.Frame_Status:
 		p.status, err = p.reports.status(ctx, body.Status, p.status)
 		if err == nil {

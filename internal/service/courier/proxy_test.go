@@ -29,8 +29,9 @@ type strictHub struct {
 	reports int
 }
 
-func (*strictHub) Work() <-chan event.Order { return nil }
-func (*strictHub) Flush()                   {}
+func (*strictHub) Work() <-chan event.Order           { return nil }
+func (*strictHub) Requests() <-chan transport.Request { return nil }
+func (*strictHub) Flush()                             {}
 
 func (h *strictHub) Send(m transport.Message) {
 	h.mu.Lock()

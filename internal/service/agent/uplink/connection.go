@@ -84,6 +84,8 @@ func (c *connection) receive(r *relay) error {
 			if asker := c.takeAsker(body.Answer.GetId()); asker != nil {
 				asker <- body.Answer
 			}
+		case *pull.Frame_Request:
+			c.passOn(body.Request, r)
 		case *pull.Frame_Work:
 			w := body.Work
 			d := &event.Decision{Position: w.GetId(), Subject: w.GetSubject(), Work: w.GetWork()}
@@ -92,6 +94,16 @@ func (c *connection) receive(r *relay) error {
 			case <-c.Context().Done():
 			}
 		}
+	}
+}
+
+// passOn never blocks. The reply goes to this connection, since the next one's requests have the same IDs.
+func (c *connection) passOn(request *pull.Request, r *relay) {
+	reply := func(answer *event.PodReply) { c.Send(pull.Wrap(&pull.Reply{Id: request.GetId(), Reply: answer})) }
+	select {
+	case r.requests <- transport.Request{PodRequest: request.GetRequest(), Reply: reply}:
+	default:
+		reply(event.FailedReply(transport.TooManyRequests))
 	}
 }
 

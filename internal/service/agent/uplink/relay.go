@@ -24,6 +24,8 @@ type relay struct {
 	ctx  context.Context
 	end  context.CancelCauseFunc
 	work chan event.Order
+	// requests has room for all that a courier sends at once, so that none holds up the frames behind it.
+	requests chan transport.Request
 	// listed is closed once the resync has ended, with listError.
 	listed    chan struct{}
 	listError string
@@ -40,7 +42,10 @@ type relay struct {
 }
 
 func newRelay(ctx context.Context, l *link) *relay {
-	r := &relay{link: l, work: make(chan event.Order), listed: make(chan struct{})}
+	r := &relay{
+		link: l, work: make(chan event.Order), requests: make(chan transport.Request, transport.MaxRequests),
+		listed: make(chan struct{}),
+	}
 	r.ctx, r.end = context.WithCancelCause(ctx)
 	r.finished, _ = simplelru.NewLRU[object.Key, pull.Copy](pull.MaxFinished, nil) // Only a size below one fails.
 	return r
@@ -59,7 +64,7 @@ func (r *relay) attach(c *connection, digests []uint64) {
 		frames = append(frames, pull.Wrap(report))
 	}
 	reportsTotal.Add(float64(len(frames) - 1))
-	frames = append(frames, pull.Wrap(&pull.Listed{Error: r.listError}))
+	frames = append(frames, pull.Wrap(&pull.Listed{Error: r.listError, AnswersRequests: true}))
 	if r.status != nil {
 		frames = append(frames, pull.Wrap(r.status))
 	}
@@ -78,6 +83,9 @@ func (r *relay) detach() {
 
 // Work implements transport.Transport.
 func (r *relay) Work() <-chan event.Order { return r.work }
+
+// Requests implements transport.Transport.
+func (r *relay) Requests() <-chan transport.Request { return r.requests }
 
 // Send implements transport.Transport.
 func (r *relay) Send(m transport.Message) {

@@ -21,6 +21,8 @@ import (
 type Tracker struct {
 	// Changed is raised when a Measure may give another result.
 	Changed wake.Signal
+	// Pods, if set before Run, shares the watch of the pods.
+	Pods PodObserver
 
 	mu     sync.Mutex
 	nodes  *nodes
@@ -29,6 +31,16 @@ type Tracker struct {
 	// listed has the collections that are known, and problems why each of the others cannot be listed.
 	listed   map[string]bool
 	problems map[string]string
+}
+
+// A PodObserver is told all that the watch of the pods sees, by one goroutine.
+type PodObserver interface {
+	// See takes in a pod or, given nil, its deletion. It must not keep raw.
+	See(key object.Key, raw []byte)
+	// Listed says that a namespace, or with "" the member, has no other pods than those seen.
+	Listed(namespace string, seen map[object.Key]bool)
+	// Failed says that a list or a watch of those pods has failed.
+	Failed(namespace string)
 }
 
 // A table keeps what counts of one collection's objects.
@@ -77,6 +89,7 @@ const toleratedFailures = 3
 
 func (t *Tracker) follow(ctx context.Context, member *kube.Client, table table, stepped func(error)) {
 	name := table.collection().GetResource()
+	observed := t.Pods != nil && table.collection() == podCollection
 	f := &kube.Follower{
 		Query: kube.Query{Collection: table.collection()},
 		Visit: func(key object.Key, raw []byte, deleted bool) {
@@ -84,6 +97,9 @@ func (t *Tracker) follow(ctx context.Context, member *kube.Client, table table, 
 				raw = nil
 			}
 			t.update(func() bool { return table.set(key, raw) })
+			if observed {
+				t.Pods.See(key, raw)
+			}
 		},
 		Listed: func(seen map[object.Key]bool, _ string) {
 			t.update(func() bool {
@@ -96,11 +112,17 @@ func (t *Tracker) follow(ctx context.Context, member *kube.Client, table table, 
 				delete(t.problems, name)
 				return true
 			})
+			if observed {
+				t.Pods.Listed("", seen)
+			}
 		},
 	}
 	failures := 0
 	f.Run(ctx, member, time.Minute, func(err error) bool {
 		stepped(err)
+		if observed && err != nil {
+			t.Pods.Failed("")
+		}
 		if failures++; err == nil {
 			failures = 0
 		}
