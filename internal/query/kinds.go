@@ -113,11 +113,7 @@ func (k Kinds) WatchedNames() []string {
 	return names
 }
 
-// Kinds returns the hub's kinds, as the log last knew them.
-func (s *Service) Kinds(ctx context.Context) (Kinds, error) {
-	return serve(ctx, s, func(c *call) (Kinds, error) { return c.kinds(ctx) })
-}
-
+// kinds returns the hub's kinds, as the log last knew them.
 func (c *call) kinds(ctx context.Context) (Kinds, error) {
 	e, err := c.log.LastCatalog(ctx)
 	if errors.Is(err, eventlog.ErrNoEvent) {

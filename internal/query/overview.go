@@ -43,7 +43,7 @@ type OverviewRequest struct {
 // An Overview is a page of rows, and how many there are in all.
 type Overview struct {
 	Namespace string `json:"namespace,omitzero"`
-	// Counts are by the health that the matchers last recorded. Templates without a binding count under "".
+	// Counts are by the health that the matchers last recorded. Templates that have no level count under "".
 	Counts map[health.Level]int `json:"counts"`
 	Rows   []inspect.Row        `json:"rows"`
 	// Next is empty on the last page.

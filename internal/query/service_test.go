@@ -62,6 +62,9 @@ func twoTenants(t *testing.T) *logtest.Hub {
 	h := logtest.New(t)
 	h.Deliver()
 	h.Join("east", "{}")
+	for _, name := range []string{"mine", foreign} {
+		h.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: ` + name + `}}`)
+	}
 	h.Apply(clusterPolicy(0))
 	h.Apply(configMap("mine", "settings"))
 	for _, name := range []string{"one", "two", "three"} {
@@ -153,17 +156,29 @@ func everyMethod(t *testing.T) map[string]question {
 	t.Helper()
 	one := ref("cm", foreign, "one")
 	return map[string]question{
-		"Why":     ask(t, (*query.Service).Why, query.WhyRequest{Object: one}),
-		"History": ask(t, (*query.Service).History, query.HistoryRequest{Object: one}),
-		"List":    ask(t, listItems, query.ListRequest{Set: inspect.Templates, Namespace: foreign}),
-		"Names":   ask(t, (*query.Service).Names, query.NamesRequest{Kind: "cm", Namespace: foreign}),
-		"Status":  ask(t, (*query.Service).Status, query.StatusRequest{}),
-		"Plan":    ask(t, (*query.Service).Plan, planning(t, configMap(foreign, "one"), true)),
-		"Diff":    ask(t, (*query.Service).Diff, query.DiffRequest{Namespace: foreign}),
-		"Verify":  ask(t, (*query.Service).Verify, query.ReplayRequest{Namespace: foreign}),
-		"Kinds": func(s *query.Service) (string, error) {
-			kinds, err := s.Kinds(t.Context())
-			return fmt.Sprint(kinds.WatchedNames()), err
+		"Why":      ask(t, (*query.Service).Why, query.WhyRequest{Object: one}),
+		"History":  ask(t, (*query.Service).History, query.HistoryRequest{Object: one}),
+		"List":     ask(t, listItems, query.ListRequest{Set: inspect.Templates, Namespace: foreign}),
+		"Names":    ask(t, (*query.Service).Names, query.NamesRequest{Kind: "cm", Namespace: foreign}),
+		"Status":   ask(t, (*query.Service).Status, query.StatusRequest{}),
+		"Plan":     ask(t, (*query.Service).Plan, planning(t, configMap(foreign, "one"), true)),
+		"Diff":     ask(t, (*query.Service).Diff, query.DiffRequest{Namespace: foreign}),
+		"Verify":   ask(t, (*query.Service).Verify, query.ReplayRequest{Namespace: foreign}),
+		"Overview": ask(t, (*query.Service).Overview, query.OverviewRequest{Set: inspect.Templates, Namespace: foreign}),
+		"Timeline": ask(t, (*query.Service).Timeline, query.TimelineRequest{Namespace: foreign}),
+		"Warnings": ask(t, (*query.Service).Warnings, query.WarningsRequest{
+			Object: inspect.Name{Kind: "ConfigMap", Namespace: foreign, Name: "one"},
+		}),
+		"Logs": func(s *query.Service) (string, error) {
+			return "", s.Logs(t.Context(), query.LogsRequest{Object: one}, func(query.LogLine) error { return nil })
+		},
+		"About": func(s *query.Service) (string, error) {
+			about, err := s.About(t.Context(), query.AboutRequest{})
+			return fmt.Sprint(err == nil && about.Fleet), err
+		},
+		"Namespaces": func(s *query.Service) (string, error) {
+			names, err := s.Namespaces(t.Context())
+			return fmt.Sprint(names), err
 		},
 		"Tail": func(s *query.Service) (string, error) {
 			_, err := s.Tail(t.Context(), query.TailRequest{Object: &one})
@@ -183,7 +198,7 @@ func everyMethod(t *testing.T) map[string]question {
 func TestEveryMethodConsultsTheAuthorizer(t *testing.T) {
 	service, questions := live(t, twoTenants(t)), everyMethod(t)
 	for method := range reflect.TypeFor[*query.Service]().Methods() {
-		if questions[method.Name] == nil && method.Name != "WithObserver" {
+		if questions[method.Name] == nil && !strings.HasPrefix(method.Name, "With") {
 			t.Errorf("add %s to everyMethod", method.Name)
 		}
 	}
@@ -202,16 +217,14 @@ func TestEveryMethodConsultsTheAuthorizer(t *testing.T) {
 			if _, err := question(service(nobody)); !errors.Is(err, query.ErrForbidden) {
 				t.Errorf("a caller without rights got %v", err)
 			}
-			if method == "Kinds" {
-				return // Discover is all that it needs.
-			}
 			if _, err := question(service(failing)); !errors.Is(err, errDown) {
 				t.Errorf("with a failing authorizer: %v", err)
 			}
 			answer, err := question(service(tenant))
-			if method == "List" || method == "Names" {
-				if answer != "[]" || err != nil {
-					t.Errorf("a tenant got %s and %v, want an empty list", answer, err)
+			filtered := map[string]string{"List": "[]", "Names": "[]", "Namespaces": "[mine]", "About": "false"}
+			if want, ok := filtered[method]; ok {
+				if answer != want || err != nil {
+					t.Errorf("a tenant got %s and %v, want %s", answer, err, want)
 				}
 			} else if !errors.Is(err, query.ErrForbidden) {
 				t.Errorf("a tenant got %s and %v, want a refusal", answer, err)

@@ -109,13 +109,16 @@ func run(ctx context.Context, stay bool) (err error) {
 	})
 }
 
-// freeAddress returns a loopback address that nothing listens on.
-func freeAddress(ctx context.Context) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+// freeAddress returns a loopback address that nothing listens on. Its port is below those that the system hands out,
+// or one of the servers' connections could take it before Swell does.
+func freeAddress(ctx context.Context) (_ string, err error) {
+	for port := 17443; port < 17543; port++ {
+		var listener net.Listener
+		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			return listener.Addr().String(), listener.Close()
+		}
 	}
-	return listener.Addr().String(), listener.Close()
+	return "", err
 }
 
 func (d *demo) present(ctx context.Context, stay bool) error {

@@ -12,8 +12,6 @@ import (
 	"github.com/swell-io/swell/internal/app/cli/debug"
 	"github.com/swell-io/swell/internal/app/program"
 	"github.com/swell-io/swell/internal/app/settings"
-	"github.com/swell-io/swell/internal/app/wiring"
-	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 )
@@ -32,17 +30,12 @@ func Swell() *cobra.Command {
 		Flags: func(f *pflag.FlagSet) {
 			s.DirFlags(f)
 			s.NATSFlags(f)
+			s.HubFlags(f)
+			s.ServerFlags(f)
 		},
-		// Shell completion skips PersistentPreRunE, so the settings are loaded here too.
-		Connect: func(cmd *cobra.Command) (*eventlog.Log, func(), error) {
-			if err := settings.Load(cmd.Flags()); err != nil {
-				return nil, nil, err
-			}
-			return wiring.Attach(cmd.Context(), s)
-		},
+		Connect:       func(cmd *cobra.Command) (debug.Source, error) { return findSource(cmd, s) },
 		DecisionFlags: s.DecisionFlags,
 		Settings:      func(*cobra.Command) (*event.Settings, error) { return s.Decisions() },
-		HubFlags:      s.HubFlags,
 		Drain: func(cmd *cobra.Command, cluster string) error {
 			registry, err := openRegistry(cmd.Context(), s)
 			if err == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/swell-io/swell/internal/app/settings"
 	"github.com/swell-io/swell/internal/app/wiring/binderapp"
 	"github.com/swell-io/swell/internal/app/wiring/bridgeapp"
+	"github.com/swell-io/swell/internal/app/wiring/consoleapp"
 	"github.com/swell-io/swell/internal/app/wiring/courierapp"
 	"github.com/swell-io/swell/internal/app/wiring/matcherapp"
 	"github.com/swell-io/swell/internal/app/wiring/process"
@@ -22,6 +23,11 @@ func Up(ctx context.Context, s *settings.Settings) error {
 	if s.Delivers() {
 		services = append(services, courierapp.Service(s))
 	} else if err := courierapp.CheckAbsent(s); err != nil {
+		return err
+	}
+	if s.Console.Address != "" {
+		services = append(services, consoleapp.Service(s))
+	} else if err := consoleapp.CheckAbsent(s); err != nil {
 		return err
 	}
 	embed := func(dir string) (process.EmbeddedNATS, error) { return embedded.Start(dir) }

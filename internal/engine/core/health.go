@@ -19,7 +19,7 @@ const (
 )
 
 // Health says how well the verdict's object is doing: the worst that is found about it and its copies.
-// It gives no level for an object that Swell sends nowhere.
+// It gives no level for an object that Swell sends nowhere. Without delivery, no template is called healthy.
 func (v *Verdict) Health() health.Finding {
 	var ofCopies health.Finding
 	if v.Delivery != nil {
@@ -50,7 +50,7 @@ func (v *Verdict) ownHealth() health.Finding {
 		f.Remedy = health.EditPolicy
 	case v.State.Pending() && v.WaitsFor != nextChange && v.WaitsFor != takeover:
 		f.Level, f.Remedy = health.Progressing, health.NoRemedy
-	case v.State == Bound, v.State == PolicyActive, v.State.Pending():
+	case v.State == PolicyActive, v.Delivery != nil && (v.State == Bound || v.State.Pending()):
 		f.Level, f.Remedy = health.Healthy, health.NoRemedy
 	default:
 		return health.Finding{}

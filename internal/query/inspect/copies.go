@@ -14,6 +14,7 @@ import (
 	"github.com/swell-io/swell/internal/engine/failover"
 	enginestatus "github.com/swell-io/swell/internal/engine/status"
 	"github.com/swell-io/swell/internal/model/api"
+	"github.com/swell-io/swell/internal/model/health"
 	"github.com/swell-io/swell/internal/model/object"
 )
 
@@ -224,6 +225,19 @@ func (d *Delivery) Clusters() (names []string) {
 	}
 	for _, a := range d.NotIn {
 		names = append(names, a.Cluster)
+	}
+	return names
+}
+
+// Unhealthy returns the first members in which the template is unhealthy.
+func (d *Delivery) Unhealthy(limit int) (names []string) {
+	if d == nil {
+		return nil
+	}
+	for _, c := range d.Copies {
+		if c.Health.GetLevel() == health.Unhealthy && len(names) < limit {
+			names = append(names, c.Cluster)
+		}
 	}
 	return names
 }

@@ -165,10 +165,14 @@ func (f *finder) objects(kind object.Kind) iter.Seq2[object.Key, health.Level] {
 		if !whole {
 			return
 		}
-		// What has a binding and no record is healthy.
+		// What has a binding and no record is healthy. Without delivery, nothing is known of that.
 		var last object.Key
+		var level health.Level
+		if f.Delivers() {
+			level = health.Healthy
+		}
 		for key := range f.Index.Walk(index.BoundIn(kind, f.Namespace), "") {
-			if key != last && !recorded[key] && !offer(key, health.Healthy) {
+			if key != last && !recorded[key] && !offer(key, level) {
 				return
 			}
 			last = key

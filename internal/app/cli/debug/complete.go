@@ -29,10 +29,11 @@ func (s *session) complete(candidates completer) cobra.CompletionFunc {
 		defer cancel()
 		s.begin()
 		defer s.end()
-		if err := s.open(); err != nil {
+		cmd.SetContext(ctx)
+		// Notes and progress would garble the prompt.
+		if err := s.openWith(query.Observer{}, nil); err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		s.service = s.service.WithObserver(query.Observer{}) // Notes and progress would garble the prompt.
 		all, _ := candidates(ctx, args, typed)
 		all = slices.DeleteFunc(all, func(c string) bool {
 			return !strings.HasPrefix(c, typed) || plaintext.Line(c) != c
@@ -50,7 +51,11 @@ func (s *session) completeFlag(name string, f cobra.CompletionFunc) {
 func (s *session) addNamespace(into *string, usage string) {
 	s.cmd.Flags().StringVarP(into, "namespace", "n", "", usage)
 	s.completeFlag("namespace", s.complete(func(ctx context.Context, _ []string, _ string) ([]string, error) {
-		return s.names(ctx, "namespaces", "", "")
+		names, err := s.names(ctx, "namespaces", "", "")
+		if names == nil && err == nil {
+			return s.service.Namespaces(ctx) // Who may not list them may still see some.
+		}
+		return names, err
 	}))
 }
 
@@ -63,8 +68,11 @@ func (s *session) addCluster(into *string, usage string) {
 }
 
 func (s *session) kindNames(ctx context.Context, _ []string, _ string) ([]string, error) {
-	kinds, err := s.service.Kinds(ctx)
-	return kinds.WatchedNames(), err
+	about, err := s.service.About(ctx, query.AboutRequest{})
+	if err != nil {
+		return nil, err
+	}
+	return about.Kinds, nil
 }
 
 // completeObject completes KIND/NAME and KIND NAME.

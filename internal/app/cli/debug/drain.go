@@ -35,7 +35,6 @@ It writes to the hub, and asks the engine how far the drain has come.`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	c.session = newSession(env, cmd, c.run)
-	env.HubFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "only show what would move and what would stay")
 	cmd.Flags().DurationVar(&c.timeout, "timeout", 0, "how long to wait; 0 for no limit")
 	return cmd

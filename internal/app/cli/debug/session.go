@@ -27,7 +27,7 @@ type session struct {
 	meter *meter
 
 	// These are set by open.
-	service *query.Service
+	service query.Querier
 	close   func()
 }
 
@@ -86,26 +86,34 @@ func printf(w io.Writer, format string, args ...any) {
 	fmt.Fprintf(w, format, args...)
 }
 
-// open starts the query service: on the file if one is given, and otherwise on the engine.
-// Whoever can reach either can read all of the log, so there is nothing to authorize.
+// open finds what to ask: the file if one is given, and otherwise the engine.
 func (s *session) open() error {
-	var service *query.Service
-	if s.file == "" {
-		log, disconnect, err := s.env.Connect(s.cmd)
-		if err != nil {
-			return err
-		}
-		service, s.close = query.ForEngine(log, query.AllowAll{}), disconnect
-	} else {
+	note := func(sentence string) { s.note("%s", sentence) }
+	return s.openWith(query.Observer{Note: note, Progress: s.meter.show}, nil)
+}
+
+// openWith takes a nil budget for none. A console has its own.
+func (s *session) openWith(observer query.Observer, budget *query.Budget) error {
+	// Whoever can reach the file or the log can read all of it, so there is nothing to authorize.
+	if s.file != "" {
 		f, err := export.Open(s.file)
 		if err != nil {
 			return err
 		}
-		service = query.ForExport(f, query.AllowAll{})
+		s.service = query.ForExport(f, query.AllowAll{}).WithObserver(observer).WithBudget(budget)
 		s.close = func() { _ = f.Close() } // It was only read.
+		return nil
 	}
-	note := func(sentence string) { s.note("%s", sentence) }
-	s.service = service.WithObserver(query.Observer{Note: note, Progress: s.meter.show})
+	source, err := s.env.Connect(s.cmd)
+	switch {
+	case err != nil:
+		return err
+	case source.Console != nil:
+		source.Console.Note, s.service = observer.Note, source.Console
+	default:
+		s.service = query.ForEngine(source.Log, query.AllowAll{}).WithObserver(observer).WithBudget(budget)
+		s.close = source.Close
+	}
 	return nil
 }
 

@@ -93,7 +93,7 @@ func (c *statusCommand) printHealth(h *query.StatusHealth, now time.Time) {
 	if h.Namespace != "" {
 		title, scope = "Health in namespace "+h.Namespace, "-n "+h.Namespace
 	}
-	c.printf("%s: %s.\n", title, cmp.Or(strings.Join(counts, ", "), "nothing is propagated"))
+	c.printf("%s: %s.\n", title, cmp.Or(strings.Join(counts, ", "), "nothing needs attention"))
 	for _, o := range h.Worst {
 		since := ""
 		if !o.Health.Since.IsZero() {

@@ -31,6 +31,7 @@ func why(env Env) *cobra.Command {
 For a template: its state, the policy that holds it, each rival and the rule by which it lost, near misses,
 what it waits for, who requires it, the last write error, and the event that caused the decision.
 Where Swell delivers, also why it is in each member or is not, which overrides apply, and what the member answered.
+Where it is unhealthy, also its failing pods and their Warning Events, and the command to run next.
 For a policy: what it holds, and what it selects but does not hold. For an override policy: the copies that it
 changes. For a cluster: whether it answers.`,
 		Example: `  swell why deploy/web -n shop
@@ -63,9 +64,10 @@ func (c *whyCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	warnings := c.askMembers(ctx, a)
 	if c.output == "" {
-		c.print(a)
-	} else if err := emit(c.out, c.output, "Explanation", a); err != nil {
+		c.print(a, warnings)
+	} else if err := emit(c.out, c.output, "Explanation", explanation{a, warnings}); err != nil {
 		return err
 	}
 	switch {
@@ -77,10 +79,33 @@ func (c *whyCommand) run(ctx context.Context, args []string) error {
 	return nil
 }
 
+// An explanation is what why prints for programs.
+type explanation struct {
+	*query.WhyResult
+	Warnings query.Warnings `json:"warnings,omitzero"`
+}
+
+// askMembers gets the Warning Events of the first members in which the object is unhealthy. Only the present has any.
+func (c *whyCommand) askMembers(ctx context.Context, a *query.WhyResult) query.Warnings {
+	const mostAsked = 5
+	r := query.WarningsRequest{Object: a.Object, Clusters: a.Delivery.Unhealthy(mostAsked)}
+	if r.Clusters == nil || c.file != "" || !c.request.At.IsZero() {
+		return query.Warnings{}
+	}
+	warnings, err := c.service.Warnings(ctx, r)
+	if err != nil {
+		warnings.Unasked = map[string]string{}
+		for _, cluster := range r.Clusters {
+			warnings.Unasked[cluster] = err.Error()
+		}
+	}
+	return warnings
+}
+
 // mostMisses is how many near misses people are shown, since the further ones are seldom meant.
 const mostMisses = 5
 
-func (c *whyCommand) print(a *query.WhyResult) {
+func (c *whyCommand) print(a *query.WhyResult, warnings query.Warnings) {
 	verb, limit := "is", c.request.Limit
 	if !c.request.At.IsZero() {
 		verb = fmt.Sprintf("was, at position %d,", a.Position)
@@ -114,6 +139,7 @@ func (c *whyCommand) print(a *query.WhyResult) {
 	printTargets(s, a)
 	printMember(s, a)
 	printDelivery(s, a.Delivery, limit)
+	printWarnings(s, warnings, a.Now, limit)
 	s.fact("Unwritten", describe(a.Unwritten, 0, 0, inspect.Step.String)...)
 	if a.LastError != nil {
 		s.fact("Last error", a.LastError.Error)
