@@ -160,7 +160,7 @@ func TestPull(t *testing.T) {
 		v.hub.Patch("ConfigMap", "pu-app/c3", `data: {key: restarted}`)
 		v.east.Await("ConfigMap", "pu-app/c3", "data.key", "restarted")
 		v.awaitQuiet()
-		rig.Must(v.tb, rig.Want("the writes, which are a dry run and an apply", writes(), 2))
+		rig.Must(v.tb, rig.Want("the writes, which are the edit's apply", writes(), 1))
 	})
 
 	f.run("an agent that cannot join says why in one line", "pu-refused", testRefusedAgents)

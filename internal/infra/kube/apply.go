@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/tidwall/sjson"
@@ -74,6 +75,16 @@ func (c *Client) Put(ctx context.Context, ref *object.Ref, body []byte, o ApplyO
 	return answer, err
 }
 
+// PatchJSON applies a JSON patch, whose tests are its only preconditions, and returns the object.
+func (c *Client) PatchJSON(ctx context.Context, ref *object.Ref, patch []byte) ([]byte, error) {
+	r, err := c.request(ctx, http.MethodPatch, ref, acceptObject)
+	if err != nil {
+		return nil, err
+	}
+	r.Param("fieldManager", api.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore)
+	return c.do(ctx, r.SetHeader("Content-Type", string(types.JSONPatchType)).Body(patch), ref)
+}
+
 // require writes the preconditions into an object.
 func (o ApplyOptions) require(body []byte) ([]byte, error) {
 	body, err := sjson.SetBytes(body, "metadata.resourceVersion", o.ResourceVersion)
@@ -88,6 +99,9 @@ func (o ApplyOptions) require(body []byte) ([]byte, error) {
 var notYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
 
 func asYAML(json []byte) []byte {
+	if !slices.ContainsFunc(json, func(b byte) bool { return b >= 0x7f }) {
+		return json
+	}
 	return notYAML.ReplaceAllFunc(json, func(char []byte) []byte {
 		r, _ := utf8.DecodeRune(char)
 		return fmt.Appendf(nil, `\u%04x`, r)

@@ -51,6 +51,8 @@ func TestAgent(t *testing.T) {
 		"allocated":     isNotBoundByWhatTheHubAllocated,
 		"defaults":      doesNotFightOverDefaults,
 		"admission":     livesWithTheMembersAdmission,
+		"one-write":     writesACopyInOneRequest,
+		"foreseen":      amendsTheMarkOfACopyThatAdmissionChanged,
 		"left-alone":    leavesNamedFieldsAlone,
 		"outage":        endsWhenTheMemberIsGone,
 	} {

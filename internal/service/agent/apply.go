@@ -33,7 +33,7 @@ func (t *task) apply(ctx context.Context, reread bool) error {
 		return err
 	}
 	t.member.originals.setLeaving(t.ref.Key(), false)
-	// Where no copy is expected, the dry run takes the place of a read: it conflicts with anything that is there.
+	// Where no copy is expected, nothing is read: the write conflicts with anything that is there.
 	var have *copies.Object
 	if _, known := t.cache.lookUp(t.ref.Key()); known || reread || t.work.GetSeenUid() != "" {
 		o, err := t.readCopy(ctx)

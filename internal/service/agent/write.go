@@ -13,8 +13,9 @@ import (
 	"github.com/swell-io/swell/internal/service/agent/copies"
 )
 
-// A write gets one draft into the member. Mostly that is a server-side apply, after a dry run that tells which fields
-// Swell will own. Where the member refuses, the write goes on in another way:
+// A write gets one draft into the member. Mostly that is one server-side apply. In a case of doubt a dry run comes
+// first, and tells which fields Swell will own and with which values. Where the member refuses, the write goes on in
+// another way:
 //
 //	The member's answer                              What follows
 //	a node port or a cluster IP is not free          the member allocates its own
@@ -49,8 +50,13 @@ const mostSteps = 64
 
 // run leaves the written copy in have.
 func (w *write) run(ctx context.Context) error {
+	step := w.step
+	if w.foresee() {
+		step = w.applyAtOnce
+	}
 	for range mostSteps {
-		done, err := w.step(ctx)
+		done, err := step(ctx)
+		step = w.step
 		if err != nil {
 			err = w.remedy(ctx, err)
 		}
@@ -61,10 +67,53 @@ func (w *write) run(ctx context.Context) error {
 	return fmt.Errorf("it is still not accepted after %d changes", mostSteps)
 }
 
+// foresee reports whether the draft can do without a dry run. A resync lists the version that the member prefers, so a
+// copy in another needs the hash that only a dry run gives.
+func (w *write) foresee() bool {
+	kind, _ := w.discovery.served().Find(w.ref.GroupKind())
+	return kind.Collection.GetVersion() == w.ref.GetVersion() && !w.discovery.doubts.has(w.ref.GroupKind()) &&
+		w.draft.Foresee(w.have)
+}
+
+var errMarksLost = errors.New(
+	"the member accepted it and did not keep Swell's marks: an admission webhook takes them off")
+
+// applyAtOnce is the first step of a draft that was foreseen. If the member changes a value, the mark is amended.
+func (w *write) applyAtOnce(ctx context.Context) (done bool, err error) {
+	answer, err := w.send(ctx, false)
+	if err != nil {
+		return false, err
+	}
+	w.have = w.member.read(w.ref, answer)
+	if !w.have.Listed() {
+		return false, errMarksLost
+	}
+	if w.draft.Arrived(w.have) {
+		return true, nil
+	}
+	w.discovery.doubts.note(w.ref.GroupKind(), false)
+	if err := w.hub.Confirm(ctx, w.decision); err != nil {
+		return false, err
+	}
+	answer, err = w.member.PatchJSON(ctx, w.ref, w.draft.Amend(answer))
+	if errors.Is(err, kube.ErrAbsent) {
+		return false, errChanged
+	} else if _, refused := errors.AsType[*apierrors.StatusError](err); refused {
+		return false, nil // The next step writes the mark too.
+	} else if err != nil {
+		return false, fmt.Errorf("cannot mark it in the member: %w", err)
+	}
+	w.have = w.member.read(w.ref, answer)
+	return w.have.Listed() && !w.have.Observe(w.member.autoscaling(w.ref.Key())).GetDrifted(), nil
+}
+
 func (w *write) step(ctx context.Context) (done bool, err error) {
 	answer, err := w.send(ctx, true)
 	if err != nil {
 		return false, err
+	}
+	if w.method == applying {
+		w.discovery.doubts.note(w.ref.GroupKind(), w.draft.Unchanged(answer))
 	}
 	if w.method == applying && w.have != nil {
 		if patch := w.draft.TakeOver(w.have, answer); patch != nil {
@@ -81,8 +130,7 @@ func (w *write) step(ctx context.Context) (done bool, err error) {
 		w.method = applying
 		return false, nil
 	case !w.have.Listed():
-		return false, errors.New(
-			"the member accepted it and did not keep Swell's marks: an admission webhook takes them off")
+		return false, errMarksLost
 	case !w.draft.Foresaw(answer):
 		return false, nil
 	}

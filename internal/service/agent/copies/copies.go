@@ -31,7 +31,7 @@ var (
 	markPath  = "metadata.annotations." + gjson.Escape(api.CopyAnnotation)
 )
 
-// An Object is one in a member, whoever made it.
+// An Object is one in a member, whoever made it. It is for one goroutine.
 type Object struct {
 	// Ref has the version in which it was read.
 	Ref *object.Ref
@@ -48,6 +48,9 @@ type Object struct {
 	Labelled bool
 	// Fault says that a newer Swell has marked it, so that it must be left alone.
 	Fault error
+
+	// drift is nil until it has been worked out.
+	drift *bool
 }
 
 // Selector returns the label selector for the copies of a hub, and of the former hubs that it has inherited from.
@@ -87,7 +90,7 @@ func (o *Object) Patched(patch []byte, resourceVersion string) (*Object, error) 
 	const path = "metadata.managedFields"
 	next := *o
 	raw, err := sjson.SetRawBytes(o.Raw, path, []byte(gjson.GetBytes(patch, path).Raw))
-	next.Raw, next.ResourceVersion = raw, resourceVersion
+	next.Raw, next.ResourceVersion, next.drift = raw, resourceVersion, nil
 	return &next, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -25,12 +26,21 @@ func MetadataOnly(kind object.Kind) bool {
 
 // drifted reports whether someone has changed one of Swell's fields, other than spec.replicas.
 func (o *Object) drifted() bool {
-	switch m, managers := o.Mark, managersOf(o.Raw); {
+	if o.drift == nil {
+		o.drift = new(o.driftedUnder(managersOf(o.Raw)))
+	}
+	return *o.drift
+}
+
+func (o *Object) driftedUnder(managers managers) bool {
+	switch m := o.Mark; {
 	case o.overwrittenKeys(managers) != nil:
 		return true
 	case m.Values == "" || managers.version() != o.Ref.APIVersion():
-		// In another API version the values have other places.
+		// In another API version the values have other places. A mark without Fields is then written again.
 		return fieldsHash(o.Raw, managers.swells(m.Whole)) != m.Fields
+	case strings.HasPrefix(m.Values, appliedPrefix):
+		return extractedHash(o.Ref.GroupKind(), o.Raw, managers) != m.Values
 	default:
 		return valuesHash(o.Ref.GroupKind(), o.Raw, managers.swells(m.Whole), m.LeaveAlone) != m.Values
 	}
