@@ -62,8 +62,8 @@ func New() *Settings {
 		Matcher: Matcher{Parallel: runtime.GOMAXPROCS(0), Window: 128, CacheMiB: 32, RefreshRate: 10},
 		Binder:  Binder{Namespaced: 32, ClusterScoped: 8, Kinds: map[string]int{}},
 		Courier: Courier{
-			WorkSyncs: 5, NamespaceSyncs: 1, StatusSyncs: 5, ClusterSyncs: 5,
-			Limits: kube.Limits{QPS: 40, Burst: 60}, BrakeShare: 0.2, BrakeFloor: 10,
+			WorkSyncs: 16, NamespaceSyncs: 1, StatusSyncs: 5, ClusterSyncs: 5,
+			Limits: kube.Limits{Adaptive: true, Burst: 60}, BrakeShare: 0.2, BrakeFloor: 10,
 			ProtectedKinds: api.DefaultProtectedKinds,
 		},
 		Gateway:     Gateway{Silence: 30 * time.Second},
@@ -212,9 +212,21 @@ func (s *Settings) MemberFlags(f *pflag.FlagSet) {
 		"changes in each member that are reported at once, and statuses that a binder writes at once")
 	f.Var(between(&c.ClusterSyncs, 1, maxWorkers), "concurrent-cluster-syncs",
 		"members that a courier resyncs, or writes the status of, at once; kinds that swell-agent lists at once")
-	f.Var(rate(&c.Limits.QPS), "cluster-api-qps", "most requests a second to each member; 0 for no cap")
+	f.Var(fixedRate{rate(&c.Limits.QPS), &c.Limits}, "cluster-api-qps",
+		"most requests a second to each member; 0 for no cap (default: the rate follows the member's 429s and latency)")
 	f.Var(between(&c.Limits.Burst, 0, 1e6), "cluster-api-burst",
 		"requests that may go at once under --cluster-api-qps")
+}
+
+// A fixedRate, once it is set, takes the place of the adaptive one.
+type fixedRate struct {
+	pflag.Value
+	limits *kube.Limits
+}
+
+func (r fixedRate) Set(text string) error {
+	r.limits.Adaptive = false
+	return r.Value.Set(text)
 }
 
 // CourierFlags are the courier's own, and MemberFlags.

@@ -46,6 +46,8 @@ func LoadConfig(kubeconfig, context string) (*rest.Config, error) {
 type Limits struct {
 	QPS   float32
 	Burst int
+	// Adaptive lets the rate follow the server's 429s and latency. Lists and watches do not count.
+	Adaptive bool
 }
 
 // A Client is safe for concurrent use. After a 429 or a connection error, all of its requests pause.
@@ -54,6 +56,7 @@ type Client struct {
 	member    bool
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
+	pacer     *pacer
 	notBefore atomic.Pointer[time.Time]
 	// failedAt is the time of the last connection error.
 	failedAt atomic.Pointer[time.Time]
@@ -83,6 +86,9 @@ func newClient(config *rest.Config, limits Limits) (*Client, error) {
 	config.DisableCompression = true
 
 	c := &Client{host: config.Host}
+	if limits.Adaptive {
+		c.pacer = newPacer(config.Burst)
+	}
 	transport, err := rest.HTTPClientFor(config)
 	if err == nil {
 		c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, transport)
@@ -140,8 +146,16 @@ func (c *Client) request(
 }
 
 func (c *Client) do(ctx context.Context, r *rest.Request, ref *object.Ref) ([]byte, error) {
+	if err := c.pacer.wait(ctx); err != nil {
+		return nil, err
+	}
+	sent := time.Now()
 	result := r.Timeout(timeout).Do(ctx)
-	if err := result.Error(); err != nil {
+	err := result.Error()
+	if _, answered := errors.AsType[*apierrors.StatusError](err); answered || err == nil {
+		c.pacer.note(sent, time.Now(), apierrors.IsTooManyRequests(err))
+	}
+	if err != nil {
 		return nil, c.failure(ref, err)
 	}
 	return result.Raw()
