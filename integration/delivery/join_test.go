@@ -135,6 +135,10 @@ func TestCommandsAndRefusals(t *testing.T) {
 		rig.Must(f.tb, err)
 		defer stop()
 		refused(f.tb, "the hub runs workload controllers (kube-controller-manager")
+		// A hub from which Swell has delivered is probed while the services run.
+		f.hub.Patch(rig.Clusters, "west", `status: {conditions: [{type: Ready, status: "True", reason: ClusterReady, message: well,
+			lastTransitionTime: "2026-01-01T00:00:00Z"}]}`, "status")
+		refused(f.tb, "the hub runs workload controllers (kube-controller-manager")
 		for _, kind := range []string{"Pod", rig.Deployments, "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch"} {
 			rig.Must(f.tb, rig.Want("what is left of "+kind, len(f.hub.List(kind, "")), 0))
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/swell-io/swell/internal/admin/hubflags"
 	"github.com/swell-io/swell/internal/infra/kube"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/object"
 )
 
@@ -36,6 +37,23 @@ var probesYAML []byte
 type probe struct {
 	Group, Kind, Resource string
 	Spec                  json.RawMessage
+}
+
+// HasPassed reports whether the hub has passed CheckControllers at some earlier time. Only a courier gives a Cluster the
+// condition Ready, and none runs before that.
+func HasPassed(ctx context.Context, hub *kube.Client, served kube.Served) bool {
+	clusters, ok := served.Find(api.Cluster)
+	if !ok {
+		return false
+	}
+	found := errors.New("found")
+	_, err := hub.List(ctx, kube.Query{Collection: clusters.Collection}, func(raw []byte) error {
+		if gjson.GetBytes(raw, `status.conditions.#(type=="`+api.ClusterReady+`")`).Exists() {
+			return found
+		}
+		return nil
+	})
+	return errors.Is(err, found)
 }
 
 // CheckControllers returns an error if a controller acts on the hub's workloads. No API says which

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/swell-io/swell/internal/admin/preflight"
+	"github.com/swell-io/swell/internal/infra/backoff"
 )
 
 // delivers reports whether the process turns delivery on, or carries it out.
@@ -26,7 +29,44 @@ func (p *Process) checkDelivery(ctx context.Context) error {
 	if err := preflight.CheckKarmada(ctx, p.Hub.Reader, served); err != nil {
 		return err
 	}
-	err = preflight.CheckControllers(ctx, p.Hub.Reader)
+	p.probesLater = preflight.HasPassed(ctx, p.Hub.Reader, served)
+	if p.probesLater {
+		return nil
+	}
+	return p.checkControllers(ctx)
+}
+
+// whileProbing runs the services. The search for workload controllers takes seconds, so on a hub that has passed it
+// before, they do not wait for it. They stop if it finds one.
+func (p *Process) whileProbing(ctx context.Context, serve func(context.Context) error) error {
+	if !p.probesLater {
+		return serve(ctx)
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	var probe sync.WaitGroup
+	defer probe.Wait() // It deletes its workloads.
+	defer stop(nil)
+	probe.Go(func() {
+		for retry := backoff.New(time.Second, time.Minute); ctx.Err() == nil; retry.Wait(ctx) {
+			switch err := p.checkControllers(ctx); {
+			case err == nil:
+				return
+			case errors.Is(err, preflight.ErrRefused):
+				stop(err)
+			case ctx.Err() == nil:
+				slog.Warn("the search for workload controllers will be repeated", "error", err)
+			}
+		}
+	})
+	err := serve(ctx)
+	if refusal := context.Cause(ctx); errors.Is(refusal, preflight.ErrRefused) {
+		return refusal
+	}
+	return err
+}
+
+func (p *Process) checkControllers(ctx context.Context) error {
+	err := preflight.CheckControllers(ctx, p.Hub.Reader)
 	if apierrors.IsForbidden(err) && !p.Has(Courier) {
 		slog.Info("this bridge may only read, so it leaves the search for workload controllers to the couriers")
 		return nil

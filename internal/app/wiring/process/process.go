@@ -49,6 +49,8 @@ type Process struct {
 	// waits says whether to retry when the hub or NATS is not there. Single services do, since they start in any
 	// order. `swell up` does only once it has started: before that, a user is watching and wants the error.
 	waits bool
+	// probesLater says that checkDelivery has left the search for workload controllers to whileProbing.
+	probesLater bool
 
 	folder Folder // Nil unless a service has one.
 	url    string // Of the HTTP server.
@@ -148,10 +150,12 @@ func (p *Process) run(ctx context.Context) (err error) {
 			go s.Background(ctx, p)
 		}
 	}
-	if p.NATS.URL == "" {
-		return p.whileWritable(ctx, p.superviseEmbedded)
-	}
-	return p.superviseExternal(ctx)
+	return p.whileProbing(ctx, func(ctx context.Context) error {
+		if p.NATS.URL == "" {
+			return p.whileWritable(ctx, p.superviseEmbedded)
+		}
+		return p.superviseExternal(ctx)
+	})
 }
 
 func (p *Process) checkSettings() error {
