@@ -19,10 +19,10 @@ import (
 // A Cache is the memory that stores share for what they read. Unref it when done.
 type Cache = pebble.Cache
 
-// NewCache returns a cache of that many bytes. Each store holds up to 16 MiB of recent writes besides.
+// NewCache returns a cache of that many bytes. Each store holds up to 8 MiB of recent writes besides.
 func NewCache(size int64) *Cache { return pebble.NewCache(size) }
 
-const memTableSize = 8 << 20
+const memTableSize = 4 << 20
 
 // Open opens the store in dir, or creates it. The cache may be nil.
 func Open(dir string, cache *Cache) (*Store, error) {

@@ -32,6 +32,9 @@ type attempt struct {
 	version string
 	// firstVersion is that of the first write's target, if it has been checked.
 	firstVersion string
+	// subject is the template, if a status write has read it. invalidated says that invalidateStatuses has run.
+	subject     []byte
+	invalidated bool
 }
 
 // carryOut makes one attempt, and returns its outcome. Unless the result is DONE, the outcome has the error's text.

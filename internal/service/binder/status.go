@@ -12,6 +12,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+	"google.golang.org/protobuf/proto"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,7 +39,7 @@ func (a *attempt) writeStatuses(ctx context.Context) error {
 // writeStatus writes nothing where the hub has that status already, as it mostly does after a rebuild.
 func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	ref := w.GetTarget().GetRef()
-	raw, err := a.hub.GetAssumed(ctx, w.GetTarget())
+	raw, err := a.readTarget(ctx, w.GetTarget())
 	if err != nil {
 		return err
 	}
@@ -60,14 +61,14 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	}
 	// The log may lag behind the template, and only its present version may be called applied.
 	if api.IsBinding(ref.GroupKind()) && fullyApplied(body) && !fullyApplied(current) {
-		if _, err := a.hub.Check(ctx, a.decision.GetSubject()); err != nil {
+		if a.subject, err = a.hub.GetAssumed(ctx, a.decision.GetSubject()); err != nil {
 			return err
 		}
 	}
 	if !a.log.Writable() {
 		return errPaused
 	}
-	if err := a.invalidateStatus(ctx, w); err != nil {
+	if err := a.invalidateStatuses(ctx); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -91,6 +92,15 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	return nil
 }
 
+// readTarget does not read the template again if the binding's write has just done so. Should it have changed since, its
+// write conflicts.
+func (a *attempt) readTarget(ctx context.Context, target *event.Assumption) ([]byte, error) {
+	if a.subject != nil && proto.Equal(target, a.decision.GetSubject()) {
+		return a.subject, nil
+	}
+	return a.hub.GetAssumed(ctx, target)
+}
+
 // onlyAddsGeneration reports whether a binding's next status differs only in that FullyApplied names a generation. The
 // first release wrote none, and that is not worth a write of every binding at an upgrade.
 func onlyAddsGeneration(current, next []byte) bool {
@@ -107,13 +117,17 @@ func fullyApplied(status []byte) bool {
 	return gjson.GetBytes(status, `conditions.#(type=="FullyApplied").status`).Str == string(metav1.ConditionTrue)
 }
 
-// invalidateStatus logs that the object's status is unknown, just before it is replaced. Otherwise, if status A is
-// replaced by B and that outcome is lost, the matcher still believes A. When A is wanted again, it would write nothing
-// and leave B at the hub.
-func (a *attempt) invalidateStatus(ctx context.Context, w *event.Write) error {
-	o := &event.Outcome{
-		Ref: a.outcome.GetRef(), Result: event.Outcome_RESULT_DONE,
-		Answers: []*event.Answer{{Operation: w.Answer().GetOperation()}},
+// invalidateStatuses logs that the statuses which are still to be written are unknown, just before the first is
+// replaced. Otherwise, if status A is replaced by B and that outcome is lost, the matcher still believes A. When A is
+// wanted again, it would write nothing and leave B at the hub.
+func (a *attempt) invalidateStatuses(ctx context.Context) error {
+	if a.invalidated {
+		return nil
+	}
+	a.invalidated = true
+	o := &event.Outcome{Ref: a.outcome.GetRef(), Result: event.Outcome_RESULT_DONE}
+	for _, w := range a.decision.GetWrites()[len(a.outcome.GetAnswers()):] {
+		o.Answers = append(o.Answers, &event.Answer{Operation: w.Answer().GetOperation()})
 	}
 	if _, err := a.log.Append(ctx, o.Event()); err != nil {
 		return fmt.Errorf("%w: %w", errPaused, err)

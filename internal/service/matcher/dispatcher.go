@@ -27,6 +27,8 @@ type dispatcher struct {
 	verdicts *verdictCache
 	// reportDelay is the scheduler's.
 	reportDelay func() time.Duration
+	// hasTask reports whether the scheduler is at work on a key.
+	hasTask func(object.Key) bool
 
 	routes map[string]*route
 	// active are the routes that may have both work and room for it. They take turns.
@@ -36,6 +38,8 @@ type dispatcher struct {
 	// recent remembers work that was done lately. If it is needed again at once, a controller in the
 	// member is reverting it, and the backoff goes on.
 	recent *lru.Cache[address, inflightWork]
+	// needed has, for a dependency, the work that rests until it has arrived.
+	needed map[object.Key][]*inflightWork
 	// pending counts the keys in the index that have work, over all members.
 	pending int
 	// lagging has the verdicts of the tasks that lag behind their templates.
@@ -54,6 +58,7 @@ type address struct {
 //	sent     its result                                resting, for longer each time
 //	sent     no result by wakeAt                       queued, unless the member is busy with earlier work
 //	resting  wakeAt, or a change of the Cluster        queued
+//	resting  its awaited dependency has been tried     queued
 //	resting  a verdict with other content              sent or queued
 //	any      a resync begins, or the member is away    finished
 //	not sent a verdict without work for the member     finished
@@ -64,6 +69,8 @@ type inflightWork struct {
 	sentAt, wakeAt time.Time
 
 	content content
+	// need is the dependency that it rests for, if any.
+	need object.Key
 	// retries counts the results that did not end the work, and losses the times in a row that none came.
 	retries, losses int
 }
@@ -98,6 +105,7 @@ func newDispatcher(
 	d := &dispatcher{
 		core: c, send: send, verdicts: verdicts, recent: recent, lagging: map[object.Key]laggingVerdicts{},
 		reportDelay: reportDelay, routes: map[string]*route{}, inflight: map[object.Key]map[string]*inflightWork{},
+		needed: map[object.Key][]*inflightWork{},
 		timed: btree.NewG(16, func(a, b *inflightWork) bool {
 			return cmp.Or(a.wakeAt.Compare(b.wakeAt), a.key.Compare(b.key), cmp.Compare(a.cluster, b.cluster)) < 0
 		}),
@@ -172,6 +180,9 @@ func (d *dispatcher) dispatch(v workSource, w *event.Work, c class, now time.Tim
 			delay = copied.Delay
 		}
 		work = d.begin(at, what, delay, now)
+		if need, found := d.awaitedNeed(at, w); found && work.phase != resting {
+			d.restFor(work, need, now)
+		}
 		if work.phase == resting {
 			return
 		}
@@ -240,6 +251,7 @@ func (d *dispatcher) move(work *inflightWork, to phase, wakeAt time.Time) {
 	}
 	if from == sent || from == resting {
 		d.timed.Delete(work)
+		d.stopResting(work)
 	}
 	work.phase = to
 	if to == queued && from != queued {

@@ -72,10 +72,15 @@ func (s *scheduler) enqueue(t *task) {
 	t.lane.ready = append(t.lane.ready, t)
 }
 
-// canWait reports whether an event only tells of a bulk decision,
-// in a lane that has enough others under way to keep the binders busy.
+// canWait reports whether an event only tells of a bulk decision or of bulk work,
+// while enough others are under way to keep the binders or the member busy.
 func (s *scheduler) canWait(e event.Entry) bool {
-	const enough = 64
+	const enough, enoughWork = 64, 8
+	if report := e.GetReport(); report != nil {
+		work := s.dispatcher.inflight[e.Ref().Key()][report.GetCluster()]
+		return work != nil && work.phase == sent && work.class == bulk &&
+			s.dispatcher.route(work.cluster).outstanding[bulk] >= enoughWork
+	}
 	t := s.awaited[e.Ref().Key()]
 	if e.GetOutcome() != nil {
 		t = s.tasks[e.Ref().Key()]

@@ -62,6 +62,9 @@ type partition struct {
 	askedAt           time.Time
 
 	commitAt, saveAt time.Time
+	// shownAt is when the state was last published, and shownBusy whether it had a backlog then.
+	shownAt   time.Time
+	shownBusy bool
 }
 
 // runPartition builds an empty index from the newest baseline or, with wholeLog, from the oldest event.
@@ -209,13 +212,28 @@ func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, er
 		p.saveAt = time.Time{}
 		p.store.Save()
 	}
+	return api.Earliest(next, p.commitAt, p.saveAt, p.show(now), p.reportGaps(now)), nil
+}
+
+// show publishes the partition's state and metrics. That costs as much as a decision, so a partition that stays busy
+// does it only now and then. It returns when to call it again; zero if all is up to date.
+func (p *partition) show(now time.Time) time.Time {
+	const showEvery, countEvery = 100 * time.Millisecond, time.Second
+	busy := p.scheduler.backlog() > 0
+	if due := p.shownAt.Add(showEvery); busy && p.shownBusy && now.Before(due) {
+		return due
+	}
+	p.shownAt, p.shownBusy = now, busy
 	state := p.state()
 	p.publish(p.core.Partition, state)
 	p.gauges.set(state, p.scheduler.dispatcher.pending)
 	p.raiseAlarm()
-	p.countRollouts()
 	p.showHealth()
-	return api.Earliest(next, p.commitAt, p.saveAt, p.reportGaps(now)), nil
+	if due := p.rolloutsCounted.Add(countEvery); now.Before(due) {
+		return due
+	}
+	p.countRollouts()
+	return time.Time{}
 }
 
 // read applies the events that were taken, and then some of those that are waiting.

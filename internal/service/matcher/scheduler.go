@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/google/btree"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/swell-io/swell/internal/engine/core"
@@ -28,6 +29,8 @@ type scheduler struct {
 	verdicts   *verdictCache
 	dispatcher *dispatcher
 	traces     *traces
+	// statusWrites has the last write of each status that has changed lately.
+	statusWrites *simplelru.LRU[object.Key, statusWrite]
 
 	tasks   map[object.Key]*task
 	unsaved []*task
@@ -65,7 +68,9 @@ func newScheduler(
 			return a.wakeAt.Before(b.wakeAt) || a.wakeAt.Equal(b.wakeAt) && a.key.Compare(b.key) < 0
 		}),
 	}
+	s.statusWrites, _ = simplelru.NewLRU[object.Key, statusWrite](pacedKeys, nil) // Only a size below one fails.
 	s.dispatcher = newDispatcher(c, verdicts, s.reportDelay, send)
+	s.dispatcher.hasTask = func(key object.Key) bool { return s.tasks[key] != nil }
 	for _, kind := range c.Index.DirtyKinds() {
 		s.dirty += c.Index.Count(index.Dirty(kind), math.MaxInt)
 		s.lane(kind, bulk).rewind("")
@@ -93,6 +98,8 @@ func (s *scheduler) note(item eventlog.Item[event.Entry], effect core.Effect, cu
 	if effect.Changed && change != nil {
 		echoed = s.echo(change.GetMeta().Key())
 	}
+	// What follows from bulk work, such as the binding of a workload's dependency, is bulk work too.
+	urgent = urgent && (echoed == nil || echoed.class == live)
 	why := s.traces.causeOf(item.Trace, echoed, now)
 	mark, few := func(key object.Key) {
 		s.traces.add(key, why)

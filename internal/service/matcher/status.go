@@ -1,43 +1,114 @@
 package matcher
 
 import (
+	"slices"
 	"time"
 
 	"github.com/swell-io/swell/internal/engine/core"
+	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/model/event"
 )
 
-// A status is written a moment after it first changes, so that other members' reports can join it, and then ever
-// less often for as long as it keeps changing. So the hub's writes grow with the time that a rollout
-// takes, and not with the number of members.
-const firstStatus, slowestStatus = 250 * time.Millisecond, 5 * time.Second
+// A status is written as soon as it changes, and then ever less often for as long as it keeps changing. So the hub's
+// writes grow with the time that a rollout takes, and not with the number of members.
+//
+// A status that the next moment would replace is held back first:
+//
+//	The key                                                  Its status waits
+//	has work on its way, or its lane is busy                 shortHold
+//	is bulk work with a new binding, which has no status     until its copies are applied, but at most longHold
+const (
+	shortHold, longHold = 250 * time.Millisecond, 30 * time.Second
+	// busyLane is how many outstanding decisions show that a status would have to queue anyway.
+	busyLane = 16
+
+	// The pause after a write is four times the last, up to steadyStatus, and from there twice the last.
+	fastestStatus, steadyStatus, slowestStatus = 20 * time.Millisecond, 500 * time.Millisecond, 5 * time.Second
+	// pacedKeys is how many keys' last writes are remembered.
+	pacedKeys = 8192
+)
 
 // statusPace is a task's memory of that.
 type statusPace struct {
-	at      time.Time // When the status is next looked at; zero for now.
-	pause   time.Duration
-	problem error // Of a rule, at the last look.
+	at time.Time // When the status is next looked at; zero for now.
+	// heldSince is when a hold began; zero if there has been none since the last write.
+	heldSince time.Time
+	// unwritten says that the task has created the binding, and has written no status since.
+	unwritten bool
+	// checking says that the status has not been looked at since it was written.
+	checking bool
+	problem  error // Of a rule, at the last look.
+}
+
+// A statusWrite outlasts its task, so that no task has to stay only to count a pause.
+type statusWrite struct {
+	at    time.Time
+	pause time.Duration
 }
 
 // status returns the decision about a settled template's status, if one is due. A rule's failure goes into the verdict.
 func (s *scheduler) status(t *task, v *core.Verdict, now time.Time) (d *event.Decision) {
 	pace := &t.status
+	last, _ := s.statusWrites.Peek(t.key)
+	if now.Sub(last.at) > last.pause+max(last.pause, steadyStatus) {
+		last = statusWrite{}
+	}
+	working := slices.ContainsFunc(v.Delivery.Copies, isOnItsWay)
+	if working && pace.heldSince.IsZero() {
+		pace.heldSince = now
+	}
+	pace.at = later(last.at.Add(last.pause), t.holdsStatusUntil(working))
 	// A write that was not made is paced as a retry is.
-	if again := t.last.sum.status && t.last.result != event.Outcome_RESULT_DONE; again || !now.Before(pace.at) {
+	again := t.last.sum.status && t.last.result != event.Outcome_RESULT_DONE
+	if again || pace.checking && !working || !now.Before(pace.at) {
 		d, pace.problem = s.core.Status(v)
+		pace.checking = false
 		switch {
 		case d == nil:
-			t.last.sum.status = false
-		case len(d.GetQuestions()) > 0: // A question writes nothing, so it is not paced.
-		case pace.at.IsZero():
-			d, pace.at, pace.pause = nil, now.Add(firstStatus), firstStatus
-		case !again:
-			pace.pause = min(2*pace.pause, slowestStatus)
-			pace.at = now.Add(pace.pause)
+			t.last.sum.status, pace.at = false, time.Time{}
+			if !working {
+				pace.heldSince = time.Time{}
+			}
+		case len(d.GetQuestions()) > 0, again: // A question writes nothing, so it is not paced.
+		case now.Before(pace.at):
+			d = nil
+		case pace.heldSince.IsZero() && last.pause == 0 && len(t.lane.outstanding) >= busyLane:
+			d, pace.heldSince, pace.at = nil, now, now.Add(shortHold)
+		default:
+			s.statusWrites.Add(t.key, statusWrite{now, nextPause(last.pause, !pace.heldSince.IsZero())})
+			*pace = statusPace{checking: true, problem: pace.problem}
 		}
 	}
 	if pace.problem != nil && !v.State.Failing() {
 		v.Fail(event.ReasonStatusFailed, pace.problem)
 	}
 	return d
+}
+
+// isOnItsWay reports whether a copy has work that has met no obstacle.
+func isOnItsWay(c *delivery.Copy) bool { return c.PendingWork() != nil && c.WorkResult == nil }
+
+// holdsStatusUntil returns zero if the status is not held back.
+func (t *task) holdsStatusUntil(working bool) time.Time {
+	switch {
+	case t.status.heldSince.IsZero():
+		return time.Time{}
+	case working && t.status.unwritten && t.class == bulk:
+		return t.status.heldSince.Add(longHold)
+	}
+	return t.status.heldSince.Add(shortHold)
+}
+
+func nextPause(last time.Duration, held bool) time.Duration {
+	if last < steadyStatus && !held {
+		return min(max(4*last, fastestStatus), steadyStatus)
+	}
+	return min(max(2*last, steadyStatus), slowestStatus)
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }

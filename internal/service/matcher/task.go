@@ -112,6 +112,9 @@ func (s *scheduler) decide(t *task, now time.Time) {
 		t.acted, working = true, true
 		break
 	}
+	if d == nil {
+		s.dispatcher.wakeUsers(v)
+	}
 	if d == nil && !working {
 		defer func() { s.traces.served(t.key, t.phase == finished) }()
 	}
@@ -169,11 +172,13 @@ func (s *scheduler) dispatch(t *task, d *event.Decision, requirers int, now time
 	t.phase, t.lane.outstanding[t] = sent, true
 	s.checkAt = api.Earliest(s.checkAt, now.Add(time.Second))
 	if d.AboutStatus() {
+		t.status.unwritten = t.status.unwritten && !d.WritesStatus()
 		return // The log will not show it.
 	}
 	for _, w := range d.GetWrites() {
 		target := w.GetTarget().GetRef().Key()
 		t.last.unseen, s.awaited[target] = append(t.last.unseen, target), t
+		t.status.unwritten = t.status.unwritten || w.GetVerb() == event.Write_VERB_CREATE && api.IsBinding(target.Kind)
 	}
 	if requirers > 1 {
 		t.sharedAt = now.Add(min(time.Duration(requirers)*perRequirer, slowestPace))

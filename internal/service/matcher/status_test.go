@@ -1,0 +1,89 @@
+package matcher
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/swell-io/swell/internal/model/event"
+)
+
+func TestAStatusIsWrittenAtOnceAndThenEverLessOften(t *testing.T) {
+	d := newFleetHarness(t, "east")
+	d.hub.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web}, spec: {replicas: 1000}}`)
+	d.read(live)
+	d.drain("east")
+	d.run(time.Minute)
+	ready := func(n int) {
+		d.hub.Members["east"].Ready(webKey, n)
+		d.read(live)
+	}
+	atHub := func() int {
+		return int(gjson.GetBytes(d.hub.Binder.Hub.Get(webKey).JSON, "status.readyReplicas").Int())
+	}
+
+	ready(1)
+	d.run(0)
+	want(t, "ready replicas at once", atHub(), 1)
+	before := d.hubWrites
+	for n := 2; n <= 100; n++ {
+		ready(n)
+		d.run(100 * time.Millisecond)
+	}
+	d.run(slowestStatus)
+	want(t, "ready replicas at the end", atHub(), 100)
+	if writes := d.hubWrites - before; writes > 2*10 {
+		t.Fatalf("100 changes in ten seconds cost %d writes of the template and its binding", writes)
+	}
+}
+
+func TestANewBindingOfBulkWorkGetsOneStatus(t *testing.T) {
+	for c, writesWhileSending := range map[class]int{bulk: 0, live: 1} {
+		d := newFleetHarness(t, "east", "west")
+		d.put(c, "ConfigMap", "a")
+		d.run(0)
+		before := d.hubWrites
+		d.run(workOverdue / 2)
+		want(t, fmt.Sprint("statuses while the work is on its way, in class ", c), d.hubWrites-before, writesWhileSending)
+		d.drain("east")
+		d.drain("west")
+		d.run(time.Second)
+		d.run(time.Minute)
+		want(t, "statuses in all", d.hubWrites-before, writesWhileSending+1)
+	}
+
+	d := newFleetHarness(t, "hung")
+	d.put(bulk, "ConfigMap", "a")
+	d.run(0)
+	before := d.hubWrites
+	d.run(longHold)
+	want(t, "statuses while a member hangs", d.hubWrites-before, 1)
+}
+
+func TestWorkRestsWhileItsDependencyIsOnItsWay(t *testing.T) {
+	for name, end := range map[string]func(*fleetHarness, *event.Decision){
+		"it arrives":   (*fleetHarness).apply,
+		"it conflicts": func(d *fleetHarness, w *event.Decision) { d.result(w, event.WorkResult_RESULT_CONFLICT) },
+		"it is stuck":  func(d *fleetHarness, _ *event.Decision) { d.run(longestRest) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newFleetHarness(t, "east")
+			d.hub.Apply(`{apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {namespace: shop, name: all},
+				spec: {propagateDeps: true, resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}]}}`)
+			d.put(live, "ConfigMap", "a")
+			d.hub.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web},
+				spec: {template: {spec: {volumes: [{name: a, configMap: {name: a}}, {name: b, configMap: {name: absent}}]}}}}`)
+			d.read(live)
+			first := d.collect("east")
+			want(t, "works at first", len(first), 1)
+			want(t, "the first", first[0].Key().Name, "a")
+			end(d, first[0])
+			then := d.collect("east")
+			want(t, "works then", len(then), 1)
+			want(t, "the second", then[0].Key(), webKey)
+			want(t, "works that rest", len(d.dispatcher.needed), 0)
+		})
+	}
+}
