@@ -4,6 +4,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -15,9 +16,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/swell-io/swell/internal/infra/backoff"
 	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
@@ -101,11 +104,11 @@ func run(ctx context.Context, stay bool) (err error) {
 		return err
 	}
 	up := "swell up --deliver --template-status scaled --agent-address " + address
-	return d.beside(ctx, up, func(ctx context.Context) error {
+	return d.beside(ctx, "swell.log", up, func(ctx context.Context) error {
 		if err := d.show(ctx, joinWest); err != nil {
 			return err
 		}
-		return d.beside(ctx, runAgent, func(ctx context.Context) error { return d.present(ctx, stay) })
+		return d.beside(ctx, "swell-agent.log", runAgent, func(ctx context.Context) error { return d.present(ctx, stay) })
 	})
 }
 
@@ -128,10 +131,18 @@ func (d *demo) present(ctx context.Context, stay bool) error {
 	if !stay {
 		return d.play(ctx, slices.Concat(badRelease, mistake))
 	}
-	fmt.Printf(instructions, d.dir, strings.Join(d.variables(), " "),
-		filepath.Dir(d.programs["swell"]), filepath.Dir(d.programs["kubectl"]))
-	<-ctx.Done()
-	return ctx.Err()
+	return d.beside(ctx, "ui.log", "swell ui --no-open", func(ctx context.Context) error {
+		var address []byte
+		for ; !bytes.HasSuffix(address, []byte("\n")); address, _ = os.ReadFile(d.path("ui.log")) {
+			if !backoff.Sleep(ctx, 50*time.Millisecond) {
+				return ctx.Err()
+			}
+		}
+		fmt.Printf("%s"+instructions, address, d.dir, strings.Join(d.variables(), " "),
+			filepath.Dir(d.programs["swell"]), filepath.Dir(d.programs["kubectl"]))
+		<-ctx.Done()
+		return ctx.Err()
+	})
 }
 
 func (d *demo) play(ctx context.Context, steps []step) error {

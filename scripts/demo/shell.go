@@ -36,10 +36,10 @@ func (d *demo) environment() []string {
 	return append(slices.DeleteFunc(os.Environ(), theirs), d.variables()...)
 }
 
-// beside calls do while a command runs, and ends its context if that exits. The command's output goes to PROGRAM.log.
-func (d *demo) beside(ctx context.Context, command string, do func(context.Context) error) error {
+// beside calls do while a command runs, and ends its context if that exits. Its output goes to the file logName.
+func (d *demo) beside(ctx context.Context, logName, command string, do func(context.Context) error) error {
 	words := strings.Fields(command)
-	log, err := os.Create(d.path(words[0] + ".log"))
+	log, err := os.Create(d.path(logName))
 	if err != nil {
 		return err
 	}

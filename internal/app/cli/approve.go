@@ -120,7 +120,10 @@ func (c *approveCommand) resolveKind(served kube.Served, waiting []*api.Member) 
 }
 
 func (c *approveCommand) print(out io.Writer, m *api.Member, listed []api.HeldRemoval, more bool) {
-	verdict, summary := "approved", plaintext.Line(membership.Held(m))
+	// The condition's message is a count, and then advice, which is of use only while the removals are held.
+	message := plaintext.Line(membership.Held(m))
+	verdict := "approved"
+	summary, _, _ := strings.Cut(message, ":")
 	switch {
 	case c.dryRun:
 		verdict = "held"
@@ -128,8 +131,9 @@ func (c *approveCommand) print(out io.Writer, m *api.Member, listed []api.HeldRe
 		verdict = "kept"
 	}
 	if c.approval.Narrowed() {
-		total, _, _ := strings.Cut(summary, ":")
-		summary = fmt.Sprintf("%d of %s", len(listed), total)
+		summary = fmt.Sprintf("%d of %s", len(listed), summary)
+	} else if c.dryRun {
+		summary = message
 	}
 	fmt.Fprintf(out, "%s %s: %s\n", m.Name, verdict, summary)
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)

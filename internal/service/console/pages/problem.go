@@ -75,7 +75,7 @@ func (f *Frame) fail(w http.ResponseWriter, err error) {
 	case http.StatusForbidden:
 		p.Heading, p.Message = "You may not see this", sentence(strings.TrimPrefix(err.Error(), "forbidden: "))
 		p.Advice = "The hub's RBAC decides. Ask its administrator for the role `view` in the namespace, " +
-			"or for `swell-fleet-view` to see all."
+			"or for `view` and `swell-fleet-view` in all."
 		if p.Choose = f.About != nil && !f.About.Fleet; p.Choose {
 			p.Namespaces, _ = f.querier.Namespaces(ctx) // The form still takes a name.
 		}
