@@ -137,7 +137,7 @@ func holders(d *inspect.Delivery) []string {
 	for _, one := range d.Copies {
 		switch {
 		case one.Member == nil:
-		case one.Member.Health == status.Unhealthy:
+		case one.Member.Health == status.Unhealthy || one.Member.TroubledPods > 0:
 			unhealthy = append(unhealthy, one.Cluster)
 		default:
 			others = append(others, one.Cluster)

@@ -28,8 +28,12 @@ func Shorten(text string, most int) string {
 	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), most)], "?"))
 }
 
-// Trim keeps a trouble within the lengths that an agent sends.
+// Trim keeps a trouble within the lengths that an agent sends. It drops a time that JSON cannot hold.
 func (t *PodTrouble) Trim() {
+	const endOfYear9999 = 253402300799
+	if t.GetSince() < 0 || t.GetSince() > endOfYear9999 {
+		t.Since = 0
+	}
 	t.Pod, t.Container = Shorten(t.GetPod(), 253), Shorten(t.GetContainer(), 63)
 	t.Reason, t.Message = Shorten(t.GetReason(), 64), Shorten(t.GetMessage(), 512)
 }
