@@ -83,9 +83,10 @@ func (p *Process) Twin() *Process {
 // Run runs a program to its end, and returns its exit status and all that it printed.
 func Run(tb testing.TB, name string, args ...string) (status int, output string) {
 	tb.Helper()
+	program := Program(tb, name) // Building it does not count against the time limit.
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, Program(tb, name), args...)
+	cmd := exec.CommandContext(ctx, program, args...)
 	out, err := cmd.CombinedOutput()
 	if exit := (*exec.ExitError)(nil); err != nil && (!errors.As(err, &exit) || ctx.Err() != nil) {
 		tb.Fatalf("%s %v: %v\n%s", name, args, err, out)
