@@ -2,6 +2,7 @@
 
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+IMAGE_PLATFORMS ?= linux/amd64 linux/arm64
 PACKAGES  ?= ./...
 FAULTS    ?= 1000
 CHECKS    ?= 2000
@@ -25,7 +26,8 @@ GO_TEST  = go test -count=1 -timeout=20m
 PROPERTY_PACKAGES = go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PACKAGES) | \
 	awk '/pgregory.net\/rapid/ {print $$1}'
 
-.PHONY: build test test-pull conformance soak properties fuzz bench lint vet generate check-generated dist demo dev clean
+.PHONY: build test test-pull conformance soak properties fuzz bench lint vet generate check-generated check-alerts \
+	dist image demo dev clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./services/...
@@ -69,6 +71,15 @@ generate:
 
 check-generated:
 	scripts/generate --check
+
+# PROMTOOL names one that is installed. Without it one is built, which takes many minutes.
+check-alerts:
+	promtool=$${PROMTOOL:-$$(scripts/tool promtool)} && \
+		$(GO_TEST) -v ./integration/deploy -run '^TestAlertsFire$$' -promtool="$$promtool"
+
+# It writes dist/image, an OCI layout. PUSH=REPOSITORY:TAG also pushes it.
+image:
+	go run ./scripts/image -version '$(VERSION)' -ldflags '$(LDFLAGS)' -push '$(PUSH)' $(IMAGE_PLATFORMS)
 
 dist:
 	scripts/dist '$(VERSION)' '$(LDFLAGS)' $(PLATFORMS)

@@ -5,7 +5,7 @@ joinFile: ""
 # Or the name of a Secret that has it under the key "join".
 joinSecret: ""
 
-# Build it from deployments/Dockerfile, and push it to a registry of yours.
+# `make image PUSH=REPOSITORY:TAG` builds it, and pushes it to a registry of yours.
 image: swell:0.1.0
 imagePullSecrets: []
 

@@ -10,7 +10,8 @@ import (
 	"github.com/swell-io/swell/integration/rig"
 )
 
-// No test builds the image, so these compare the Dockerfile with what it must agree with.
+// No test runs the Dockerfile, so these compare it with what it must agree with. scripts/image has the tests of
+// `make image`.
 
 func TestImageFitsTheModuleAndTheChart(t *testing.T) {
 	dockerfile := read(t, root+"/deployments/Dockerfile")
