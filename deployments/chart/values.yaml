@@ -1,7 +1,7 @@
 # docs/deployment.md and docs/security.md explain these values.
 
 image:
-  # Build it from deployments/Dockerfile, and push it to a registry of yours.
+  # `make image PUSH=REPOSITORY:TAG` builds it, and pushes it to a registry of yours.
   repository: swell
   # The chart's appVersion, if empty.
   tag: ""
@@ -26,15 +26,17 @@ agents:
 
 hub:
   # Secrets with a kubeconfig, for a hub that is not the cluster that runs Swell, such as Karmada's.
-  # Give all or none; the courier's only with deliver. With them the release has no RBAC: see rbac.only.
+  # Give all or none; the courier's only with deliver, and the console's only with the console.
+  # With them the release has no RBAC: see rbac.only.
   kubeconfigSecrets:
     bridge: ""
     binder: ""
     courier: ""
+    console: ""
   kubeconfigKey: kubeconfig
 
   # A hub of the release's own: etcd, an API server, the garbage collector, and the controllers that clear
-  # deleted namespaces and expired Jobs.
+  # deleted namespaces and expired Jobs, and that fill the roles admin, edit and view.
   # A Job gives it the CRDs and the services' rights. It needs deliver.
   bare:
     enabled: false
@@ -90,28 +92,16 @@ rbac:
     bridge: ""
     binder: ""
     courier: ""
+    console: ""
   # The kinds that the binder may claim, and the courier read. A policy that selects another kind fails on it, and says so.
-  templates:
-    - apiGroups: [""]
-      resources: [configmaps, limitranges, namespaces, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, secrets, serviceaccounts, services]
-    - apiGroups: [apps]
-      resources: [daemonsets, deployments, replicasets, statefulsets]
-    - apiGroups: [autoscaling]
-      resources: [horizontalpodautoscalers]
-    - apiGroups: [batch]
-      resources: [cronjobs, jobs]
-    - apiGroups: [networking.k8s.io]
-      resources: [ingresses, networkpolicies]
-    - apiGroups: [policy]
-      resources: [poddisruptionbudgets]
-    - apiGroups: [scheduling.k8s.io]
-      resources: [priorityclasses]
-    - apiGroups: [swell.io]
-      resources: [envelopes, clusterenvelopes]
-  # More of them, such as your custom resources.
+  # With deliver, and unless this or extraTemplates is set, that is every kind, as a wildcard policy needs.
+  # Otherwise the default is the list in files/common-kinds.yaml.
+  # templates: [{apiGroups: [apps], resources: [deployments]}]
+  # Kinds beside those, such as your custom resources.
   extraTemplates: []
-  # Lets it claim roles and their bindings. That takes escalate and bind, which make it an administrator.
-  propagateRoles: false
+  # Lets the binder claim roles and their bindings. That takes escalate and bind, which make it an administrator.
+  # The default is true where it may claim every kind, and false otherwise.
+  # propagateRoles: false
   # Lets it create Secrets in kube-system. It does so once, for swell-digest-key.
   createDigestKey: true
   # With deliver, lets it create and delete Secrets in every namespace. A staged rollout keeps a Secret's earlier content in one.
@@ -176,6 +166,49 @@ courier:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 1Gi}
 
+# The web console and its API: see docs/console.md. It also takes any value of `workload`.
+console:
+  enabled: false
+  # Set one of these two. A Secret with tls.crt and tls.key, with which the console serves HTTPS:
+  tlsSecret: ""
+  # Or an ingress or a load balancer provides TLS, and the console serves plain HTTP:
+  behindProxy: false
+  # Where users reach it, such as https://swell.example.com. With hub.bare it is recorded at the hub, for the commands.
+  url: ""
+  # A Secret whose ca.crt signed the certificate at that URL, unless a public authority did.
+  caSecret: ""
+  # A browser's session is in one replica's memory. With more, an ingress needs sticky sessions.
+  replicas: 1
+  service:
+    type: ClusterIP
+    # If 0, it is 443 with tlsSecret and 80 without.
+    port: 0
+    annotations: {}
+  # An Ingress for the host of `url`.
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+    # The Secret with its certificate. If empty, the ingress controller uses its default one.
+    tlsSecret: ""
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 2Gi}
+
+# Lets each of the release's pods be reached only by those of its other pods that need it, and by the peers below.
+networkPolicy:
+  enabled: false
+  # Each is a list of peers as in a NetworkPolicy's `from`, or the word "anywhere". An empty list admits nobody.
+  from:
+    # Metrics and probes. The default is every pod of the cluster.
+    metrics: [{namespaceSelector: {}}]
+    # Other clients of the chart's NATS. `kubectl port-forward` needs no entry.
+    nats: []
+    # These three authenticate their callers, who are mostly outside the cluster.
+    hub: anywhere
+    agents: anywhere
+    console: anywhere
+
 nats:
   # An external NATS: one URL, or several joined by commas. If empty, the chart runs a cluster.
   url: ""
@@ -192,6 +225,8 @@ nats:
     matcher: {}
     binder: {}
     courier: {}
+    # It needs the permissions of the user cli.
+    console: {}
 
   # Three nodes with JetStream, which give each user its part of files/nats-permissions.conf.
   cluster:

@@ -45,6 +45,8 @@ func checkAgentChart(hub *release, member *rig.Hub) {
 	member.AwaitGone("ConfigMap", "team/one")
 	_, err = member.Kubectl("--as", "system:serviceaccount:narrow:agent", "-n", "default", "get", "secrets")
 	rig.Must(t, rig.Want("the agent may read other namespaces", err == nil, false))
+	awaitAllowed(t, member, "system:serviceaccount:narrow:agent", true, "get pods --subresource log -n team", "list events -n team")
+	awaitAllowed(t, member, "system:serviceaccount:swell-system:swell-agent", true, "get pods --subresource log -A", "list events -A")
 	narrow.Stop()
 }
 

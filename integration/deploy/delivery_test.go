@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/swell-io/swell/integration/rig"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/testing/testhub"
 )
 
@@ -39,6 +40,28 @@ func checkDelivery(hub *rig.Hub, east *rig.Member, namespace string) {
 	hub.AwaitGone(rig.Bindings, web+"-deployment")
 }
 
+// checkWildcard has one policy deliver an application with a CRD, a custom resource and roles.
+func checkWildcard(hub *rig.Hub, east *rig.Member) {
+	const labels = "labels: {app.kubernetes.io/instance: store}"
+	const rbac, widgets = "apiVersion: rbac.authorization.k8s.io/v1", "Widget.example.com"
+	hub.Create(rig.Namespace("store"),
+		`{apiVersion: policy.karmada.io/v1alpha1, kind: ClusterPropagationPolicy, metadata: {name: store}, spec: {placement: {},
+			resourceSelectors: [{apiVersion: "*", kind: "*", namespace: store}, {apiVersion: "*", kind: "*", labelSelector: {matchLabels: {app.kubernetes.io/instance: store}}}]}}`,
+		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com, `+labels+`}, spec: {
+			group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true,
+			subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`,
+		`{`+rbac+`, kind: ClusterRole, metadata: {name: store, `+labels+`}, rules: [{apiGroups: [""], resources: [pods], verbs: [delete]}]}`,
+		`{`+rbac+`, kind: RoleBinding, metadata: {namespace: store, name: store}, roleRef: {kind: ClusterRole, name: store}}`)
+	hub.Resource(widgets, "")
+	hub.Create(`{apiVersion: example.com/v1, kind: Widget, metadata: {namespace: store, name: one}, spec: {size: 1}}`)
+	east.Await(clusterRoles, "store", "rules.0.verbs.0", "delete")
+	east.Await("RoleBinding.rbac.authorization.k8s.io", "store/store", "roleRef.name", "store")
+	east.Await(widgets, "store/one", "spec.size", "1")
+	hub.Await(rig.Bindings, "store/one-widget", rig.Condition("FullyApplied", "status"), "True")
+	hub.Delete(widgets, "store/one")
+	east.AwaitGone(widgets, "store/one")
+}
+
 // checkPurge has the courier take its finalizer off the Cluster. The namespace holds a Deployment.
 func checkPurge(t *testing.T, hub *rig.Hub, east *rig.Member, namespace string) {
 	t.Helper()
@@ -52,14 +75,22 @@ func checkPurge(t *testing.T, hub *rig.Hub, east *rig.Member, namespace string) 
 func checkBareHub(t *testing.T, r *release, east *rig.Member) {
 	t.Helper()
 	values := []string{"--values", "testdata/bare.yaml", "--set", "nats.url=" + rig.StartNATS(t, 1).URL}
+	r.install(append(values, "--set", "console.enabled=false")...)
+	first := r.secret("swell-hub")
+	certificate := newCertificate(t)
+	r.createSecret("console-tls", certificate)
 	r.install(values...)
 	credentials := r.secret("swell-hub")
+	for key, text := range first {
+		rig.Must(t, rig.Want("turning the console on keeps "+key, strings.HasPrefix(credentials[key], text), true))
+	}
 	r.install(values...)
 	rig.Must(t, rig.Want("an upgrade keeps the credentials", maps.Equal(credentials, r.secret("swell-hub")), true))
 	rig.Must(t, rig.Want("the binder has rights outside its hub", r.hub.Has("ClusterRoleBinding.rbac.authorization.k8s.io", r.namespace+":swell-binder"), false))
 
 	r.launch()
 	rig.Must(t, rig.Want("pods", len(r.pods), 9))
+	r.checkNetworkPolicies("hub:6443")
 	r.awaitProbes(r.pods[slices.IndexFunc(r.pods, func(p *pod) bool { return p.container.Name == "kube-apiserver" })])
 	r.runJob()
 	r.awaitProbes(r.pods...)
@@ -77,7 +108,14 @@ func checkBareHub(t *testing.T, r *release, east *rig.Member) {
 	hub := rig.Wrap(t, server)
 	east.Join(hub)
 	checkDelivery(hub, east, "from-bare")
+	checkWildcard(hub, east)
 	r.checkQuiet()
+	hub.Await("ConfigMap", api.ConsoleLocation.Path(), "data.url", "https://swell.example.com")
+	hub.Await("ConfigMap", api.ConsoleLocation.Path(), `data.ca\.crt`, certificate["ca.crt"])
+	checkConsoleRights(t, hub, "swell-console")
+	for _, role := range []string{"admin", "edit", "view"} {
+		hub.Await(clusterRoles, role, `rules.#(resources.0=="resourcebindings").verbs.0`, "get")
+	}
 
 	hub.Create(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: litter, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: gone, uid: gone}]}}`)
 	hub.Delete("Namespace", "from-bare")

@@ -48,6 +48,9 @@ func TestReleases(t *testing.T) {
 
 		r.run()
 		rig.Must(t, rig.Want("pods", len(r.pods), 11))
+		r.checkNetworkPolicies("courier:8443", "console:8443")
+		r.checkConsoleObjects()
+		prometheus := r.startPrometheus()
 		east := rig.NewMember(t, "east", member)
 		east.Join(r.hub)
 		r.checkLifecycle("grouped")
@@ -55,12 +58,17 @@ func TestReleases(t *testing.T) {
 		checkDelivery(r.hub, east, "delivered")
 		r.checkDeliveryRefusals()
 		r.checkMonitoring()
+		prometheus.checkDashboard()
 		ca := write(t, t.TempDir(), "ca.crt", certificate["ca.crt"])
 		r.checkCommands("east", ca, "grouped")
+		prometheus.checkAlerts(func(command string) {
+			rig.Swell(t, command, "--nats-url", r.natsURL("admin"), "--nats-prefix", "east", "--nats-ca", ca)
+		})
 		checkPurge(t, r.hub, east, "grouped")
 		checkAgentChart(r, rig.Wrap(t, member))
 		r.checkQuiet()
 		r.checkNATSRefusals("east", ca)
+		r.checkMemberQuestions("east", ca)
 	})
 
 	t.Run("bare hub", func(t *testing.T) { checkBareHub(t, newRelease(t, hub, "bare"), rig.NewMember(t, "east", member)) })

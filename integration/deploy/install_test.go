@@ -38,12 +38,13 @@ func TestInstall(t *testing.T) {
 
 	t.Log("a policy for everything takes none of what was installed")
 	dir := t.TempDir()
-	up := rig.Start(t, "swell", "up", "--deliver", "--kubeconfig", hub.Kubeconfig, "--data-dir", dir,
-		"--skipped-propagating-namespaces=kube-system")
 	hub.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: mine}}`,
 		rig.ConfigMap("kube-public", "mine"),
 		`{apiVersion: policy.karmada.io/v1alpha1, kind: ClusterPropagationPolicy, metadata: {name: all},
 			spec: {resourceSelectors: [{apiVersion: "*", kind: "*"}]}}`)
+	// It starts after the policy exists, so that it has decided on every object once it has caught up.
+	up := rig.Start(t, "swell", "up", "--deliver", "--kubeconfig", hub.Kubeconfig, "--data-dir", dir,
+		"--skipped-propagating-namespaces=kube-system")
 	hub.Await(rig.ClusterBindings, "mine-clusterrole", "spec.resource.name", "mine")
 	hub.Await(rig.Bindings, "kube-public/mine-configmap", "spec.resource.name", "mine")
 	up.AwaitOutput("caught up")

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/swell-io/swell/integration/rig"
+	"github.com/swell-io/swell/internal/infra/broker"
 )
 
 // checkCommands runs the commands that read as the user cli, and those that change the log as admin.
@@ -44,6 +45,22 @@ func (r *release) checkCommands(prefix, ca, namespace string) {
 	r.hub.Await(rig.Bindings, namespace+"/late-configmap", rig.Holder, "all")
 }
 
+// checkMemberQuestions sees that the user cli may ask about a member, and the user courier answer.
+func (r *release) checkMemberQuestions(prefix, ca string) {
+	r.t.Helper()
+	connect := func(user string) *nats.Conn {
+		conn, err := nats.Connect(r.natsURL(user), nats.RootCAs(ca), nats.Timeout(rig.Patience), broker.Inbox(prefix, user))
+		rig.Must(r.t, err)
+		r.t.Cleanup(conn.Close)
+		return conn
+	}
+	courier := connect("courier")
+	_, err := courier.Subscribe(prefix+".member.unjoined", func(m *nats.Msg) { _ = m.Respond(m.Data) })
+	rig.Must(r.t, errors.Join(err, courier.FlushTimeout(rig.Patience)))
+	_, err = connect("cli").Request(prefix+".member.unjoined", nil, rig.Patience)
+	rig.Must(r.t, err)
+}
+
 // checkNATSRefusals tries each subject as every user whom it is not for. P stands for the prefix.
 func (r *release) checkNATSRefusals(prefix, ca string) {
 	r.t.Helper()
@@ -63,7 +80,8 @@ func (r *release) checkNATSRefusals(prefix, ca string) {
 		"P.gap":                                    "matcher",
 		"P.refusal":                                "bridge matcher",
 		"P.query.0":                                "cli",
-		"_INBOX.P.cli.a":                           "matcher",
+		"P.member.east":                            "cli",
+		"_INBOX.P.cli.a":                           "matcher courier",
 		"_INBOX.P.binder.a":                        "",
 		"$JS.API.STREAM.CREATE.P_events":           services + " admin",
 		"$JS.API.STREAM.PURGE.P_events":            "bridge",
@@ -87,7 +105,7 @@ func (r *release) checkNATSRefusals(prefix, ca string) {
 		"_INBOX.P.bridge.>": "bridge", "_INBOX.P.matcher.>": "matcher", "_INBOX.P.binder.>": "binder", "_INBOX.P.cli.>": "cli admin",
 		"P.query.0": "matcher", "P.gap": "bridge courier", "P.lease.bridge": "bridge", "P.lease.matcher": "matcher",
 		"_INBOX.P.courier.>": "courier", "P.lease.courier": "courier", "P.refusal": "bridge matcher",
-		"P.agent.*.*.up": "courier",
+		"P.agent.*.*.up": "courier", "P.member.*": "courier",
 	}
 
 	prefixed := strings.NewReplacer("P.", prefix+".", "P_", prefix+"_")

@@ -41,6 +41,14 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{`hub: {bare: {etcd: {replicas: 2}}}`, "/hub/bare/etcd/replicas"},
 		{`nats: {auth: {bridge: {credsSecret: creds}}}`, "give nats.url"},
 		{`nats: {streamReplicas: 5}`, "three nodes"},
+		{`console: {enabled: true}`, "set console.tlsSecret, or set console.behindProxy"},
+		{`console: {enabled: true, behindProxy: true, ingress: {enabled: true}}`, "takes its host from console.url"},
+		{`console: {enabled: true, behindProxy: true, url: "https://a/b", ingress: {enabled: true}}`, "without a path"},
+		{`console: {enabled: true, behindProxy: true, caSecret: ca}`, "set that too"},
+		{`console: {url: "http://swell.example.com"}`, "/console/url"},
+		{`{console: {enabled: true, behindProxy: true}, hub: {kubeconfigSecrets: {bridge: a, binder: b}}}`, "both the bridge and the console"},
+		{`settings: {console-address: ":80"}`, "/settings/console-address"},
+		{`networkPolicy: {from: {hub: everywhere}}`, "/networkPolicy/from/hub"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			out, err := rig.Helm(t, "template", chart, "--values", write(t, dir, "values.yaml", c.values))
@@ -49,6 +57,22 @@ func TestBadValuesAreRefused(t *testing.T) {
 			}
 			wantText(t, out, c.want)
 		})
+	}
+}
+
+// An upgrade must not widen the rights of a release whose values have narrowed them.
+func TestOnlyTheDefaultsOfDeliveryReachEveryKind(t *testing.T) {
+	const everyKind, roles = "resources: [\"*\"]\n    verbs: [get, patch]", "escalate"
+	for values, want := range map[string][2]bool{
+		`{}`:            {false, false},
+		`deliver: true`: {true, true},
+		`{deliver: true, rbac: {propagateRoles: false}}`:                              {true, false},
+		`{deliver: true, rbac: {templates: []}}`:                                      {false, false},
+		`{deliver: true, rbac: {extraTemplates: [{apiGroups: [a], resources: [b]}]}}`: {false, false},
+	} {
+		out, err := rig.Helm(t, "template", chart, "--values", write(t, t.TempDir(), "values.yaml", values))
+		rig.Must(t, err)
+		rig.Must(t, rig.Want(values, [2]bool{strings.Contains(out, everyKind), strings.Contains(out, roles)}, want))
 	}
 }
 

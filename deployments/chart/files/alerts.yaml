@@ -71,6 +71,12 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "{{ $value }} objects cannot be bound or delivered."}
+      - alert: SwellObjectsUnhealthy
+        # Held and unknown objects have their own alerts: SwellRemovalsHeld, SwellRolloutStopped, SwellMemberUnreachable.
+        expr: sum by (job, health) (swell_matcher_objects_by_health{health=~"unhealthy|stuck|drifting"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} objects are {{ $labels.health }}."}
       - alert: SwellObjectsPending
         expr: sum by (job) (swell_matcher_pending_objects) > 0 unless on (job) swell_paused == 1
         for: 1h

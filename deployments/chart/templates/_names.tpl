@@ -8,8 +8,14 @@
 {{- end -}}
 {{- end -}}
 
+{{/*
+"true" if the console runs, and empty if not. An upgrade with --reuse-values has no value `console` at all, and the
+parentheses allow for that.
+*/}}
+{{- define "swell.hasConsole" }}{{ if (.Values.console).enabled }}true{{ end }}{{ end }}
+
 {{/* The services that run, with spaces between them. */}}
-{{- define "swell.roles" }}bridge matcher binder{{ if .Values.deliver }} courier{{ end }}{{ end }}
+{{- define "swell.roles" }}bridge matcher binder{{ if .Values.deliver }} courier{{ end }}{{ if include "swell.hasConsole" . }} console{{ end }}{{ end }}
 
 {{/* Those of them that talk to the hub. */}}
 {{- define "swell.hubRoles" }}{{ include "swell.roles" . | replace " matcher" "" }}{{ end }}

@@ -2,6 +2,7 @@
 {{- define "swell.rbac" -}}
 {{- $root := .root }}
 {{- $name := include "swell.name" $root }}
+{{- $values := set (deepCopy $root.Values) "rbac" (include "swell.rbacValues" $root | fromYaml) }}
 {{- range $role := include "swell.hubRoles" $root | splitList " " }}
 {{- /* Releases in different namespaces may have one name. */}}
 {{- $global := printf "%s:%s-%s" $root.Release.Namespace $name $role }}
@@ -18,7 +19,7 @@ kind: {{ $kind }}
 metadata:
   {{- toYaml $metadata | nindent 2 }}
 rules:
-  {{- include (printf "swell.%s.%s" $role $rules) $root.Values | trim | nindent 2 }}
+  {{- include (printf "swell.%s.%s" $role $rules) $values | trim | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
@@ -28,6 +29,23 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ quote
 subjects: [{{ toJson $subject }}]
 {{- end }}
 {{- end }}
+{{- end -}}
+
+{{/* The value rbac as YAML, with the defaults of templates and propagateRoles filled in. Takes the root. */}}
+{{- define "swell.rbacValues" -}}
+{{- $rbac := deepCopy .Values.rbac -}}
+{{- $listed := kindIs "slice" $rbac.templates -}}
+{{- /* Wildcards select only with deliver. That needs a hub without pods or Karmada, so "*" opens no pods/exec or clusters/proxy. */ -}}
+{{- $everything := and .Values.deliver (not $listed) (empty $rbac.extraTemplates) -}}
+{{- if $everything -}}
+  {{- $_ := set $rbac "templates" (list (dict "apiGroups" (list "*") "resources" (list "*"))) -}}
+{{- else if not $listed -}}
+  {{- $_ := set $rbac "templates" (.Files.Get "files/common-kinds.yaml" | fromYamlArray) -}}
+{{- end -}}
+{{- if not (kindIs "bool" $rbac.propagateRoles) -}}
+  {{- $_ := set $rbac "propagateRoles" $everything -}}
+{{- end -}}
+{{- toYaml $rbac -}}
 {{- end -}}
 
 {{/* Each of the following takes the values. A service's rules hold everywhere, and its systemRules in kube-system. */}}
@@ -217,6 +235,33 @@ subjects: [{{ toJson $subject }}]
   resourceNames: [swell-probe]
   verbs: [get, delete]
 {{- end }}
+{{- end }}
+
+{{- define "swell.console.rules" }}
+# The hub says who a caller is, and what the caller may read.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+# To find the namespaces that a caller may see.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list]
+# Its UID tells one hub from another.
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: [kube-system]
+  verbs: [get]
+{{- end }}
+
+{{- define "swell.console.systemRules" }}
+# It has the authority of users' client certificates.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [extension-apiserver-authentication]
+  verbs: [get]
 {{- end }}
 
 {{- define "swell.rivalRules" }}

@@ -9,11 +9,16 @@
 {{- end -}}
 {{- $ca := $all.nats.caSecret | default (ternary "" $all.nats.cluster.tlsSecret (ne $all.nats.url "")) -}}
 {{- $gateway := and $all.agents.url (eq .role "courier") -}}
+{{- $console := ternary $all.console dict (eq .role "console") -}}
+{{- /* The console reads the log as the commands do. */ -}}
+{{- $natsUser := ternary "cli" .role (eq .role "console") -}}
 {{- /* Each flag that names a file, with the Secret and the key that hold it. */ -}}
 {{- $files := dict -}}
 {{- range $flag, $source := dict
   "kubeconfig" $kubeconfig
   "agent-ca" (list (and $gateway $all.agents.caSecret) "ca.crt")
+  "console-tls-cert" (list $console.tlsSecret "tls.crt")
+  "console-tls-key" (list $console.tlsSecret "tls.key")
   "nats-ca" (list $ca "ca.crt")
   "nats-creds" (list $auth.credsSecret "nats.creds")
   "nats-nkey" (list $auth.nkeySecret "nats.nk")
@@ -40,13 +45,20 @@ spec:
         - --config=/etc/swell/settings.yaml
         - --http-address=:8080
         - --nats-prefix={{ $all.nats.prefix }}
+        {{- if $console }}
+        - --console-address=:8443
+        {{- if $console.behindProxy }}
+        - --console-behind-proxy
+        {{- end }}
+        {{- else }}
         - --nats-replicas={{ $all.nats.streamReplicas }}
         - --shard-count={{ $all.layout.shards }}
         - --dedicated-kinds={{ join "," $all.layout.dedicatedKinds }}
+        {{- end }}
         {{- if and $all.deliver (eq .role "bridge") }}
         - --deliver
         {{- end }}
-        {{- if and $all.shadow (ne .role "matcher") }}
+        {{- if and $all.shadow (has .role (list "bridge" "binder")) }}
         - --shadow
         {{- end }}
         {{- if $gateway }}
@@ -74,9 +86,9 @@ spec:
         {{- else }}
         - name: NATS_PASSWORD
           valueFrom:
-            secretKeyRef: {name: {{ include "swell.natsPasswords" .root | quote }}, key: {{ .role }}}
+            secretKeyRef: {name: {{ include "swell.natsPasswords" .root | quote }}, key: {{ $natsUser }}}
         - name: SWELL_NATS_URL
-          value: {{ include "swell.natsURLs" (list .root (printf "%s:$(NATS_PASSWORD)" .role) 4222) | quote }}
+          value: {{ include "swell.natsURLs" (list .root (printf "%s:$(NATS_PASSWORD)" $natsUser) 4222) | quote }}
         {{- end }}
         {{- with $auth.tokenSecret }}
         - name: SWELL_NATS_TOKEN
@@ -88,6 +100,8 @@ spec:
         - {name: http, containerPort: 8080}
         {{- if $gateway }}
         - {name: agents, containerPort: 8443}
+        {{- else if $console }}
+        - {name: console, containerPort: 8443}
         {{- end }}
       # Not /healthz, which fails while the data folder is full. A restart frees no room.
       livenessProbe:

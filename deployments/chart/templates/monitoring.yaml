@@ -10,7 +10,7 @@ spec:
     matchLabels:
       {{- include "swell.selector" . | nindent 6 }}
     matchExpressions:
-      - {key: app.kubernetes.io/component, operator: In, values: [bridge, matcher, binder, courier]}
+      - {key: app.kubernetes.io/component, operator: In, values: [bridge, matcher, binder, courier{{ if include "swell.hasConsole" . }}, console{{ end }}]}
   podMetricsEndpoints:
     - {port: http, path: /metrics}
 {{- end }}

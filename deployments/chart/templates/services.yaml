@@ -26,7 +26,7 @@ spec:
     - {name: http, port: 8080}
 {{- range $role := include "swell.roles" . | splitList " " }}
 {{- $groups := dict "main" dict }}
-{{- if ne $role "courier" }}
+{{- if not (has $role (list "courier" "console")) }}
 {{- include "swell.checkGroups" (list $ $role) }}
 {{- $groups = (index $.Values $role).groups }}
 {{- end }}

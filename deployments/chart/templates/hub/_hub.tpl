@@ -21,6 +21,10 @@ app.kubernetes.io/component: {{ index . 1 }}
 metadata:
   labels:
     {{- $selector | nindent 4 }}
+  {{- if and (eq (index . 1) "hub") (include "swell.hasConsole" $root) }}
+  # An API server reads its tokens only when it starts. This restarts it when the console's is added.
+  annotations: {swell.io/console-token: "true"}
+  {{- end }}
 spec:
   automountServiceAccountToken: false
   {{- include "swell.podBasics" (dict "root" $root "values" $root.Values.hub.bare "selector" $selector) | nindent 2 }}

@@ -1,6 +1,7 @@
 {{- if .Values.hub.bare.enabled }}
 {{- $values := .Values.hub.bare.setup }}
-{{- $users := dict "bridge" "swell-bridge" "binder" "swell-binder" "courier" "swell-courier" }}
+{{- $users := dict "bridge" "swell-bridge" "binder" "swell-binder" "courier" "swell-courier" "console" "swell-console" }}
+{{- $console := ternary .Values.console dict (eq (include "swell.hasConsole" .) "true") }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -25,11 +26,22 @@ spec:
         - name: crds
           {{- include "swell.image" . | nindent 10 }}
           command: [/usr/local/bin/swell]
-          args: [install, --kubeconfig=/etc/hub/admin.conf]
+          args:
+            - install
+            - --kubeconfig=/etc/hub/admin.conf
+            {{- with $console.url }}
+            - {{ printf "--console-url=%s" . | quote }}
+            {{- end }}
+            {{- if $console.caSecret }}
+            - --console-ca=/etc/console/ca.crt
+            {{- end }}
           resources: {{ toJson $values.resources }}
           {{- include "swell.containerSecurity" . | nindent 10 }}
           volumeMounts:
             - {name: credentials, mountPath: /etc/hub, readOnly: true}
+            {{- if $console.caSecret }}
+            - {name: console, mountPath: /etc/console, readOnly: true}
+            {{- end }}
         - name: rights
           image: {{ quote $values.image }}
           command: [kubectl]
@@ -47,4 +59,12 @@ spec:
             sources:
               - configMap: {name: {{ include "swell.name" . }}-hub-setup}
         - {name: scratch, emptyDir: {}}
+        {{- with $console.caSecret }}
+        - name: console
+          projected:
+            sources:
+              - secret:
+                  name: {{ quote . }}
+                  items: [{key: ca.crt, path: ca.crt}]
+        {{- end }}
 {{- end }}
