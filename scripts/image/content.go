@@ -86,10 +86,11 @@ func base(license []byte) []entry {
 	for _, path := range []string{"etc", "etc/ssl", "etc/ssl/certs", "usr", "usr/local", binDir} {
 		entries = append(entries, entry{path: path, mode: 0o755})
 	}
+	account := fmt.Appendf(nil, "swell:x:%d:%[1]d::/data:/sbin/nologin\n", user)
 	return append(entries,
 		entry{path: "data", mode: 0o755, owner: user},
 		entry{path: "LICENSE", mode: 0o644, content: license},
-		entry{path: "etc/passwd", mode: 0o644, content: fmt.Appendf(nil, "swell:x:%d:%[1]d::/data:/sbin/nologin\n", user)},
+		entry{path: "etc/passwd", mode: 0o644, content: account},
 		entry{path: "etc/group", mode: 0o644, content: fmt.Appendf(nil, "swell:x:%d:\n", user)},
 		entry{path: "etc/ssl/certs/ca-certificates.crt", mode: 0o644, content: authorities()},
 	)

@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"context"
+	"errors"
 	"io"
 	"log"
 	"net/http/httptest"
@@ -82,7 +83,7 @@ func walk(t *testing.T, image v1.Image, visit func(*tar.Header, []byte)) {
 	defer flat.Close()
 	for files := tar.NewReader(flat); ; {
 		header, err := files.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return
 		}
 		rig.Must(t, err)

@@ -65,7 +65,7 @@ type Console struct {
 func NewConsole(address, caFile string) (*Console, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || u.User != nil || strings.ContainsAny(address, "?#") {
-		return nil, errors.New("--console-url: write it as https://HOST or https://HOST:PORT, without a user or a query")
+		return nil, errors.New("--console-url: write it as https://HOST[:PORT], without a user or a query")
 	}
 	ip, _ := netip.ParseAddr(u.Hostname()) // A name gives the zero address, which is not on loopback.
 	local := ip.IsLoopback() || u.Hostname() == "localhost"

@@ -20,7 +20,8 @@ func Attach(ctx context.Context, s *settings.Settings) (log *eventlog.Log, detac
 	}
 	// `swell up` stops its NATS while the disk is full, and so cannot say that itself.
 	if full := disk.CheckRoom(s.DataDir); full != nil {
-		return nil, nil, errors.New(datafolder.Describe(s.DataDir, full) + "; a running `swell up` then goes on by itself")
+		return nil, nil, errors.New(datafolder.Describe(s.DataDir, full) +
+			"; a running `swell up` then goes on by itself")
 	}
 	return nil, nil, err
 }
