@@ -56,7 +56,7 @@ func (k *catalogLeader) enforceRetention(ctx context.Context) error {
 		slog.Warn("someone has purged the log's newest baseline; listing everything again")
 	case last < 0 || k.complete[last].GetBaseline().GetStart() != start:
 		return k.completeBaseline(ctx, start)
-	case !r.due(now.Sub(k.complete[last].Time), k.growth):
+	case !r.due(now.Sub(k.complete[last].Time), k.growth, now.Sub(status.Events.Newest)):
 		return nil
 	}
 	k.growth.since = 0
@@ -80,8 +80,13 @@ func (r Retention) mayDrop(s eventlog.Status, next event.Entry, now time.Time) b
 
 // due reports whether to begin a new baseline. The log must first have grown by more than the last baseline's size, or
 // a limit that is too low would have the hub listed without end.
-func (r Retention) due(age time.Duration, g growth) bool {
-	return r.Age != 0 && age > r.Age/2 || r.Bytes != 0 && g.since > max(g.baseline, r.Bytes/4)
+//
+// Deciding and delivery pause while a baseline lists policies, bindings and copies. So one that is due only by age waits
+// for a moment in which the log has been idle, but not for ever.
+func (r Retention) due(age time.Duration, g growth, idle time.Duration) bool {
+	const quiet = 10 * time.Second
+	byAge := age > r.Age/2 && idle >= quiet || age > r.Age/2+r.Age/8
+	return r.Age != 0 && byAge || r.Bytes != 0 && g.since > max(g.baseline, r.Bytes/4)
 }
 
 // growth follows the log's size, in bytes: of the newest baseline, and of what has come since.

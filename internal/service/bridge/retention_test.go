@@ -30,9 +30,22 @@ func TestRetention(t *testing.T) {
 		baseline := event.Entry{Event: (&event.Baseline{Start: 1}).Event(), Position: 101, Time: now.Add(-c.age)}
 		n := 100 + c.since
 		status := eventlog.Status{Events: eventlog.Span{First: 1, Last: n + 1, Messages: n, Bytes: 6 * n}, Decisions: eventlog.Span{Bytes: 4 * n}}
-		if due, drop := c.Retention.due(c.age, estimate(status, []event.Entry{baseline})), c.mayDrop(status, baseline, now); due != c.due || drop != c.drop {
+		if due, drop := c.Retention.due(c.age, estimate(status, []event.Entry{baseline}), time.Minute), c.mayDrop(status, baseline, now); due != c.due || drop != c.drop {
 			t.Errorf("%s: got due %v and drop %v", name, due, drop)
 		}
+	}
+}
+
+func TestABaselineWaitsForAnIdleLog(t *testing.T) {
+	r := Retention{Age: 8 * time.Hour, Bytes: 4000}
+	if r.due(4*time.Hour+time.Minute, growth{}, time.Second) {
+		t.Error("a baseline began by age while the log was busy")
+	}
+	if !r.due(5*time.Hour+time.Minute, growth{}, time.Second) {
+		t.Error("a log that is always busy got no baseline")
+	}
+	if !r.due(0, growth{since: 1001}, time.Second) {
+		t.Error("a baseline that is due by size waited")
 	}
 }
 
