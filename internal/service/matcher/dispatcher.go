@@ -181,7 +181,7 @@ func (d *dispatcher) dispatch(v workSource, w *event.Work, c class, now time.Tim
 		}
 		work = d.begin(at, what, delay, now)
 		if need, found := d.awaitedNeed(at, w); found && work.phase != resting {
-			d.restFor(work, need, now)
+			d.restFor(work, need, c, now)
 		}
 		if work.phase == resting {
 			return

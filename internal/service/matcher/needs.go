@@ -14,18 +14,20 @@ import (
 // to be told to wait and be sent again. Instead it rests while the dependency is on its way. This only saves requests:
 // the agent still checks the dependencies.
 
-// longestRest ends the rest of works that need each other, or of one whose dependency is stuck.
-const longestRest = 5 * time.Second
+// longestRest ends the rest of a work whose dependency is stuck. In bulk, a dependency may long wait for its turn.
+var longestRest = [...]time.Duration{live: 2 * time.Second, bulk: 2 * time.Minute}
 
 // awaitedNeed returns a dependency of a work that is about to reach the member.
-func (d *dispatcher) awaitedNeed(at address, w *event.Work) (need address, found bool) {
+func (d *dispatcher) awaitedNeed(at address, w *event.Work) (need object.Key, found bool) {
 	if w.GetVerb() != event.Work_VERB_APPLY || w.GetSeenDigest() == w.GetDigest() {
-		return address{}, false
+		return object.Key{}, false
 	}
 	x := d.core.Index
 	for _, prerequisite := range w.GetNeeds() {
 		key := prerequisite.GetRef().Key()
-		if key.Name == "" || key == at.key {
+		// Works that need each other must not all rest.
+		own := d.inflight[key][at.cluster]
+		if key.Name == "" || key == at.key || own != nil && own.need != (object.Key{}) {
 			continue
 		}
 		if copied := x.Copy(key, at.cluster); copied.GetObserved().Live() || copied.GetWorkResult() != nil {
@@ -33,10 +35,10 @@ func (d *dispatcher) awaitedNeed(at address, w *event.Work) (need address, found
 		}
 		if d.hasTask(key) || d.startsWith(index.Dirty(key.Kind), index.DirtyPlace(key), key) ||
 			d.startsWith(index.PendingWork(at.cluster), index.PendingWorkPlace(at.cluster, key), key) {
-			return address{key, at.cluster}, true
+			return key, true
 		}
 	}
-	return address{}, false
+	return object.Key{}, false
 }
 
 func (d *dispatcher) startsWith(r index.Range, from index.Place, key object.Key) bool {
@@ -47,10 +49,10 @@ func (d *dispatcher) startsWith(r index.Range, from index.Place, key object.Key)
 }
 
 // restFor has a work rest until a dependency has arrived, or will not.
-func (d *dispatcher) restFor(work *inflightWork, need address, now time.Time) {
-	d.move(work, resting, now.Add(longestRest))
-	work.need = need.key
-	d.needed[need.key] = append(d.needed[need.key], work)
+func (d *dispatcher) restFor(work *inflightWork, need object.Key, c class, now time.Time) {
+	d.move(work, resting, now.Add(longestRest[c]))
+	work.need = need
+	d.needed[need] = append(d.needed[need], work)
 }
 
 // stopResting is for a work that leaves the phase resting.
@@ -67,11 +69,12 @@ func (d *dispatcher) stopResting(work *inflightWork) {
 	work.need = object.Key{}
 }
 
-// wakeUsers takes in a verdict that needs no write. It ends the rests for that key, except in the members where its own
-// work has yet to be tried.
-func (d *dispatcher) wakeUsers(v *core.Verdict) {
+// wakeUsers ends the rests for a verdict's key in the members that have it. If no write of its binding is about to be
+// made, it also ends them wherever the key has no work that has yet to be tried.
+func (d *dispatcher) wakeUsers(v *core.Verdict, writing bool) {
 	for _, work := range slices.Clone(d.needed[v.Key]) {
-		if c := v.Delivery.Copy(work.cluster); c == nil || !isOnItsWay(c) {
+		c := v.Delivery.Copy(work.cluster)
+		if arrived := c != nil && c.Observed.Live(); arrived || !writing && (c == nil || !isOnItsWay(c)) {
 			d.move(work, queued, time.Time{})
 		}
 	}

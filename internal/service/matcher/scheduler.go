@@ -31,6 +31,8 @@ type scheduler struct {
 	traces     *traces
 	// statusWrites has the last write of each status that has changed lately.
 	statusWrites *simplelru.LRU[object.Key, statusWrite]
+	// deferred are the tasks whose first status waits for the rest of the bulk work.
+	deferred map[*task]bool
 
 	tasks   map[object.Key]*task
 	unsaved []*task
@@ -62,7 +64,7 @@ func newScheduler(
 	verdicts := newVerdictCache(c)
 	s := &scheduler{
 		core: c, config: config, timing: timing, send: send, sweeping: true,
-		verdicts: verdicts, traces: newTraces(),
+		verdicts: verdicts, traces: newTraces(), deferred: map[*task]bool{},
 		tasks: map[object.Key]*task{}, lanes: map[laneID]*lane{}, awaited: map[object.Key]*task{},
 		resting: btree.NewG(16, func(a, b *task) bool {
 			return a.wakeAt.Before(b.wakeAt) || a.wakeAt.Equal(b.wakeAt) && a.key.Compare(b.key) < 0
@@ -255,6 +257,7 @@ func (s *scheduler) advance(now time.Time) time.Time {
 	}
 	budget := decisionsPerStep
 	for ; budget > 0; budget-- {
+		s.releaseStatuses()
 		t := s.next()
 		if t == nil {
 			break

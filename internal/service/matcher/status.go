@@ -1,11 +1,13 @@
 package matcher
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/engine/delivery"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 )
 
@@ -15,10 +17,13 @@ import (
 // A status that the next moment would replace is held back first:
 //
 //	The key                                                  Its status waits
-//	has work on its way, or its lane is busy                 shortHold
-//	is bulk work with a new binding, which has no status     until its copies are applied, but at most longHold
+//	has work on its way                                      until afterWork past its end, but at most shortHold
+//	and is bulk work whose new binding has no status yet     until the bulk work is delivered, but at most longHold
+//	is in a busy lane                                        shortHold
 const (
 	shortHold, longHold = 250 * time.Millisecond, 30 * time.Second
+	// afterWork is about how long a member's controller takes to give a copy its first status.
+	afterWork = 50 * time.Millisecond
 	// busyLane is how many outstanding decisions show that a status would have to queue anyway.
 	busyLane = 16
 
@@ -33,8 +38,13 @@ type statusPace struct {
 	at time.Time // When the status is next looked at; zero for now.
 	// heldSince is when a hold began; zero if there has been none since the last write.
 	heldSince time.Time
+	// working says that work was on its way at the last look, and workEnded when that last stopped being so.
+	working   bool
+	workEnded time.Time
 	// unwritten says that the task has created the binding, and has written no status since.
 	unwritten bool
+	// released says that the bulk work which such a status has waited for is delivered.
+	released bool
 	// checking says that the status has not been looked at since it was written.
 	checking bool
 	problem  error // Of a rule, at the last look.
@@ -57,7 +67,11 @@ func (s *scheduler) status(t *task, v *core.Verdict, now time.Time) (d *event.De
 	if working && pace.heldSince.IsZero() {
 		pace.heldSince = now
 	}
-	pace.at = later(last.at.Add(last.pause), t.holdsStatusUntil(working))
+	if pace.working && !working {
+		pace.workEnded = now
+	}
+	pace.working = working
+	pace.at = later(last.at.Add(last.pause), s.holdStatus(t))
 	// A write that was not made is paced as a retry is.
 	again := t.last.sum.status && t.last.result != event.Outcome_RESULT_DONE
 	if again || pace.checking && !working || !now.Before(pace.at) {
@@ -88,15 +102,37 @@ func (s *scheduler) status(t *task, v *core.Verdict, now time.Time) (d *event.De
 // isOnItsWay reports whether a copy has work that has met no obstacle.
 func isOnItsWay(c *delivery.Copy) bool { return c.PendingWork() != nil && c.WorkResult == nil }
 
-// holdsStatusUntil returns zero if the status is not held back.
-func (t *task) holdsStatusUntil(working bool) time.Time {
-	switch {
+// holdStatus returns until when a status is held back; zero if it is not.
+func (s *scheduler) holdStatus(t *task) time.Time {
+	switch first := t.status.unwritten && t.class == bulk; {
 	case t.status.heldSince.IsZero():
 		return time.Time{}
-	case working && t.status.unwritten && t.class == bulk:
+	case first && t.status.working:
 		return t.status.heldSince.Add(longHold)
+	case first && !t.status.released && s.isBusyDelivering():
+		s.deferred[t] = true
+		return t.status.heldSince.Add(longHold)
+	case !t.status.working && t.status.workEnded.After(t.status.heldSince):
+		return api.Earliest(t.status.workEnded.Add(afterWork), t.status.heldSince.Add(shortHold))
 	}
 	return t.status.heldSince.Add(shortHold)
+}
+
+// isBusyDelivering reports whether many keys have more to do than a deferred status.
+func (s *scheduler) isBusyDelivering() bool { return s.backlog()-len(s.deferred) > busyLane }
+
+// releaseStatuses ends the wait of the deferred statuses, once there is little else to do.
+func (s *scheduler) releaseStatuses() {
+	if len(s.deferred) == 0 || s.isBusyDelivering() {
+		return
+	}
+	for _, t := range slices.SortedFunc(maps.Keys(s.deferred), func(a, b *task) int { return a.key.Compare(b.key) }) {
+		t.status.released = true
+		if t.phase == resting && !t.paced {
+			s.enqueue(t)
+		}
+	}
+	clear(s.deferred)
 }
 
 func nextPause(last time.Duration, held bool) time.Duration {

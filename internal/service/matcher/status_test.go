@@ -14,7 +14,12 @@ func TestAStatusIsWrittenAtOnceAndThenEverLessOften(t *testing.T) {
 	d := newFleetHarness(t, "east")
 	d.hub.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web}, spec: {replicas: 1000}}`)
 	d.read(live)
+	d.run(time.Millisecond)
+	d.run(time.Millisecond)
 	d.drain("east")
+	applied := d.hubWrites
+	d.run(afterWork)
+	want(t, "statuses a moment after the copy has arrived", d.hubWrites-applied, 2)
 	d.run(time.Minute)
 	ready := func(n int) {
 		d.hub.Members["east"].Ready(webKey, n)
@@ -62,11 +67,32 @@ func TestANewBindingOfBulkWorkGetsOneStatus(t *testing.T) {
 	want(t, "statuses while a member hangs", d.hubWrites-before, 1)
 }
 
+func TestBulkCopiesGoBeforeTheirFirstStatuses(t *testing.T) {
+	const n = 3 * busyLane
+	d := newFleetHarness(t, "east")
+	d.put(bulk, "ConfigMap", numbered(n)...)
+	works := d.collect("east")
+	bound := d.hubWrites
+	for _, w := range works[:n/2] {
+		d.apply(w)
+	}
+	d.run(time.Second)
+	want(t, "statuses while half of the copies are missing", d.hubWrites-bound, 0)
+	for _, w := range works[n/2:] {
+		d.apply(w)
+	}
+	for range 3 {
+		d.run(time.Second)
+	}
+	want(t, "statuses at the end", d.hubWrites-bound, n)
+	want(t, "what is left", d.backlog()+len(d.deferred), 0)
+}
+
 func TestWorkRestsWhileItsDependencyIsOnItsWay(t *testing.T) {
 	for name, end := range map[string]func(*fleetHarness, *event.Decision){
 		"it arrives":   (*fleetHarness).apply,
 		"it conflicts": func(d *fleetHarness, w *event.Decision) { d.result(w, event.WorkResult_RESULT_CONFLICT) },
-		"it is stuck":  func(d *fleetHarness, _ *event.Decision) { d.run(longestRest) },
+		"it is stuck":  func(d *fleetHarness, _ *event.Decision) { d.run(longestRest[live]) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newFleetHarness(t, "east")

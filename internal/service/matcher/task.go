@@ -99,6 +99,7 @@ const (
 )
 
 func (s *scheduler) decide(t *task, now time.Time) {
+	delete(s.deferred, t)
 	began := time.Now()
 	v := s.verdicts.decide(t.key)
 	d, err := core.Diff(v)
@@ -112,9 +113,7 @@ func (s *scheduler) decide(t *task, now time.Time) {
 		t.acted, working = true, true
 		break
 	}
-	if d == nil {
-		s.dispatcher.wakeUsers(v)
-	}
+	s.dispatcher.wakeUsers(v, d != nil && t.class != retry)
 	if d == nil && !working {
 		defer func() { s.traces.served(t.key, t.phase == finished) }()
 	}
