@@ -253,6 +253,10 @@ func (f *podFleet) membersWarn() {
 			return rig.Want(got, strings.HasPrefix(got, "1 Unschedulable ended=false: 0/1 nodes"), true)
 		})
 	}
+	rig.Eventually(f.t, func() error {
+		why := f.swell("why", "deploy/big")
+		return rig.Want("a warning from each member in\n"+why, strings.Count(why, ": FailedScheduling (") >= 2, true)
+	})
 	f.wantText(f.swell("logs", "deploy/big"), "it has not started: Unschedulable")
 	f.wantText(f.swell("logs", "deploy/web"), "Note on east: the copy there has no pods")
 }
