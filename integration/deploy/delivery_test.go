@@ -89,7 +89,7 @@ func checkBareHub(t *testing.T, r *release, east *rig.Member) {
 	rig.Must(t, rig.Want("the binder has rights outside its hub", r.hub.Has("ClusterRoleBinding.rbac.authorization.k8s.io", r.namespace+":swell-binder"), false))
 
 	r.launch()
-	rig.Must(t, rig.Want("pods", len(r.pods), 9))
+	rig.Must(t, rig.Want("pods", len(r.pods), 10))
 	r.checkNetworkPolicies("hub:6443")
 	r.awaitProbes(r.pods[slices.IndexFunc(r.pods, func(p *pod) bool { return p.container.Name == "kube-apiserver" })])
 	r.runJob()
@@ -109,6 +109,8 @@ func checkBareHub(t *testing.T, r *release, east *rig.Member) {
 	east.Join(hub)
 	checkDelivery(hub, east, "from-bare")
 	checkWildcard(hub, east)
+	r.checkConsoleAnswers(hub, "store", "store-rolebinding", "--server", "https://"+r.address("swell-console", 443),
+		"--server-ca", write(t, t.TempDir(), "ca.crt", certificate["ca.crt"]))
 	r.checkQuiet()
 	hub.Await("ConfigMap", api.ConsoleLocation.Path(), "data.url", "https://swell.example.com")
 	hub.Await("ConfigMap", api.ConsoleLocation.Path(), `data.ca\.crt`, certificate["ca.crt"])

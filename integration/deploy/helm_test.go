@@ -19,6 +19,9 @@ var roles = []string{"bridge", "matcher", "binder"}
 // allRoles has the service that only delivery adds.
 var allRoles = append([]string{"courier"}, roles...)
 
+// programs has the console too, which has no NATS user of its own.
+var programs = append([]string{"console"}, allRoles...)
+
 func read(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)

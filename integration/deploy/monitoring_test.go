@@ -37,7 +37,7 @@ func (r *release) scrape() (series []string) {
 	rig.Must(r.t, json.Unmarshal([]byte(monitor.Get("selector").Raw), &selector))
 	for _, p := range r.pods {
 		selected := r.selects(&selector, p.Pod)
-		if rig.Must(r.t, rig.Want(p.Name+" is scraped", selected, slices.Contains(allRoles, p.container.Name))); selected {
+		if rig.Must(r.t, rig.Want(p.Name+" is scraped", selected, slices.Contains(programs, p.container.Name))); selected {
 			body, err := r.get(p, "http", monitor.Get("podMetricsEndpoints.0.port").Str, monitor.Get("podMetricsEndpoints.0.path").Str)
 			rig.Must(r.t, err)
 			series = append(series, strings.Split(body, "\n")...)

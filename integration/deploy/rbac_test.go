@@ -111,7 +111,7 @@ func (r *release) checkHubRefusals() {
 
 func (r *release) checkDeliveryRefusals() {
 	r.t.Helper()
-	for _, role := range allRoles {
+	for _, role := range programs {
 		r.checkRequests(role, false, nobodys)
 		r.checkRequests(role, role == "binder", claims, statuses, snapshots)
 		r.checkRequests(role, role == "courier", couriers)

@@ -84,7 +84,7 @@ func (r *release) natsURL(user string) string {
 
 // services returns the pods of Swell's own programs.
 func (r *release) services() []*pod {
-	return slices.DeleteFunc(slices.Clone(r.pods), func(p *pod) bool { return !slices.Contains(allRoles, p.container.Name) })
+	return slices.DeleteFunc(slices.Clone(r.pods), func(p *pod) bool { return !slices.Contains(programs, p.container.Name) })
 }
 
 // checkQuiet fails if NATS or the hub refused a service anything, even what it could do without.

@@ -5,5 +5,5 @@ hub:
 layout: {shards: 1}
 workload: {replicas: 1}
 nats: {streamReplicas: 1}
-console: {enabled: true, replicas: 0, tlsSecret: console-tls, url: "https://swell.example.com", caSecret: console-tls}
+console: {enabled: true, tlsSecret: console-tls, url: "https://swell.example.com", caSecret: console-tls}
 networkPolicy: {enabled: true, from: {console: []}}

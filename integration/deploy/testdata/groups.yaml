@@ -33,5 +33,5 @@ nats:
   prefix: east
   cluster: {tlsSecret: nats-tls, passwordsSecret: swell-nats-passwords}
 monitoring: {podMonitor: true, prometheusRule: true, dashboard: true, labels: {release: prometheus}}
-console: {enabled: true, replicas: 0, behindProxy: true, url: "https://swell.example.com", ingress: {enabled: true, className: edge}}
+console: {enabled: true, behindProxy: true, url: "https://swell.example.com", ingress: {enabled: true, className: edge}}
 networkPolicy: {enabled: true}
