@@ -68,8 +68,8 @@ func (w *crdWatch) awaitFirstList(ctx context.Context) {
 }
 
 func (w *crdWatch) visit(key object.Key, raw []byte, deleted bool) {
-	var crd metav1.PartialObjectMetadata
-	_ = json.Unmarshal(raw, &crd) // The hub encoded it from this type.
+	var crd metav1.ObjectMeta
+	_ = json.Unmarshal([]byte(gjson.GetBytes(raw, "metadata").Raw), &crd) // The hub encoded it from this type.
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.own, key.Name)

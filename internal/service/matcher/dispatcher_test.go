@@ -161,6 +161,18 @@ func TestAHangingMemberFillsOnlyItsOwnWindows(t *testing.T) {
 	want(t, "what is left", d.dispatcher.pending+d.pending, 0)
 }
 
+func TestAnEditDuringAResyncIsDeliveredFirst(t *testing.T) {
+	d, names := newFleetHarness(t, "east"), numbered(3*routeWindow)
+	d.hub.Members["east"].Disconnect("it is away")
+	d.put(bulk, "ConfigMap", names...)
+	d.run(time.Second)
+	d.put(live, "ConfigMap", names[len(names)-1])
+	d.run(time.Second)
+	d.hub.Members["east"].Resync()
+	d.read(live)
+	want(t, "the first work", d.collect("east")[0].Key().Name, names[len(names)-1])
+}
+
 func TestASlowMemberIsSentOnlyLostWorkAgain(t *testing.T) {
 	d := newFleetHarness(t, "east")
 	d.put(live, "ConfigMap", numbered(20)...)

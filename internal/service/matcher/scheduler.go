@@ -2,6 +2,7 @@ package matcher
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/google/btree"
@@ -9,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/swell-io/swell/internal/engine/core"
+	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/engine/index"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/api"
@@ -33,6 +35,8 @@ type scheduler struct {
 	statusWrites *simplelru.LRU[object.Key, statusWrite]
 	// deferred are the tasks whose first status waits for the rest of the bulk work.
 	deferred map[*task]bool
+	// undelivered are the keys of the latest edits that some member has yet to get.
+	undelivered *simplelru.LRU[object.Key, struct{}]
 
 	tasks   map[object.Key]*task
 	unsaved []*task
@@ -71,6 +75,7 @@ func newScheduler(
 		}),
 	}
 	s.statusWrites, _ = simplelru.NewLRU[object.Key, statusWrite](pacedKeys, nil) // Only a size below one fails.
+	s.undelivered, _ = simplelru.NewLRU[object.Key, struct{}](smallSweep, nil)
 	s.dispatcher = newDispatcher(c, verdicts, s.reportDelay, send)
 	s.dispatcher.hasTask = func(key object.Key) bool { return s.tasks[key] != nil }
 	for _, kind := range c.Index.DirtyKinds() {
@@ -115,6 +120,12 @@ func (s *scheduler) note(item eventlog.Item[event.Entry], effect core.Effect, cu
 			mark(key)
 		}
 	}
+	// The end of a resync has all of the member's copies decided again. The edits that waited for it go first.
+	if e.GetResync().GetType() == event.Resync_TYPE_END && current && !s.isFromLargeFleet(e) {
+		for _, key := range s.undelivered.Keys() {
+			s.mark(key, true)
+		}
+	}
 	for _, sweep := range effect.Sweeps {
 		if keys, _, done := s.walk(sweep, "", few); done {
 			for _, key := range keys {
@@ -148,6 +159,18 @@ func (s *scheduler) mark(key object.Key, urgent bool) {
 		if t.phase == resting && !t.paced || t.phase == queued && promoted {
 			s.enqueue(t)
 		}
+	}
+}
+
+// noteDelivery keeps undelivered in step with a task's verdict.
+func (s *scheduler) noteDelivery(t *task, v *core.Verdict) {
+	lacks := func(c *delivery.Copy) bool {
+		return c.Destination != nil && (c.State == delivery.Sending || c.State == delivery.Waiting)
+	}
+	if v.Delivery == nil || !slices.ContainsFunc(v.Delivery.Copies, lacks) {
+		s.undelivered.Remove(t.key)
+	} else if t.class == live {
+		s.undelivered.Add(t.key, struct{}{})
 	}
 }
 

@@ -113,6 +113,7 @@ func (s *scheduler) decide(t *task, now time.Time) {
 		t.acted, working = true, true
 		break
 	}
+	s.noteDelivery(t, v)
 	s.dispatcher.wakeUsers(v, d != nil && t.class != retry)
 	if d == nil && !working {
 		defer func() { s.traces.served(t.key, t.phase == finished) }()
