@@ -14,14 +14,12 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// A discovery knows which kinds the member serves, and which of them it changes as they are written.
+// A discovery knows which kinds the member serves.
 type discovery struct {
 	member *member
 	// outdated asks for a refresh in the background, and refreshed is called after each.
 	outdated  wake.Signal
 	refreshed func()
-
-	doubts doubts
 
 	apis atomic.Pointer[transport.APIs]
 	// mu is locked during a refresh, and guards when the last good one began.

@@ -33,6 +33,8 @@ type member struct {
 	// suspect has the server pinged at once, and end ends the session.
 	suspect wake.Signal
 	end     context.CancelCauseFunc
+
+	doubts doubts
 }
 
 func (m *member) read(collection *object.Ref, raw []byte) *copies.Object {

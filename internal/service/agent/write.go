@@ -71,7 +71,7 @@ func (w *write) run(ctx context.Context) error {
 // copy in another needs the hash that only a dry run gives.
 func (w *write) foresee() bool {
 	kind, _ := w.discovery.served().Find(w.ref.GroupKind())
-	return kind.Collection.GetVersion() == w.ref.GetVersion() && !w.discovery.doubts.has(w.ref.GroupKind()) &&
+	return kind.Collection.GetVersion() == w.ref.GetVersion() && !w.member.doubts.has(w.ref.GroupKind()) &&
 		w.draft.Foresee(w.have)
 }
 
@@ -91,7 +91,7 @@ func (w *write) applyAtOnce(ctx context.Context) (done bool, err error) {
 	if w.draft.Arrived(w.have) {
 		return true, nil
 	}
-	w.discovery.doubts.note(w.ref.GroupKind(), false)
+	w.member.doubts.note(w.ref.GroupKind(), false)
 	if err := w.hub.Confirm(ctx, w.decision); err != nil {
 		return false, err
 	}
@@ -113,7 +113,7 @@ func (w *write) step(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	if w.method == applying {
-		w.discovery.doubts.note(w.ref.GroupKind(), w.draft.Unchanged(answer))
+		w.member.doubts.note(w.ref.GroupKind(), w.draft.Unchanged(answer))
 	}
 	if w.method == applying && w.have != nil {
 		if patch := w.draft.TakeOver(w.have, answer); patch != nil {
