@@ -68,7 +68,7 @@ func TestBrakeAndPurge(t *testing.T) {
 		})
 		f.awaitHeld("east", all-share)
 		f.east.AwaitCount("ConfigMap", "br", all-share)
-		contains(f.tb, f.tell("approve"), fmt.Sprintf("east approved: %d held", all-share))
+		contains(f.tb, f.tell("approve"), fmt.Sprintf("east approved: %d held\n", all-share))
 		f.east.AwaitCount("ConfigMap", "br", 0)
 		f.hub.Await(rig.Clusters, "east", "["+rig.Condition("RemovalsHeld", "status")+`,metadata.annotations.swell\.io/approve]`, `["False"]`)
 		f.awaitMetric("removals_held", "east", 0)

@@ -252,7 +252,7 @@ func TestATenantSeesNothingOfAnotherNamespace(t *testing.T) {
 		"policies":           {list(inspect.Policies), `"all"`, foreign},
 		"policies' counts":   {list(inspect.Policies), `"all"`, `"holds"`},
 		"clusters' counts":   {list(inspect.Clusters), "east", `"bindings":4`},
-		"a cluster's counts": {why(ref("clusters", "", "east"), 0), "east", `"copies":4`},
+		"a cluster's counts": {why(ref("clusters", "", "east"), 0), "east", `"copies":6`},
 		"a policy's count":   {why(ref("cpp", "", "all"), 0), "settings", `"holds":4`},
 		"a policy's claims":  {why(ref("cpp", "", "all"), 0), "settings", foreign},
 		"near misses":        {why(ref("secret", "mine", "token"), 0), "waiting", foreign},

@@ -11,6 +11,9 @@ import (
 // AsItShouldBe is the reason of an applied copy about which there is nothing more to say.
 const AsItShouldBe = "it is as it should be"
 
+// OnItsWay is the reason of a copy that is being sent.
+const OnItsWay = "it is on its way"
+
 // apply decides about a copy that belongs in the member.
 func (p *planner) apply(c *Copy, m Member) {
 	if p.detached() {
@@ -52,7 +55,7 @@ func (p *planner) apply(c *Copy, m Member) {
 	case p.predecessor(c) != "":
 		c.set(Waiting, "it waits for the old copy to leave "+p.predecessor(c)+", as purgeMode Directly asks")
 	default:
-		c.set(Sending, "it is on its way")
+		c.set(Sending, OnItsWay)
 		if c.Observed.Live() && c.Observed.GetDigest() == c.Digest && c.Observed.GetDrifted() {
 			c.Reason = "it was changed in the member, and is being repaired"
 		}

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/swell-io/swell/internal/engine/delivery"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
+	"github.com/swell-io/swell/internal/query/fielddiff"
 	"github.com/swell-io/swell/internal/query/inspect"
 )
 
@@ -114,8 +116,14 @@ func (r Recent) describe(ctx context.Context, log RecentLog, e event.Entry) (_ E
 		if described, err := reader.describe(ctx, e, entry.Object); err == nil {
 			entry = described
 		}
+		if api.IsRollout(e.Ref().GroupKind()) {
+			// The decisions that write a rollout's status tell of that better.
+			entry.Changes = slices.DeleteFunc(entry.Changes, func(c fielddiff.Change) bool {
+				return strings.HasPrefix(c.Path, "status.")
+			})
+		}
 		// What is left of a change that only Swell's own marks or a status make is a bare "changed".
-		return entry, entry.Changes != nil || entry.Summary != "changed", nil
+		return entry, len(entry.Changes) > 0 || entry.Summary != "changed", nil
 	case entry.Type != Outcome:
 		return entry, true, nil
 	}
@@ -125,11 +133,39 @@ func (r Recent) describe(ctx context.Context, log RecentLog, e event.Entry) (_ E
 	} else if err != nil {
 		return entry, false, err
 	}
-	decision := OfDecision(order)
-	decision.Time, decision.Position, decision.Result = entry.Time, entry.Position, entry.Result
-	decision.Steps = inspect.Steps(order.Decision, false)
-	if problem, said := strings.CutPrefix(entry.Summary, entry.Result+": "); said {
-		decision.Summary += "; " + problem
-	}
+	decision := OfDecision(order).with(entry)
+	decision.Time, decision.Position, decision.Steps = entry.Time, entry.Position, inspect.Steps(order.Decision, false)
 	return decision, !onlyNotesClean(order.Decision), nil
+}
+
+// with returns a decision's entry that also tells its outcome.
+func (e Entry) with(outcome Entry) Entry {
+	e.Result = outcome.Result
+	switch said, has := strings.CutPrefix(outcome.Summary, outcome.Result+": "); {
+	case has && e.Summary == delivery.OnItsWay:
+		e.Summary = said
+	case has:
+		e.Summary += "; " + said
+	}
+	return e
+}
+
+// WithOutcomes shortens a history: each decision's entry takes in its first outcome.
+func WithOutcomes(entries []Entry) (joined []Entry) {
+	open := map[uint64]int{}
+	for _, e := range entries {
+		at, awaited := open[e.Decision]
+		switch {
+		case e.Type == Outcome && awaited:
+			joined[at] = joined[at].with(e)
+			delete(open, e.Decision)
+			continue
+		case e.Type == Outcome:
+			e.Summary = strings.TrimPrefix(strings.TrimPrefix(e.Summary, e.Result), ": ")
+		case e.Type == Decision:
+			open[e.Decision] = len(joined)
+		}
+		joined = append(joined, e)
+	}
+	return joined
 }

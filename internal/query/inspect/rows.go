@@ -31,6 +31,8 @@ type Cell struct {
 	// Reason is left out for a copy that is healthy, and is cut short.
 	Reason string                  `json:"reason,omitzero"`
 	Pods   *enginestatus.PodCounts `json:"pods,omitzero"`
+	// Trouble is the word for what is wrong with its pods, such as ImagePullBackOff.
+	Trouble string `json:"trouble,omitzero"`
 }
 
 // rows answers for the objects that the partition decides about, and gives its counts for those that all share.
@@ -72,6 +74,9 @@ func cells(r *delivery.Result) (all []Cell) {
 		cell.State, _ = r.Shown(c)
 		if f.Level != health.Healthy {
 			cell.Reason = strings.ToValidUTF8(f.Reason[:min(len(f.Reason), longest)], "")
+		}
+		if troubles := c.Observed.GetPodTroubles(); f.Level == health.Unhealthy && len(troubles) > 0 {
+			cell.Trouble = troubles[0].GetReason()
 		}
 		all = append(all, cell)
 	}

@@ -38,6 +38,12 @@ const groupPolicy = `{"apiVersion":"policy.karmada.io/v1alpha1","kind":"Propagat
 // fleet logs each workload's creation, claim, binding and outcome and, given members, its delivery to all of them.
 func fleet(b *testing.B, members, workloads int) (e engine, events uint64) {
 	b.Helper()
+	h := loggedFleet(b, members, workloads)
+	return publish(b, h), h.Position()
+}
+
+func loggedFleet(b *testing.B, members, workloads int) *logtest.Hub {
+	b.Helper()
 	h, policy := logtest.New(b), groupPolicy
 	if members > 0 {
 		h.Deliver()
@@ -53,7 +59,7 @@ func fleet(b *testing.B, members, workloads int) (e engine, events uint64) {
 		h.ApplyJSON(fmt.Appendf(nil, workload, i%namespaces, i, i/namespaces%policiesPerNamespace))
 		h.Settle()
 	}
-	return publish(b, h), h.Position()
+	return h
 }
 
 // ownTime is the CPU time of this process, which holds NATS and the matchers.

@@ -89,10 +89,13 @@ type explanation struct {
 func (c *whyCommand) askMembers(ctx context.Context, a *query.WhyResult) query.Warnings {
 	const mostAsked = 5
 	r := query.WarningsRequest{Object: a.Object, Clusters: a.Delivery.Unhealthy(mostAsked)}
-	if r.Clusters == nil || c.file != "" || !c.request.At.IsZero() {
+	if r.Clusters == nil {
 		return query.Warnings{}
 	}
-	warnings, err := c.service.Warnings(ctx, r)
+	warnings, err := query.Warnings{}, query.ErrNotStored
+	if c.request.At.IsZero() {
+		warnings, err = c.service.Warnings(ctx, r)
+	}
 	if err != nil {
 		warnings.Unasked = map[string]string{}
 		for _, cluster := range r.Clusters {

@@ -32,6 +32,7 @@ var functions = template.FuncMap{
 	"join":   func(words []string) string { return strings.Join(words, ", ") },
 	// prose splits a sentence at its backticks. Every second part is a command.
 	"prose":       func(text string) []string { return strings.Split(text, "`") },
+	"words":       func(text string) []string { return strings.Split(text, " ") },
 	"odd":         func(i int) bool { return i%2 == 1 },
 	"sentence":    sentence,
 	"stageLevel":  stageLevel,

@@ -77,6 +77,7 @@ func historyPage(ctx context.Context, f *Frame) (v timelineView, err error) {
 		return v, err
 	}
 	v.Object, f.Title = h.Object, "History of "+h.Object.String()
+	h.Entries = history.WithOutcomes(h.Entries)
 	shown := h.Entries[max(len(h.Entries)-mostShown, 0):]
 	if len(shown) > 0 && (h.Earlier+h.EarlierReports > 0 || len(shown) < len(h.Entries)) && shown[0].Position > 1 {
 		v.Earlier = f.With("until", strconv.FormatUint(shown[0].Position-1, 10))
