@@ -47,7 +47,7 @@ func (v *Verdict) ownHealth() health.Finding {
 	case v.WaitsFor == acceptance:
 		f.Level, f.Remedy = health.Held, health.AcceptChange
 	case strings.Contains(v.WaitsFor, api.OverridePolicy.Kind+" "): // It is one that the policy depends on.
-		f.Remedy = health.EditPolicy
+		f.Remedy = health.NoRemedy
 	case v.State.Pending() && v.WaitsFor != nextChange && v.WaitsFor != takeover:
 		f.Level, f.Remedy = health.Progressing, health.NoRemedy
 	case v.State == PolicyActive, v.Delivery != nil && (v.State == Bound || v.State.Pending()):

@@ -125,7 +125,9 @@ func (r single[Q, A]) describe(d *description) {
 func (r stream[Q, A]) describe(d *description) {
 	text := "One document a line, of kind " + r.kind + " or Note. " +
 		"The last is an End or an Error. Empty lines mean nothing."
-	r.add(d, payload{text, map[string]media{streamType: {d.documentOf(reflect.TypeFor[A]())}}}, nil)
+	line := d.documentOf(reflect.TypeFor[A]())
+	d.addFields(line, reflect.TypeFor[Failure]())
+	r.add(d, payload{text, map[string]media{streamType: {line}}}, nil)
 }
 
 func (r download) describe(d *description) {
