@@ -18,10 +18,11 @@ import (
 //
 //	The key                                                  Its status waits
 //	has work on its way                                      until afterWork past its end, but at most shortHold
+//	and is bulk work                                         until its end, but at most bulkHold
 //	and is bulk work whose new binding has no status yet     until the bulk work is delivered, but at most longHold
 //	is in a busy lane                                        shortHold
 const (
-	shortHold, longHold = 250 * time.Millisecond, 30 * time.Second
+	shortHold, bulkHold, longHold = 250 * time.Millisecond, 2 * time.Second, 30 * time.Second
 	// afterWork is about how long a member's controller takes to give a copy its first status.
 	afterWork = 50 * time.Millisecond
 	// busyLane is how many outstanding decisions show that a status would have to queue anyway.
@@ -109,6 +110,8 @@ func (s *scheduler) holdStatus(t *task) time.Time {
 		return time.Time{}
 	case first && t.status.working:
 		return t.status.heldSince.Add(longHold)
+	case t.class != live && t.status.working:
+		return t.status.heldSince.Add(bulkHold)
 	case first && !t.status.released && s.isBusyDelivering():
 		s.deferred[t] = true
 		return t.status.heldSince.Add(longHold)

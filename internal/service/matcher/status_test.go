@@ -67,6 +67,24 @@ func TestANewBindingOfBulkWorkGetsOneStatus(t *testing.T) {
 	want(t, "statuses while a member hangs", d.hubWrites-before, 1)
 }
 
+func TestAConflictIsNotShownAsOnItsWayAfterAResync(t *testing.T) {
+	d := newFleetHarness(t, "east")
+	d.put(bulk, "ConfigMap", "a")
+	d.result(d.collect("east")[0], event.WorkResult_RESULT_CONFLICT)
+	for range 5 {
+		d.run(time.Second)
+	}
+	clear(d.works)
+	before := d.hubWrites
+	d.hub.Members["east"].Resync()
+	d.read(live)
+	again := d.collect("east")[0]
+	d.run(time.Second)
+	d.result(again, event.WorkResult_RESULT_CONFLICT)
+	d.run(time.Second)
+	want(t, "writes at the hub", d.hubWrites-before, 0)
+}
+
 func TestBulkCopiesGoBeforeTheirFirstStatuses(t *testing.T) {
 	const n = 3 * busyLane
 	d := newFleetHarness(t, "east")
