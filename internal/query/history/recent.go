@@ -129,7 +129,7 @@ func (r Recent) describe(ctx context.Context, log RecentLog, e event.Entry) (_ E
 	}
 	order, err := log.Decision(ctx, entry.Decision)
 	if errors.Is(err, eventlog.ErrNoDecision) {
-		return entry, true, nil
+		return WithOutcomes([]Entry{entry})[0], true, nil
 	} else if err != nil {
 		return entry, false, err
 	}
@@ -141,13 +141,18 @@ func (r Recent) describe(ctx context.Context, log RecentLog, e event.Entry) (_ E
 // with returns a decision's entry that also tells its outcome.
 func (e Entry) with(outcome Entry) Entry {
 	e.Result = outcome.Result
-	switch said, has := strings.CutPrefix(outcome.Summary, outcome.Result+": "); {
-	case has && e.Summary == delivery.OnItsWay:
+	switch said := outcome.detail(); {
+	case e.Summary == delivery.OnItsWay:
 		e.Summary = said
-	case has:
+	case said != "":
 		e.Summary += "; " + said
 	}
 	return e
+}
+
+// detail returns what an outcome's summary says beyond its result.
+func (e Entry) detail() string {
+	return strings.TrimLeft(strings.TrimPrefix(e.Summary, e.Result), ":; ")
 }
 
 // WithOutcomes shortens a history: each decision's entry takes in its first outcome.
@@ -161,7 +166,7 @@ func WithOutcomes(entries []Entry) (joined []Entry) {
 			delete(open, e.Decision)
 			continue
 		case e.Type == Outcome:
-			e.Summary = strings.TrimPrefix(strings.TrimPrefix(e.Summary, e.Result), ": ")
+			e.Summary = e.detail()
 		case e.Type == Decision:
 			open[e.Decision] = len(joined)
 		}

@@ -47,7 +47,7 @@ func humanize(n int64) string { return english.Sprint(n) }
 // sentence gives a message a full stop, and a capital unless it may begin with a name.
 func sentence(text string) string {
 	first, _, _ := strings.Cut(text, " ")
-	if slices.Contains(strings.Fields("a an in it its no not nothing paste someone that the there this too you"), first) {
+	if slices.Contains(strings.Fields("a an in it its no not nothing partition paste someone that the there this too you"), first) {
 		text = strings.ToUpper(text[:1]) + text[1:]
 	}
 	if text == "" || strings.ContainsAny(text[len(text)-1:], ".?!") {
