@@ -55,7 +55,7 @@ func (r *Result) assessDelivery(c *Copy) health.Finding {
 		return found(health.Stuck, reason, health.NoRemedy)
 	case state == Kept && c.Destination == nil:
 		return health.Finding{}
-	case state == Applied, state == Finished, state == Kept, state == Behind && c.State == Applied:
+	case state == Applied, state == Finished, state == Kept:
 		return found(health.Healthy, reason, health.NoRemedy)
 	default:
 		return found(health.Progressing, reason, health.NoRemedy)

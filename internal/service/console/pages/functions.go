@@ -47,7 +47,8 @@ func humanize(n int64) string { return english.Sprint(n) }
 // sentence gives a message a full stop, and a capital unless it may begin with a name.
 func sentence(text string) string {
 	first, _, _ := strings.Cut(text, " ")
-	if slices.Contains(strings.Fields("a an in it its no not nothing partition paste someone that the there this too you"), first) {
+	const openers = "a an in it its no not nothing partition paste someone that the there this too you"
+	if slices.Contains(strings.Fields(openers), first) {
 		text = strings.ToUpper(text[:1]) + text[1:]
 	}
 	if text == "" || strings.ContainsAny(text[len(text)-1:], ".?!") {
