@@ -79,7 +79,10 @@ func fleetPage(ctx context.Context, f *Frame) (p fleet, err error) {
 	}
 	const mostUrgent = 4
 	for _, row := range p.Rows {
-		if row.Health.GetLevel().NeedsAttention() && len(p.Urgent) < mostUrgent && f.Parameter("after") == "" {
+		// A member that is away is one problem, however many objects it has.
+		sameStep := func(other inspect.Row) bool { return other.Health.Command == row.Health.Command }
+		if row.Health.GetLevel().NeedsAttention() && len(p.Urgent) < mostUrgent && f.Parameter("after") == "" &&
+			!slices.ContainsFunc(p.Urgent, sameStep) {
 			p.Urgent = append(p.Urgent, row)
 		}
 	}
