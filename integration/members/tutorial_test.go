@@ -47,6 +47,7 @@ var varying = regexp.MustCompile(strings.Join([]string{
 	`\d{4}-\d\d-\d\d[ T][\d:.]+`,         // a time
 	`\b(\d+[ms])+\b`,                     // an age
 	`(event|decision|[gG]eneration).\d+`, // a counter
+	`collisionCount=\d+,`,                // there if a deleted copy's ReplicaSet outlived it
 	`\s+`,                                // the width of a column
 }, "|"))
 
