@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/types"
@@ -43,6 +44,10 @@ func (h *harness) recordWrites() func(want string) {
 func writesACopyInOneRequest(h *harness) {
 	wantWrites := h.recordWrites()
 	d, c, s := deployments.At(h.namespace, "web"), h.configMap("a"), secrets.At(h.namespace, "a")
+	h.apply(deployments.At(h.namespace, "first"), web)
+	h.apply(h.configMap("first"), `data: {a: b}`)
+	h.apply(secrets.At(h.namespace, "first"), `type: Opaque`)
+	wantWrites("dry apply dry apply dry apply")
 	for _, value := range []string{"YQ==", "Yg=="} {
 		h.apply(d, webWith(`resources: {}, args: ["<é>"], ports: [{containerPort: 80}], env: [{name: A, value: `+value+`}]`))
 		h.apply(c, `data: {a: `+value+`, b.c: ""}`)
@@ -67,6 +72,8 @@ func writesACopyInOneRequest(h *harness) {
 }
 
 func amendsTheMarkOfACopyThatAdmissionChanged(h *harness) {
+	h.apply(deployments.At(h.namespace, "before-the-webhook"), web)
+	h.apply(h.configMap("before-the-webhook"), `data: {a: b}`)
 	h.admit(func(request gjson.Result) string {
 		if request.Get("operation").Str != "CREATE" {
 			return ""
@@ -80,8 +87,18 @@ func amendsTheMarkOfACopyThatAdmissionChanged(h *harness) {
 		return gjson.GetBytes(answer, container+"image").Str == "mirror/web"
 	})
 	wantWrites := h.recordWrites()
+	// The first patch meets a busy member.
+	record, refused := *h.filter.Load(), atomic.Bool{}
+	h.filter.Store(new(filter(func(w http.ResponseWriter, r *http.Request, member http.Handler) {
+		if r.Header.Get("Content-Type") == string(types.JSONPatchType) && !refused.Swap(true) {
+			member = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				w.WriteHeader(http.StatusInternalServerError)
+			})
+		}
+		record(w, r, member)
+	})))
 	h.apply(first, web)
-	wantWrites("apply patch")
+	wantWrites("apply patch patch")
 	h.wantField(first, "[metadata.generation,spec.replicas,"+container+"image]", `[2,1,"mirror/web"]`)
 	h.wantNoDrift(first)
 

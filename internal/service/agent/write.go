@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/swell-io/swell/internal/infra/backoff"
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/service/agent/copies"
 )
@@ -71,8 +73,8 @@ func (w *write) run(ctx context.Context) error {
 // copy in another needs the hash that only a dry run gives.
 func (w *write) foresee() bool {
 	kind, _ := w.discovery.served().Find(w.ref.GroupKind())
-	return kind.Collection.GetVersion() == w.ref.GetVersion() && !w.member.doubts.has(w.ref.GroupKind()) &&
-		w.draft.Foresee(w.have)
+	doubted := w.member.doubts.has(w.ref.GroupKind(), w.have == nil)
+	return kind.Collection.GetVersion() == w.ref.GetVersion() && !doubted && w.draft.Foresee(w.have)
 }
 
 var errMarksLost = errors.New(
@@ -91,11 +93,11 @@ func (w *write) applyAtOnce(ctx context.Context) (done bool, err error) {
 	if w.draft.Arrived(w.have) {
 		return true, nil
 	}
-	w.member.doubts.note(w.ref.GroupKind(), false)
+	w.member.doubts.note(w.ref.GroupKind(), false, false)
 	if err := w.hub.Confirm(ctx, w.decision); err != nil {
 		return false, err
 	}
-	answer, err = w.member.PatchJSON(ctx, w.ref, w.draft.Amend(answer))
+	answer, err = w.amend(ctx, w.draft.Amend(answer))
 	if errors.Is(err, kube.ErrAbsent) {
 		return false, errChanged
 	} else if _, refused := errors.AsType[*apierrors.StatusError](err); refused {
@@ -107,13 +109,27 @@ func (w *write) applyAtOnce(ctx context.Context) (done bool, err error) {
 	return w.have.Listed() && !w.have.Observe(w.member.autoscaling(w.ref.Key())).GetDrifted(), nil
 }
 
+// amend sends a patch of the mark. It waits for a busy member, since the other way to mend the mark is a second apply.
+func (w *write) amend(ctx context.Context, patch []byte) (answer []byte, err error) {
+	const tries = 5
+	retry := backoff.New(100*time.Millisecond, 2*time.Second)
+	for range tries {
+		answer, err = w.member.PatchJSON(ctx, w.ref, patch)
+		if !apierrors.IsTooManyRequests(err) && !apierrors.IsInternalError(err) && !apierrors.IsServerTimeout(err) {
+			break
+		}
+		retry.Wait(ctx)
+	}
+	return answer, err
+}
+
 func (w *write) step(ctx context.Context) (done bool, err error) {
 	answer, err := w.send(ctx, true)
 	if err != nil {
 		return false, err
 	}
 	if w.method == applying {
-		w.member.doubts.note(w.ref.GroupKind(), w.draft.Unchanged(answer))
+		w.member.doubts.note(w.ref.GroupKind(), w.have == nil, w.draft.Unchanged(answer))
 	}
 	if w.method == applying && w.have != nil {
 		if patch := w.draft.TakeOver(w.have, answer); patch != nil {
