@@ -153,12 +153,17 @@ func (c *Client) do(ctx context.Context, r *rest.Request, ref *object.Ref) ([]by
 	result := r.Timeout(timeout).Do(ctx)
 	err := result.Error()
 	if _, answered := errors.AsType[*apierrors.StatusError](err); answered || err == nil {
-		c.pacer.note(sent, time.Now(), apierrors.IsTooManyRequests(err))
+		c.pacer.note(sent, time.Now(), isOverloaded(err))
 	}
 	if err != nil {
 		return nil, c.failure(ref, err)
 	}
 	return result.Raw()
+}
+
+// isOverloaded leaves out the 429 of a kind whose watch cache cannot start, which is no reason for the others to wait.
+func isOverloaded(err error) bool {
+	return apierrors.IsTooManyRequests(err) && !strings.Contains(err.Error(), "storage is (re)initializing")
 }
 
 // failure pauses the client if err calls for that, and returns err in a form that is safe to log.
@@ -174,9 +179,7 @@ func (c *Client) failure(ref *object.Ref, err error) error {
 	status := failed.Status()
 	aboutObject := ref.GetName() != "" && status.Details != nil && status.Details.Name == ref.GetName()
 	switch {
-	case status.Code == http.StatusTooManyRequests && strings.Contains(status.Message, "storage is (re)initializing"):
-		// One kind's watch cache cannot start, which is no reason for the others to wait.
-	case status.Code == http.StatusTooManyRequests:
+	case isOverloaded(err):
 		seconds, _ := apierrors.SuggestsClientDelay(err)
 		c.notBefore.Store(new(time.Now().Add(time.Duration(min(max(seconds, 1), 60)) * time.Second)))
 	case status.Code == http.StatusNotFound && aboutObject:

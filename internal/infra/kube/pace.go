@@ -28,6 +28,9 @@ type pacer struct {
 	// cutAt is when that was. Requests that were under way then do not cut it again.
 	cutAt time.Time
 
+	// lastUsed is what was sent in a second of the last period. A 429 ends a period before that can be measured.
+	lastUsed float64
+
 	// These are about the current period.
 	began         time.Time
 	answers, slow int
@@ -63,7 +66,11 @@ func (p *pacer) note(sent, now time.Time, refused bool) {
 	if sent.Before(p.cutAt) {
 		return
 	}
-	if p.answers == 0 || now.Sub(p.began) > 8*pacePeriod {
+	idle := now.Sub(p.began) > 8*pacePeriod
+	if idle {
+		p.lastUsed = 0
+	}
+	if p.answers == 0 || idle {
 		p.began, p.answers, p.slow = now, 0, 0 // The time without requests says nothing.
 	}
 	took := now.Sub(sent)
@@ -76,8 +83,11 @@ func (p *pacer) note(sent, now time.Time, refused bool) {
 	}
 	if lasted := now.Sub(p.began); refused || lasted >= pacePeriod && p.answers >= fewestAnswers {
 		used := float64(p.answers) / max(lasted, pacePeriod).Seconds()
+		if refused {
+			used = max(used, p.lastUsed)
+		}
 		p.limiter.SetLimitAt(now, rate.Limit(p.nextRate(used, refused, now)))
-		p.answers = 0
+		p.answers, p.lastUsed = 0, used
 		p.fastest += p.fastest / 256
 	}
 }

@@ -39,6 +39,14 @@ func TestTheRateFollowsTheServer(t *testing.T) {
 	within("one that refuses all", drive(20, func(float64) (time.Duration, bool) { return far, true }), 4, 6)
 	within("one that has recovered", drive(15, idle), 4900, 5100)
 
+	for p.answers > 0 {
+		now = now.Add(time.Second / 5000)
+		p.note(now, now.Add(far), false)
+	}
+	p.note(now, now.Add(far), true)
+	within("after one 429 at the start of a period", float64(p.limiter.Limit()), 2400, 2600)
+	drive(5, idle)
+
 	requests := 0
 	within("one that is slow for every third request", drive(5, func(float64) (time.Duration, bool) {
 		if requests++; requests%3 == 0 {
