@@ -139,6 +139,17 @@ func TestCommandsAndRefusals(t *testing.T) {
 		f.hub.Patch(rig.Clusters, "west", `status: {conditions: [{type: Ready, status: "True", reason: ClusterReady, message: well,
 			lastTransitionTime: "2026-01-01T00:00:00Z"}]}`, "status")
 		refused(f.tb, "the hub runs workload controllers (kube-controller-manager")
+		// Nor do they go on where the hub does not allow the search.
+		stop()
+		f.hub.Create(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: no-jobs}, spec: {
+			matchConstraints: {resourceRules: [{apiGroups: [batch], apiVersions: [v1], operations: [CREATE], resources: [jobs]}]},
+			validations: [{expression: "false"}]}}`,
+			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: no-jobs},
+			spec: {policyName: no-jobs, validationActions: [Deny]}}`)
+		time.Sleep(2 * time.Second) // The hub compiles policies once a second.
+		fails(f.tb, "cannot tell whether the hub runs workload controllers",
+			"swell", onHub("up", "--deliver", "--data-dir", f.tb.TempDir())...)
+		f.hub.Delete("ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io", "no-jobs")
 		for _, kind := range []string{"Pod", rig.Deployments, "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch"} {
 			rig.Must(f.tb, rig.Want("what is left of "+kind, len(f.hub.List(kind, "")), 0))
 		}

@@ -37,7 +37,7 @@ func (p *Process) checkDelivery(ctx context.Context) error {
 }
 
 // whileProbing runs the services. The search for workload controllers takes seconds, so on a hub that has passed it
-// before, they do not wait for it. They stop if it finds one.
+// before, they do not wait for it. They stop if it finds one, or if the hub does not allow the search.
 func (p *Process) whileProbing(ctx context.Context, serve func(context.Context) error) error {
 	if !p.probesLater {
 		return serve(ctx)
@@ -51,7 +51,7 @@ func (p *Process) whileProbing(ctx context.Context, serve func(context.Context) 
 			switch err := p.checkControllers(ctx); {
 			case err == nil:
 				return
-			case errors.Is(err, preflight.ErrRefused):
+			case forbidsDelivery(err):
 				stop(err)
 			case ctx.Err() == nil:
 				slog.Warn("the search for workload controllers will be repeated", "error", err)
@@ -59,10 +59,15 @@ func (p *Process) whileProbing(ctx context.Context, serve func(context.Context) 
 		}
 	})
 	err := serve(ctx)
-	if refusal := context.Cause(ctx); errors.Is(refusal, preflight.ErrRefused) {
+	if refusal := context.Cause(ctx); forbidsDelivery(refusal) {
 		return refusal
 	}
 	return err
+}
+
+func forbidsDelivery(err error) bool {
+	return errors.Is(err, preflight.ErrRefused) || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) ||
+		apierrors.IsBadRequest(err)
 }
 
 func (p *Process) checkControllers(ctx context.Context) error {
