@@ -40,8 +40,8 @@ func (r *release) checkConsoleAnswers(hub *rig.Hub, namespace, template string, 
 
 func checkConsoleRights(t *testing.T, hub *rig.Hub, user string) {
 	t.Helper()
-	awaitAllowed(t, hub, user, true, "create tokenreviews", "create subjectaccessreviews", "list namespaces", "get /apis",
+	awaitAllowed(t, hub, user, true, "create tokenreviews", "create subjectaccessreviews", "get /apis",
 		"get configmaps/extension-apiserver-authentication -n kube-system")
 	awaitAllowed(t, hub, user, false, "list secrets -n kube-system", "list configmaps -n kube-system",
-		"list resourcebindings -A", "impersonate users")
+		"list namespaces", "list resourcebindings -A", "impersonate users")
 }

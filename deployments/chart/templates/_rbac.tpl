@@ -245,10 +245,6 @@ subjects: [{{ toJson $subject }}]
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
-# To find the namespaces that a caller may see.
-- apiGroups: [""]
-  resources: [namespaces]
-  verbs: [list]
 # Its UID tells one hub from another.
 - apiGroups: [""]
   resources: [namespaces]

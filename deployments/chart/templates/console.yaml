@@ -5,6 +5,7 @@
 {{- if not (or $console.tlsSecret $console.behindProxy) }}
 {{- fail "users send their credentials to the console, so it needs TLS: set console.tlsSecret, or set console.behindProxy if an ingress or a load balancer provides TLS" }}
 {{- end }}
+{{- if trimSuffix "/" (urlParse $console.url).path }}{{ fail "the console needs a host of its own: set console.url without a path" }}{{ end }}
 {{- if and $console.caSecret (not $console.url) }}{{ fail "console.caSecret is recorded at the hub with console.url: set that too" }}{{ end }}
 {{- $scheme := ternary "http" "https" (empty $console.tlsSecret) }}
 apiVersion: v1
@@ -27,7 +28,6 @@ spec:
 {{- if $console.ingress.enabled }}
 {{- if not $console.url }}{{ fail "console.ingress takes its host from console.url: set that, as https://swell.example.com" }}{{ end }}
 {{- $url := urlParse $console.url }}
-{{- if trimSuffix "/" $url.path }}{{ fail "console.ingress gives the console a host of its own: set console.url without a path" }}{{ end }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress

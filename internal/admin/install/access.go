@@ -64,8 +64,9 @@ type Console struct {
 // NewConsole checks a console's URL, and reads the authority of its certificate from caFile unless that is "".
 func NewConsole(address, caFile string) (*Console, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || u.User != nil || strings.ContainsAny(address, "?#") {
-		return nil, errors.New("--console-url: write it as https://HOST[:PORT], without a user or a query")
+	if err != nil || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" ||
+		strings.ContainsAny(address, "?#") {
+		return nil, errors.New("--console-url: write it as https://HOST[:PORT], without a user, a path or a query")
 	}
 	ip, _ := netip.ParseAddr(u.Hostname()) // A name gives the zero address, which is not on loopback.
 	local := ip.IsLoopback() || u.Hostname() == "localhost"

@@ -12,7 +12,8 @@ import (
 func TestConsoleURL(t *testing.T) {
 	for address, want := range map[string]string{
 		"https://swell.example.com/":       "https://swell.example.com",
-		"https://example.com:8443/swell":   "https://example.com:8443/swell",
+		"https://example.com:8443/swell":   "",
+		"https://example.com:8443":         "https://example.com:8443",
 		"http://127.0.0.1:8080":            "http://127.0.0.1:8080",
 		"http://[::1]:8080":                "http://[::1]:8080",
 		"http://localhost":                 "http://localhost",

@@ -199,6 +199,16 @@ func (s *Settings) BinderFlags(f *pflag.FlagSet) {
 	f.Var(between(&b.ClusterScoped, 1, maxWorkers), "concurrent-clusterresourcebinding-syncs",
 		"cluster-scoped templates that are written at once")
 	f.Var(workers(b.Kinds), "concurrency", "gives a kind workers of its own, as in Deployment.apps=32,ConfigMap=4")
+	s.statusFlag(f)
+}
+
+// statusFlag is the binder's and the agent's, and `swell up` has both.
+func (s *Settings) statusFlag(f *pflag.FlagSet) {
+	const name = "concurrent-status-syncs"
+	if f.Lookup(name) == nil {
+		f.Var(between(&s.Courier.StatusSyncs, 1, maxWorkers), name,
+			"changes in each member that are reported at once, and statuses that a binder writes at once")
+	}
 }
 
 // MemberFlags say how hard an agent drives its member, whether a courier runs it or it runs there.
@@ -208,8 +218,7 @@ func (s *Settings) MemberFlags(f *pflag.FlagSet) {
 		"objects that are written at once in each member")
 	f.Var(between(&c.NamespaceSyncs, 1, maxWorkers), "concurrent-namespace-syncs",
 		"Namespaces that are written at once in each member")
-	f.Var(between(&c.StatusSyncs, 1, maxWorkers), "concurrent-status-syncs",
-		"changes in each member that are reported at once, and statuses that a binder writes at once")
+	s.statusFlag(f)
 	f.Var(between(&c.ClusterSyncs, 1, maxWorkers), "concurrent-cluster-syncs",
 		"members that a courier resyncs, or writes the status of, at once; kinds that swell-agent lists at once")
 	f.Var(fixedRate{rate(&c.Limits.QPS), &c.Limits}, "cluster-api-qps",
