@@ -26,6 +26,7 @@ func (v *Verdict) Health() health.Finding {
 		for _, c := range v.Delivery.Copies {
 			ofCopies = health.Worst(ofCopies, v.Delivery.Assess(c))
 		}
+		ofCopies = health.Worst(ofCopies, v.Delivery.AssessUnjoined())
 	}
 	ofRollout := v.rolloutHealth()
 	// Going back is the quickest way out of a bad release.
@@ -89,20 +90,24 @@ func (v *Verdict) canAbort() bool {
 	return r != nil && r.Status.Underway() && r.Status.Stable != 0
 }
 
-// RecordHealth notes a key's level in the index. Whoever acts on verdicts calls it once a key has settled.
-func (c *Core) RecordHealth(v *Verdict, now time.Time) {
-	c.Index.SetHealth(v.Key, v.Health().Level, now)
+// RecordHealth notes a key's level in the index. Whoever acts on verdicts calls it for each.
+func (c *Core) RecordHealth(key object.Key, level health.Level, now time.Time) {
+	// A delivered template with a binding and no record counts as healthy. No other key needs a record of having no level.
+	if level == "" && (!c.Delivers() || len(c.Index.Bindings(key)) == 0) {
+		level = health.Healthy
+	}
+	c.Index.SetHealth(key, level, now)
 }
 
 // RecordAllHealth does that for every object of a scratch index, on which nobody has acted.
-func (c *Core) RecordAllHealth(ctx context.Context) error {
+func (c *Core) RecordAllHealth(ctx context.Context, levelOf func(*Verdict) health.Level) error {
 	for _, r := range c.Index.Assessed() {
 		for _, key := range slices.Compact(c.keysOf(r)) {
 			if err := context.Cause(ctx); err != nil {
 				return err
 			}
 			if c.Partition.Owns(key) {
-				c.RecordHealth(c.Decide(key), time.Time{})
+				c.RecordHealth(key, levelOf(c.Decide(key)), time.Time{})
 			}
 		}
 	}

@@ -20,11 +20,12 @@
 package delivery
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
-	"github.com/swell-io/swell/internal/engine/rollout"
-
 	"github.com/swell-io/swell/internal/engine/bind"
+	"github.com/swell-io/swell/internal/engine/rollout"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/fleet"
@@ -41,7 +42,7 @@ func Plan(in Input) *Result {
 		Input: in, current: b.Current.Destinations(), desired: b.Desired.Destinations(),
 		upToDate: b.Current != nil && t.Presence == Present && bind.Stamped(b.Current, t.Meta),
 	}
-	r := &Result{Placement: in.Placement, in: &p.Input, unbound: unbound}
+	r := &Result{Placement: in.Placement, in: &p.Input, unbound: unbound, unjoined: p.findUnjoined()}
 	for _, m := range in.Members {
 		if c := p.planCopy(m); c != nil {
 			r.Copies = append(r.Copies, c)
@@ -70,6 +71,19 @@ type planner struct {
 	dependencies []*event.Prerequisite
 	declaring    *api.Binding // The binding that has those dependencies.
 	nextLook     time.Time
+}
+
+func (p *planner) findUnjoined() (names []string) {
+	for name := range p.desired {
+		_, joined := slices.BinarySearchFunc(p.Members, name, func(m Member, name string) int {
+			return cmp.Compare(m.Cluster.Name, name)
+		})
+		if !joined {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // planCopy returns nil for a member that neither has the template nor should.

@@ -24,6 +24,14 @@ func (r *Result) Assess(c *Copy) health.Finding {
 	return *c.finding
 }
 
+// AssessUnjoined gives no level unless the binding names a cluster that is no member.
+func (r *Result) AssessUnjoined() health.Finding {
+	if len(r.unjoined) == 0 || r.in.Template.Presence != Present {
+		return health.Finding{}
+	}
+	return health.Finding{Level: health.Stuck, Cluster: r.unjoined[0], Reason: notJoined, Remedy: health.EditPolicy}
+}
+
 func found(level health.Level, reason string, remedy health.Remedy) health.Finding {
 	return health.Finding{Level: level, Reason: reason, Remedy: remedy}
 }

@@ -33,6 +33,9 @@ type Result struct {
 	in *Input
 	// unbound is set for a template that has lost its binding for good, and still shows the status that it had.
 	unbound bool
+	// unjoined are the clusters that the binding names and that are no members, in order. A binding keeps those where
+	// Swell does not place it, or no longer does.
+	unjoined []string
 }
 
 // A Problem keeps a template from being delivered everywhere.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -41,8 +40,8 @@ func (r *Result) Statuses() (writes []*event.Write, questions []*event.Question,
 		}
 		members = append(members, member)
 	}
-	for _, name := range r.unjoined() {
-		member, _ := judged.Judge(status.Copy{Cluster: name, Object: judged.Body, Message: "the cluster has not joined"})
+	for _, name := range r.unjoined {
+		member, _ := judged.Judge(status.Copy{Cluster: name, Object: judged.Body, Message: notJoined})
 		members = append(members, member) // No rule is asked about a copy that is not there.
 	}
 
@@ -70,19 +69,7 @@ func (r *Result) judgeCopy(j *judge, c *Copy) (status.Member, error) {
 	return t.Judge(r.observe(c, t))
 }
 
-// unjoined returns the clusters that the binding names and that are no members. A binding keeps those where Swell does
-// not place it, or no longer does.
-func (r *Result) unjoined() (names []string) {
-	for name := range r.in.Bindings.Desired.Destinations() {
-		_, joined := slices.BinarySearchFunc(r.in.Members, name, func(m Member, name string) int {
-			return cmp.Compare(m.Cluster.Name, name)
-		})
-		if !joined {
-			names = append(names, name)
-		}
-	}
-	return names
-}
+const notJoined = "the cluster has not joined"
 
 // resyncing reports whether a destination's copies are about to be known.
 // To say "unknown" meanwhile would rewrite every status twice.

@@ -12,7 +12,7 @@ import (
 // Like the backlog, the health table belongs to the matcher's shell. It lets a query find the objects that need
 // attention without deciding about all.
 
-// Health returns what was last recorded of a key; nil if it was healthy, or has no level.
+// Health returns what was last recorded of a key. A healthy one has no record.
 func (x *Index) Health(key object.Key) *Health {
 	if x.vacant(tableHealth.kind(key.Kind)) {
 		return nil
@@ -22,10 +22,10 @@ func (x *Index) Health(key object.Key) *Health {
 
 // SetHealth records a key's level. The time, which may be zero, is kept only if the level has changed.
 func (x *Index) SetHealth(key object.Key, level health.Level, now time.Time) {
-	if level == health.Healthy {
-		level = ""
+	before := health.Healthy
+	if recorded := x.Health(key); recorded != nil {
+		before = health.Level(recorded.GetLevel())
 	}
-	before := health.Level(x.Health(key).GetLevel())
 	if before == level {
 		return
 	}
@@ -33,7 +33,7 @@ func (x *Index) SetHealth(key object.Key, level health.Level, now time.Time) {
 		x.healthCounts[before]--
 		x.healthCounts[level]++
 	}
-	if level == "" {
+	if level == health.Healthy {
 		x.kv.Delete(tableHealth.key(key))
 		return
 	}

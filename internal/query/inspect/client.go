@@ -15,6 +15,7 @@ import (
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/health"
 	"github.com/swell-io/swell/internal/model/object"
 )
 
@@ -50,7 +51,8 @@ func (s *scratchCore) answer(ctx context.Context, query []byte) ([]byte, error) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.assessed && gjson.GetBytes(query, "find").Exists() {
-		if err := s.RecordAllHealth(ctx); err != nil {
+		levelOf := func(v *core.Verdict) health.Level { return summaryOf(s.Core, v).Health.GetLevel() }
+		if err := s.RecordAllHealth(ctx, levelOf); err != nil {
 			return nil, err
 		}
 		s.assessed = true
@@ -175,18 +177,18 @@ type List struct {
 // List returns what it could get even with an error. Given a limit, it stops asking a partition
 // that has given more than that.
 func (c *Client) List(ctx context.Context, s Selection, limit int) (List, error) {
-	return c.ListWhere(ctx, s, limit, func(Name) bool { return true })
+	return c.ListWhere(ctx, s, limit, func(Item) bool { return true })
 }
 
-// ListWhere is List for only the objects that keep accepts. It calls keep from several goroutines.
-func (c *Client) ListWhere(ctx context.Context, s Selection, limit int, keep func(Name) bool) (List, error) {
+// ListWhere is List for only the items that keep accepts. It calls keep from several goroutines.
+func (c *Client) ListWhere(ctx context.Context, s Selection, limit int, keep func(Item) bool) (List, error) {
 	lists, err := gather(c, func(p event.Partition) (all List, err error) {
 		for next := (&bookmark{}); next != nil && (limit == 0 || len(all.Items) <= limit); {
 			r, err := c.ask(ctx, p, query{List: &listQuery{s, *next}})
 			if err != nil {
 				return all, err
 			}
-			kept := slices.DeleteFunc(r.List.Items, func(item Item) bool { return !keep(item.Object) })
+			kept := slices.DeleteFunc(r.List.Items, func(item Item) bool { return !keep(item) })
 			all.Items, all.Behind, next = append(all.Items, kept...), nil, r.List.Next
 			if r.List.Unready != "" {
 				all.Behind = []string{fmt.Sprintf("partition %v is not up to date: %s", p, r.List.Unready)}

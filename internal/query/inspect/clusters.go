@@ -42,26 +42,15 @@ func memberCounts(c *core.Core, name string) *Member {
 }
 
 func clusterSummary(c *core.Core, key object.Key) Summary {
-	s := clusterState(c, key)
-	s.Health = ownHealth(key, s)
-	return s
-}
-
-func clusterState(c *core.Core, key object.Key) Summary {
-	meta := c.Index.Record(key).GetMeta()
-	if meta == nil {
+	if !c.Index.Has(key) {
 		return Summary{State: Absent, Reason: "it has not joined"}
 	}
-	s := Summary{Member: memberCounts(c, key.Name)}
-	s.Member.Problem, s.Member.UnreachableSince = c.Index.Member(key.Name).GetError(), c.Index.Member(key.Name).Silence()
-	s.State, s.Reason = memberState(c.Index.Member(key.Name))
-	m, err := api.ParseMember(c.Index.Body(key))
-	switch {
-	case err != nil:
-		s.State, s.Reason = Failing, err.Error()
+	s, m := clusterState(c, key)
+	s.Health = ownHealth(key, s)
+	counts := memberCounts(c, key.Name)
+	s.Member.Bindings, s.Member.Copies = counts.Bindings, counts.Copies
+	if m == nil {
 		return s
-	case meta.GetDeleting():
-		s.State, s.Reason = StateOf(core.ClusterLeaving), "it is being deleted, and nothing is placed there"
 	}
 	s.Member.Provider, s.Member.Region, s.Member.Zones = m.Spec.Provider, m.Spec.Region, m.Zones()
 	if room := c.Ledger().Room(key.Name); room != nil {
@@ -71,6 +60,22 @@ func clusterState(c *core.Core, key object.Key) Summary {
 		s.Member.Taints = append(s.Member.Taints, taint.ToString())
 	}
 	return s
+}
+
+// clusterState is for a Cluster that exists. It also returns that, unless it cannot be read.
+func clusterState(c *core.Core, key object.Key) (Summary, *api.Member) {
+	known := c.Index.Member(key.Name)
+	s := Summary{Member: &Member{Problem: known.GetError(), UnreachableSince: known.Silence()}}
+	s.State, s.Reason = memberState(known)
+	m, err := api.ParseMember(c.Index.Body(key))
+	switch {
+	case err != nil:
+		s.State, s.Reason = Failing, err.Error()
+		return s, nil
+	case c.Index.Record(key).GetMeta().GetDeleting():
+		s.State, s.Reason = StateOf(core.ClusterLeaving), "it is being deleted, and nothing is placed there"
+	}
+	return s, m
 }
 
 // A MemberBacklog is the work that one partition has pending for a member.

@@ -209,8 +209,11 @@ func (f *finder) policiesOrClusters(kind object.Kind, yield func(object.Key, hea
 		level := cmp.Or(recorded[key], health.Healthy)
 		switch {
 		case kind == api.Cluster:
-			state, _ := memberState(f.Index.Member(key.Name))
-			level = ownHealth(key, Summary{State: state, Member: &Member{}}).GetLevel()
+			if !f.Partition.Owns(key) {
+				return
+			}
+			s, _ := clusterState(f.Core, key)
+			level = ownHealth(key, s).GetLevel()
 		case api.IsOverride(kind) && f.Delivers() && f.Override(key).Fault != nil:
 			level = health.Stuck
 		}

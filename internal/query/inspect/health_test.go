@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/swell-io/swell/internal/engine/core"
 	"github.com/swell-io/swell/internal/model/api"
@@ -223,4 +224,61 @@ func TestNearMissesLeaveOutPoliciesForOtherObjects(t *testing.T) {
 	want()
 	policy("shop", "typo", "labelSelector: {matchLabels: {app: storefornt}}")
 	want("typo")
+}
+
+// wantFound checks that an overview and a verdict agree on an object's level.
+func wantFound(t *testing.T, h *logtest.Hub, set Set, key object.Key, want health.Level) {
+	t.Helper()
+	client := Local(h.Cores)
+	found, err := client.Find(t.Context(), Filter{Set: set}, nil, MaxRows, func(object.Kind) bool { return true })
+	if err != nil || !slices.Contains(found.First, Candidate{want, NameOf(key)}) {
+		t.Errorf("%v is not found as %q, but %v are: %v", key, want, found.First, err)
+	}
+	if e, err := client.Explain(t.Context(), key); err != nil || e.Health.GetLevel() != want {
+		t.Errorf("%v is explained as %+v, want %q: %v", key, e.Health, want, err)
+	}
+}
+
+func TestAFailedWriteIsFoundInAReplay(t *testing.T) {
+	h := running(t)
+	h.Patch(web, `{"spec":{"replicas":3}}`)
+	h.Append((&event.Outcome{
+		Ref: h.Cores[0].Resource(web.Kind).GetRef().At(web.Namespace, web.Name), Position: h.Position(),
+		Result: event.Outcome_RESULT_FAILED, Reason: event.ReasonApplyFailed, Error: "denied",
+	}).Event())
+	wantFound(t, h, Templates, web, health.Stuck)
+}
+
+func TestAClusterThatIsBeingDeletedIsNotHealthy(t *testing.T) {
+	h, west := running(t), object.Key{Kind: api.Cluster, Name: "west"}
+	wantFound(t, h, Clusters, west, health.Healthy)
+	h.Patch(west, `{"metadata":{"finalizers":["example.com/keep"]}}`)
+	if err := h.Binder.Hub.Delete(west); err != nil {
+		t.Fatal(err)
+	}
+	wantFound(t, h, Clusters, west, health.Progressing)
+}
+
+func TestABindingToAClusterThatHasNotJoinedIsStuck(t *testing.T) {
+	h := running(t)
+	h.Patch(object.Key{Kind: api.PropagationPolicy, Namespace: "shop", Name: "all"}, `{"spec":{"schedulerName":"other"}}`)
+	h.Settle()
+	h.Patch(object.Key{Kind: api.ResourceBinding, Namespace: "shop", Name: "web-deployment"},
+		`{"spec":{"clusters":[{"name":"east","replicas":2},{"name":"north","replicas":2}]}}`)
+	h.Settle()
+	wantFound(t, h, Templates, web, health.Stuck)
+}
+
+func TestABoundTemplateWithoutALevelIsNotCountedAsHealthy(t *testing.T) {
+	h := running(t)
+	wantFound(t, h, Templates, web, health.Healthy)
+	for _, c := range h.Cores {
+		if c.Partition.Owns(web) {
+			c.RecordHealth(web, "", time.Time{})
+			found, err := find(c, Live{}, &findQuery{Filter: Filter{Set: Templates, Kind: NameOf(object.Key{Kind: web.Kind})}})
+			if err != nil || fmt.Sprint(found.Kinds[0].Counts) != "map[:1]" {
+				t.Errorf("got %+v and %v", found, err)
+			}
+		}
+	}
 }

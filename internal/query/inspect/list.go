@@ -84,6 +84,18 @@ type Item struct {
 	Summary
 }
 
+// Size adds up the bytes of what can be large in an item.
+func (i Item) Size() int {
+	size := len(i.Body) + len(i.Reason)
+	for key, value := range i.Labels {
+		size += len(key) + len(value)
+	}
+	for _, name := range i.Clusters {
+		size += len(name)
+	}
+	return size
+}
+
 // Compare orders items as kubectl does: by namespace, then kind and name. Work goes by cluster last.
 func (i Item) Compare(other Item) int {
 	order := cmp.Or(cmp.Compare(i.Object.Namespace, other.Object.Namespace),

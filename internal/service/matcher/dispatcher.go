@@ -39,7 +39,7 @@ type dispatcher struct {
 	// member is reverting it, and the backoff goes on.
 	recent *lru.Cache[address, inflightWork]
 	// needed has, for a dependency, the work that rests until it has arrived.
-	needed map[object.Key][]*inflightWork
+	needed map[object.Key]map[*inflightWork]bool
 	// pending counts the keys in the index that have work, over all members.
 	pending int
 	// lagging has the verdicts of the tasks that lag behind their templates.
@@ -105,7 +105,7 @@ func newDispatcher(
 	d := &dispatcher{
 		core: c, send: send, verdicts: verdicts, recent: recent, lagging: map[object.Key]laggingVerdicts{},
 		reportDelay: reportDelay, routes: map[string]*route{}, inflight: map[object.Key]map[string]*inflightWork{},
-		needed: map[object.Key][]*inflightWork{},
+		needed: map[object.Key]map[*inflightWork]bool{},
 		timed: btree.NewG(16, func(a, b *inflightWork) bool {
 			return cmp.Or(a.wakeAt.Compare(b.wakeAt), a.key.Compare(b.key), cmp.Compare(a.cluster, b.cluster)) < 0
 		}),

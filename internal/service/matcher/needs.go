@@ -1,6 +1,7 @@
 package matcher
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -52,7 +53,10 @@ func (d *dispatcher) startsWith(r index.Range, from index.Place, key object.Key)
 func (d *dispatcher) restFor(work *inflightWork, need object.Key, c class, now time.Time) {
 	d.move(work, resting, now.Add(longestRest[c]))
 	work.need = need
-	d.needed[need] = append(d.needed[need], work)
+	if d.needed[need] == nil {
+		d.needed[need] = map[*inflightWork]bool{}
+	}
+	d.needed[need][work] = true
 }
 
 // stopResting is for a work that leaves the phase resting.
@@ -60,10 +64,8 @@ func (d *dispatcher) stopResting(work *inflightWork) {
 	if work.need == (object.Key{}) {
 		return
 	}
-	others := slices.DeleteFunc(d.needed[work.need], func(w *inflightWork) bool { return w == work })
-	if len(others) > 0 {
-		d.needed[work.need] = others
-	} else {
+	delete(d.needed[work.need], work)
+	if len(d.needed[work.need]) == 0 {
 		delete(d.needed, work.need)
 	}
 	work.need = object.Key{}
@@ -72,10 +74,17 @@ func (d *dispatcher) stopResting(work *inflightWork) {
 // wakeUsers ends the rests for a verdict's key in the members that have it. If no write of its binding is about to be
 // made, it also ends them wherever the key has no work that has yet to be tried.
 func (d *dispatcher) wakeUsers(v *core.Verdict, writing bool) {
-	for _, work := range slices.Clone(d.needed[v.Key]) {
+	var woken []*inflightWork
+	for work := range d.needed[v.Key] {
 		c := v.Delivery.Copy(work.cluster)
 		if arrived := c != nil && c.Observed.Live(); arrived || !writing && (c == nil || !isOnItsWay(c)) {
-			d.move(work, queued, time.Time{})
+			woken = append(woken, work)
 		}
+	}
+	slices.SortFunc(woken, func(a, b *inflightWork) int {
+		return cmp.Or(a.key.Compare(b.key), cmp.Compare(a.cluster, b.cluster))
+	})
+	for _, work := range woken {
+		d.move(work, queued, time.Time{})
 	}
 }

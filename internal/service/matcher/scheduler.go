@@ -75,7 +75,7 @@ func newScheduler(
 		}),
 	}
 	s.statusWrites, _ = simplelru.NewLRU[object.Key, statusWrite](pacedKeys, nil) // Only a size below one fails.
-	s.undelivered, _ = simplelru.NewLRU[object.Key, struct{}](smallSweep, nil)
+	s.undelivered, _ = simplelru.NewLRU[object.Key, struct{}](liveLimit, nil)
 	s.dispatcher = newDispatcher(c, verdicts, s.reportDelay, send)
 	s.dispatcher.hasTask = func(key object.Key) bool { return s.tasks[key] != nil }
 	for _, kind := range c.Index.DirtyKinds() {
@@ -121,9 +121,13 @@ func (s *scheduler) note(item eventlog.Item[event.Entry], effect core.Effect, cu
 		}
 	}
 	// The end of a resync has all of the member's copies decided again. The edits that waited for it go first.
-	if e.GetResync().GetType() == event.Resync_TYPE_END && current && !s.isFromLargeFleet(e) {
+	if e.GetResync().GetType() == event.Resync_TYPE_END && current {
 		for _, key := range s.undelivered.Keys() {
-			s.mark(key, true)
+			if s.isFromLargeFleet(e) {
+				s.markLater(key, true, now)
+			} else {
+				s.mark(key, true)
+			}
 		}
 	}
 	for _, sweep := range effect.Sweeps {

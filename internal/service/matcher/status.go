@@ -121,8 +121,8 @@ func (s *scheduler) holdStatus(t *task) time.Time {
 	return t.status.heldSince.Add(shortHold)
 }
 
-// isBusyDelivering reports whether many keys have more to do than a deferred status.
-func (s *scheduler) isBusyDelivering() bool { return s.backlog()-len(s.deferred) > busyLane }
+// isBusyDelivering reports whether many keys have more to do than a deferred status or a retry.
+func (s *scheduler) isBusyDelivering() bool { return s.backlog()-len(s.deferred)-s.failing > busyLane }
 
 // releaseStatuses ends the wait of the deferred statuses, once there is little else to do.
 func (s *scheduler) releaseStatuses() {

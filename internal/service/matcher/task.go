@@ -122,6 +122,8 @@ func (s *scheduler) decide(t *task, now time.Time) {
 	if d == nil && v.Delivery != nil {
 		d = s.status(t, v, now)
 	}
+	// A key whose writes have failed stays stuck until it needs none.
+	s.recordHealth(t, v.Health().Level, d != nil && s.failing > 0 && s.core.Index.Trouble(t.key).GetFailing(), now)
 	if d == nil {
 		s.settle(t, v, now)
 		return

@@ -20,7 +20,6 @@ const lasting = 2 * time.Second
 
 // settle ends a task whose verdict needs no write, unless it has still to be watched for a while.
 func (s *scheduler) settle(t *task, v *core.Verdict, now time.Time) {
-	s.core.RecordHealth(v, now)
 	switch {
 	case v.State.Failing():
 		if warned := s.failed(t, v.Failure, v.Reason, now); !warned {
@@ -89,9 +88,7 @@ func (s *scheduler) failed(t *task, reason, message string, now time.Time) bool 
 		trouble.Warned = reason
 	}
 	s.setTrouble(t.key, before, trouble)
-	if health.Stuck.Worse(health.Level(s.core.Index.Health(t.key).GetLevel())) && t.key.Kind != api.Cluster {
-		s.core.Index.SetHealth(t.key, health.Stuck, now)
-	}
+	s.recordHealth(t, health.Level(s.core.Index.Health(t.key).GetLevel()), true, now)
 	return trouble.GetWarned() == reason
 }
 
