@@ -99,6 +99,12 @@ func (w *world) commandsUseTheKubeconfig() {
 	w.wantText(swell(1, "why", "deploy/web", "--server", w.url), "certificate signed by unknown authority")
 	w.wantText(swell(1, "why", "deploy/web", "--server", "http://swell.example.com"), "in the clear")
 
+	w.wantText(swell(0, "why", "namespace/shop"), "Namespace shop is")
+	w.wantText(swell(1, "get", "templates", "-n", foreign), "forbidden")
+	// A flag outranks a variable.
+	command := rig.Program(w.t, "swell") + " status --data-dir " + w.dir
+	rig.Shell(w.t, "status", command, "SWELL_SERVER="+w.url).AwaitOutput("PARTITION")
+
 	complete := func(args ...string) string {
 		return rig.Swell(w.t, append([]string{"__complete", "why", "--kubeconfig", config}, args...)...)
 	}

@@ -124,6 +124,7 @@ func testHealth(f *fleet) {
 		f.hub.Create(policy("he-pause", "p", on("east"), configMaps), rig.ConfigMap("he-pause", "one"))
 		f.awaitApplied(one + "-configmap")
 		f.ask("pause")
+		contains(f.tb, f.ask("status"), "the counts by health are from before the pause")
 		f.east.Delete("ConfigMap", one)
 		f.awaitQuiet()
 		f.expect(f.east, "ConfigMap", one, false)

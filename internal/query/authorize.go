@@ -19,7 +19,8 @@ import (
 //	About, Namespaces    Nothing more.
 //	Why, History         Get on the object. Near misses, namesakes and events of other objects are left out unless
 //	                     the caller may get those. A policy's templates are filtered as in List.
-//	List, Names          Nothing more. Each item is left out unless the caller may list its kind in its namespace.
+//	List, Names          Each item is left out unless the caller may list its kind in its namespace. With a Budget, List
+//	                     on the kind that is asked for, or on ResourceBindings if there is none.
 //	Overview, Timeline,  List on ResourceBindings in the namespace, or in all if there is none. That is called seeing
 //	Status               it. Objects are filtered as in List, from the counts too. Only who sees all namespaces gets
 //	                     the status of the engine itself.
@@ -155,7 +156,9 @@ func (a *accessChecker) mayGet(ctx context.Context, name inspect.Name) bool {
 
 // mayList reports whether the caller may list the kind and namespace that name is in.
 func (a *accessChecker) mayList(ctx context.Context, name inspect.Name) bool {
-	return a.allows(ctx, Access{Verb: List, Kind: name.Key().Kind, Namespace: name.Namespace})
+	// The first question spares whoever may list everywhere one for each namespace.
+	return a.allows(ctx, Access{Verb: List, Kind: name.Key().Kind}) ||
+		a.allows(ctx, Access{Verb: List, Kind: name.Key().Kind, Namespace: name.Namespace})
 }
 
 // visibleMisses drops the policies that the caller may not get.

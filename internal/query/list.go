@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/swell-io/swell/internal/engine/delivery"
@@ -115,15 +116,9 @@ func (s *Service) List(ctx context.Context, r ListRequest) (*ListResult, error) 
 		if err != nil {
 			return nil, err
 		}
-		if selection.Namespace == "" && selection.Set != inspect.Clusters && (r.AllNamespaces || r.Policy != "") {
-			if err := c.admitScan(ctx); err != nil {
-				return nil, err
-			}
-		}
 		list, gaps := c.list(ctx, client, selection, c.listLimit())
-		if most := c.listLimit(); most > 0 && len(list.Items) > most {
-			return nil, fmt.Errorf("%w: the list has more than %d items; narrow it by namespace, kind, labels or health",
-				ErrTooCostly, most)
+		if most := c.listLimit(); most > 0 && len(list.Items) > most || errors.Is(gaps, errListTooLarge) {
+			return nil, errListTooLarge
 		}
 		if len(list.Items) == 0 && gaps == nil {
 			if err := c.checkEmptyList(ctx, client, selection); err != nil {
@@ -137,9 +132,26 @@ func (s *Service) List(ctx context.Context, r ListRequest) (*ListResult, error) 
 	})
 }
 
+var errListTooLarge = fmt.Errorf("%w: the list has more than %d items or %d MiB; "+
+	"narrow it by namespace, kind, labels or health", ErrTooCostly, maxListed, maxListedMiB)
+
 // list is inspect.Client.List, less what the caller may not see. Hidden items do not count towards the limit.
 func (c *call) list(ctx context.Context, from *inspect.Client, s inspect.Selection, limit int) (inspect.List, error) {
-	list, err := from.ListWhere(ctx, s, limit, func(name inspect.Name) bool { return c.access.mayList(ctx, name) })
+	listing, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var size atomic.Int64
+	list, err := from.ListWhere(listing, s, limit, func(item inspect.Item) bool {
+		if !c.access.mayList(ctx, item.Object) {
+			return false
+		}
+		if c.budget != nil && size.Add(int64(item.Size())) > maxListedMiB<<20 {
+			stop(errListTooLarge)
+		}
+		return true
+	})
+	if errors.Is(context.Cause(listing), errListTooLarge) {
+		return inspect.List{}, errListTooLarge
+	}
 	for i := range list.Items {
 		c.access.hideCounts(ctx, list.Items[i].Object, &list.Items[i].Summary)
 	}
@@ -163,6 +175,16 @@ func (c *call) resolveList(ctx context.Context, r ListRequest) (*inspect.Client,
 	if err != nil {
 		return nil, s, err
 	}
+	// Some right is required before the client, which may take a replay.
+	var candidates []object.Key
+	if r.Policy == "" {
+		err = c.admitList(ctx, s)
+	} else if candidates, err = c.policyCandidates(ctx, r); err == nil {
+		err = c.access.require(ctx, getting(candidates[0]))
+	}
+	if err != nil {
+		return nil, s, err
+	}
 	// A cluster policy's claims are in every partition.
 	needed := s.Namespace
 	if s.Set == inspect.Policies || r.Policy != "" {
@@ -176,13 +198,16 @@ func (c *call) resolveList(ctx context.Context, r ListRequest) (*inspect.Client,
 		return nil, s, err
 	}
 	if r.Policy != "" {
-		policy, err := c.findPolicy(ctx, client, r)
+		policy, err := c.findPolicy(ctx, client, candidates)
 		if err != nil {
 			return nil, s, err
 		}
 		s.Policy = inspect.NameOf(policy)
 		if policy.Namespace != "" || r.Namespace == "" {
 			s.Namespace = policy.Namespace
+		}
+		if err := c.admitList(ctx, s); err != nil {
+			return nil, s, err
 		}
 	}
 	if s.Namespace != "" && s.Set != inspect.Policies {
@@ -236,12 +261,8 @@ func selectionOf(r *event.Resource) inspect.Selection {
 	}
 }
 
-// findPolicy returns the first of the policies that r.Policy can mean which exists.
-func (c *call) findPolicy(ctx context.Context, client *inspect.Client, r ListRequest) (object.Key, error) {
-	candidates, err := c.policyCandidates(ctx, r)
-	if err != nil {
-		return object.Key{}, err
-	}
+// findPolicy returns the first of the candidates that exists.
+func (c *call) findPolicy(ctx context.Context, client *inspect.Client, candidates []object.Key) (object.Key, error) {
 	var missing []string
 	for _, key := range candidates {
 		if err := c.access.require(ctx, getting(key)); err != nil {
@@ -305,6 +326,9 @@ func (s *Service) Names(ctx context.Context, r NamesRequest) ([]string, error) {
 		selection := selectionOf(resource)
 		if resource.GetNamespaced() {
 			selection.Namespace = c.namespaceOrDefault(r.Namespace)
+		}
+		if err := c.admit(ctx, Access{Verb: List, Kind: resource.Kind(), Namespace: selection.Namespace}); err != nil {
+			return nil, err
 		}
 		client, err := c.client(ctx, selection.Namespace, Moment{})
 		if err != nil {

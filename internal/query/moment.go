@@ -30,8 +30,8 @@ var timeLayouts = []string{
 	"2006-01-02T15:04", time.DateOnly, time.TimeOnly, "15:04",
 }
 
-// ParseMoment reads one of MomentForms. A time without a zone is local.
-func ParseMoment(text string) (Moment, error) {
+// ParseMoment reads one of MomentForms. A time without a zone is in the given one.
+func ParseMoment(text string, zone *time.Location) (Moment, error) {
 	if position, err := strconv.ParseUint(text, 10, 64); err == nil {
 		return Moment{text: text, position: position}, nil
 	}
@@ -39,7 +39,7 @@ func ParseMoment(text string) (Moment, error) {
 		return Moment{text: text, when: func(now time.Time) time.Time { return now.Add(-age) }}, nil
 	}
 	for _, layout := range timeLayouts {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
 			return Moment{text: text, when: func(now time.Time) time.Time { return withDate(t, now) }}, nil
 		}
 	}
@@ -63,9 +63,9 @@ func (m Moment) Portable() string {
 	return m.when(time.Now()).UTC().Format(time.RFC3339Nano)
 }
 
-// Set parses a moment, as a flag's or a URL parameter's value.
+// Set parses a moment in the local zone, as a flag's value.
 func (m *Moment) Set(text string) (err error) {
-	*m, err = ParseMoment(text)
+	*m, err = ParseMoment(text, time.Local)
 	return err
 }
 
@@ -88,8 +88,8 @@ func withDate(t, now time.Time) time.Time {
 	if t.Year() > 0 {
 		return t
 	}
-	year, month, day := now.Local().Date()
-	t = time.Date(year, month, day, t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.Local)
+	year, month, day := now.In(t.Location()).Date()
+	t = time.Date(year, month, day, t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), t.Location())
 	if t.After(now) {
 		return t.AddDate(0, 0, -1)
 	}

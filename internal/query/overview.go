@@ -87,6 +87,7 @@ func (s *Service) Overview(ctx context.Context, r OverviewRequest) (*Overview, e
 			return nil, err
 		}
 		o := c.overview(ctx, client, filter, after, cmp.Or(r.Limit, defaultRows))
+		o.Behind = append(o.Behind, c.behindByPause(r.At)...)
 		o.Now, err = r.At.time(ctx, c.log)
 		return o, err
 	})
@@ -156,6 +157,14 @@ func (c *call) overview(
 		o.Next = cursorOf(found.First[done-1])
 	}
 	return o
+}
+
+// behindByPause says, while Swell is paused, that no matcher records any health.
+func (c *call) behindByPause(at Moment) []string {
+	if !c.isLive(at) || !c.pause().Paused {
+		return nil
+	}
+	return []string{"the counts by health are from before the pause, so what has gone wrong since may be missing"}
 }
 
 func cursorOf(c inspect.Candidate) string {

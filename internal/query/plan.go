@@ -41,6 +41,9 @@ func (s *Service) Plan(ctx context.Context, r PlanRequest) (*plan.Plan, error) {
 				return nil, err
 			}
 		}
+		if err := c.admitManifests(ctx, r); err != nil {
+			return nil, err
+		}
 		cores, err := c.rebuild(ctx, "", r.At)
 		if err != nil {
 			return nil, err

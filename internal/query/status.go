@@ -53,6 +53,8 @@ type StatusHealth struct {
 	Namespace string               `json:"namespace,omitzero"`
 	Counts    map[health.Level]int `json:"counts"`
 	Worst     []Related            `json:"worst,omitempty"`
+	// Behind says why the counts may be out of date.
+	Behind []string `json:"behind,omitempty"`
 }
 
 // NeedAttention adds up the counts of the levels that do.
@@ -121,7 +123,7 @@ func (s *Service) Status(ctx context.Context, r StatusRequest) (*StatusResult, e
 		if status.Now, err = r.At.time(ctx, c.log); err != nil {
 			return nil, err
 		}
-		status.Health, status.Incomplete = c.statusHealth(ctx, client, namespace, r.Troubles)
+		status.Health, status.Incomplete = c.statusHealth(ctx, client, namespace, r)
 		if namespace != "" && (c.log.Namespace == "" || !c.seesFleet(ctx)) {
 			status.Rival = "" // It may name an object of any namespace.
 			return status, nil
@@ -143,7 +145,9 @@ func (s *Service) Status(ctx context.Context, r StatusRequest) (*StatusResult, e
 		}
 		for _, p := range status.Partitions {
 			if p.Status != nil {
-				p.Troubles = slices.DeleteFunc(p.Troubles, func(t inspect.Trouble) bool { return !c.access.mayList(ctx, t.Object) })
+				p.Troubles = slices.DeleteFunc(p.Troubles, func(t inspect.Trouble) bool {
+					return !c.access.mayList(ctx, t.Object)
+				})
 			}
 		}
 		status.Storage, err = c.engine.StorageProblems(ctx)
@@ -152,14 +156,19 @@ func (s *Service) Status(ctx context.Context, r StatusRequest) (*StatusResult, e
 }
 
 // statusHealth returns what it could get even with an error.
-func (c *call) statusHealth(ctx context.Context, client *inspect.Client, namespace string, limit int) (*StatusHealth, error) {
+func (c *call) statusHealth(
+	ctx context.Context, client *inspect.Client, namespace string, r StatusRequest,
+) (*StatusHealth, error) {
 	filter := inspect.Filter{Set: inspect.Templates, Namespace: namespace}
-	filter.Health = slices.DeleteFunc(slices.Clone(health.Levels), func(l health.Level) bool { return !l.NeedsAttention() })
-	o := c.overview(ctx, client, filter, nil, min(max(limit, 0), inspect.MaxRows))
+	filter.Health = slices.DeleteFunc(slices.Clone(health.Levels), func(l health.Level) bool {
+		return !l.NeedsAttention()
+	})
+	o := c.overview(ctx, client, filter, nil, min(max(r.Troubles, 0), inspect.MaxRows))
 	if o.Incomplete != nil && len(o.Counts) == 0 {
 		return nil, o.Incomplete
 	}
-	h := &StatusHealth{Namespace: namespace, Counts: o.Counts}
+	delete(o.Counts, "") // Those are sent nowhere.
+	h := &StatusHealth{Namespace: namespace, Counts: o.Counts, Behind: append(o.Behind, c.behindByPause(r.At)...)}
 	for _, row := range o.Rows {
 		// A row is decided anew, and may have recovered.
 		if row.Health.GetLevel().NeedsAttention() {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,12 +11,13 @@ import (
 	"github.com/swell-io/swell/internal/app/wiring"
 )
 
-// findSource finds what a reading command is to ask:
+// findSource finds what a reading command is to ask. It is the first of:
 //
-//	--server                      that console
-//	--data-dir or --nats-url      that log
-//	--kubeconfig or --context     the console that the hub names, or else the log in the default data folder
-//	none of these                 the same two in the other order
+//	--server                                    that console
+//	--data-dir or --nats-url                    that log
+//	those three, by variable or config file     likewise
+//	--kubeconfig or --context                   the console that the hub names; if none, the log in the default data folder
+//	none of these                               that log or, failing that, that console
 func findSource(cmd *cobra.Command, s *settings.Settings) (debug.Source, error) {
 	// Shell completion skips PersistentPreRunE, so the settings are loaded here too.
 	if err := settings.Load(cmd.Flags()); err != nil {
@@ -30,22 +32,32 @@ func findSource(cmd *cobra.Command, s *settings.Settings) (debug.Source, error) 
 		return source, err
 	}
 	given := cmd.Flags().Changed
-	first, second := fromLog, fromConsole
+	typed := func(name string) bool { return settings.Typed(cmd.Flags(), name) }
 	switch {
-	case s.Server.URL != "":
+	case s.Server.URL != "" && (typed("server") || !typed("data-dir") && !typed("nats-url")):
 		return fromConsole()
 	case given("data-dir"), given("nats-url"):
 		return fromLog()
-	case given("kubeconfig"), given("context"):
-		first, second = fromConsole, fromLog
+	case typed("kubeconfig"), typed("context"):
+		// After any other error, the local log could be that of another hub than the user means.
+		source, err := fromConsole()
+		if !errors.Is(err, wiring.ErrNoConsole) {
+			return source, err
+		}
+		return after(err, fromLog)
 	}
-	source, firstErr := first()
-	if firstErr == nil {
-		return source, nil
+	source, err := fromLog()
+	if err != nil {
+		return after(err, fromConsole)
 	}
+	return source, nil
+}
+
+// after tries a second source, and names both errors if that fails too.
+func after(first error, second func() (debug.Source, error)) (debug.Source, error) {
 	source, err := second()
 	if err != nil {
-		err = fmt.Errorf("%w; and %w", firstErr, err)
+		err = fmt.Errorf("%w; and %w", first, err)
 	}
 	return source, err
 }

@@ -40,8 +40,23 @@ func Load(flags *pflag.FlagSet) error {
 			source, values = variable(f.Name), []string{text}
 		}
 		err, f.Changed = set(f, source, values), values != nil
+		if f.Changed {
+			_ = flags.SetAnnotation(f.Name, loaded, nil) // The flag exists.
+		}
 	})
 	return err
+}
+
+// loaded annotates a flag that Load has set.
+const loaded = "swell.io/loaded"
+
+// Typed reports whether a flag is on the command line, and not only in a variable or the config file.
+func Typed(flags *pflag.FlagSet, name string) bool {
+	if !flags.Changed(name) {
+		return false
+	}
+	_, isLoaded := flags.Lookup(name).Annotations[loaded]
+	return !isLoaded
 }
 
 func set(f *pflag.Flag, source string, values []string) error {

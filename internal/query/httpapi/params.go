@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -60,7 +61,7 @@ func (f params) encode() string {
 		switch value := flag.Value.(type) {
 		case interface{ all() []string }:
 			values[flag.Name] = value.all()
-		case *query.Moment:
+		case utcMoment:
 			if !value.IsZero() {
 				values.Set(flag.Name, value.Portable())
 			}
@@ -84,7 +85,15 @@ func (f params) texts(field *[]string, name, usage string) {
 func (f params) limit(field *int, usage string) { f.IntVar(field, "limit", *field, usage) }
 
 func (f params) moment(field *query.Moment, name, usage string) {
-	f.Var(field, name, usage+": "+query.MomentForms)
+	f.Var(utcMoment{field}, name, usage+": "+query.MomentForms+". A time without a zone is in UTC")
+}
+
+// A utcMoment does not depend on the server's time zone.
+type utcMoment struct{ *query.Moment }
+
+func (m utcMoment) Set(text string) (err error) {
+	*m.Moment, err = query.ParseMoment(text, time.UTC)
+	return err
 }
 
 func (f params) at(field *query.Moment) { f.moment(field, "at", "Answer as it was") }

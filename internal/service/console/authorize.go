@@ -13,6 +13,7 @@ import (
 
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/infra/hubauth"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/query"
 )
@@ -44,6 +45,9 @@ func (a *authorizer) Authorize(ctx context.Context, access query.Access) (bool, 
 	exact := authorizationv1.ResourceAttributes{
 		Verb: string(access.Verb), Group: "*", Resource: "*", Subresource: access.Subresource,
 		Namespace: access.Namespace, Name: access.Name,
+	}
+	if access.Kind == api.Namespace && access.Name != "" {
+		exact.Namespace = access.Name // As the hub does, so that a RoleBinding there counts.
 	}
 	if access.Kind != (object.Kind{}) {
 		var err error

@@ -109,11 +109,12 @@ func (c *Console) authenticate(ctx context.Context, given credentials) (user hub
 
 // identify is authenticate for a new request, whose address may try only so many bad tokens.
 func (c *Console) identify(r *http.Request, given credentials) (*caller, error) {
-	if err := c.limits.admitToken(r, given.token); err != nil {
+	reviewed, err := c.limits.admitToken(r, given.token)
+	if err != nil {
 		return nil, err
 	}
 	user, err := c.authenticate(r.Context(), given)
-	c.limits.noteToken(r, given.token, err)
+	reviewed(err)
 	return &caller{credentials: given, user: user, granted: map[authorizationv1.ResourceAttributes]bool{}}, err
 }
 
@@ -127,25 +128,27 @@ func (c *Console) guard(
 ) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var who *caller
-		var done func()
+		var own *share
 		given, err := find(r)
 		if err == nil {
 			who, err = c.identify(r, given)
 		}
 		if err == nil {
-			done, err = c.limits.admit(who.user.Username, long)
+			own, err = c.limits.admit(who.user.Username, long)
 		}
 		if err != nil {
 			refuse(w, r, err)
 			return
 		}
-		defer done()
-		ctx, end := context.WithCancelCause(context.WithValue(r.Context(), callerKey{}, who))
+		defer c.limits.release(own, long)
+		ctx, end := context.WithCancelCause(query.WithQueue(context.WithValue(r.Context(), callerKey{}, who), own.replays))
 		defer end(nil)
 		defer context.AfterFunc(serving, func() { end(errStarting) })()
 		if long {
 			go func() { end(c.recheck(ctx, who)) }()
 		} else {
+			// Or a caller who does not read would keep the answer in memory for ever.
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTime + time.Minute))
 			tooSlow := fmt.Errorf("%w: it was stopped after %v", query.ErrTooCostly, requestTime)
 			defer time.AfterFunc(requestTime, func() { end(tooSlow) }).Stop()
 		}

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/swell-io/swell/internal/infra/hubauth"
+	"github.com/swell-io/swell/internal/query"
 	"github.com/swell-io/swell/internal/query/httpapi"
 )
 
@@ -29,7 +29,7 @@ const (
 type limits struct {
 	mu        sync.Mutex
 	users     *lru.Cache[string, *share]
-	addresses *lru.Cache[string, *rate.Limiter]
+	addresses *lru.Cache[string, *address]
 	// accepted has the hashes of the tokens that were good when they were last tried. They are tried again whatever else
 	// comes from their address, which may be a proxy's.
 	accepted *lru.Cache[[sha256.Size]byte, bool]
@@ -39,24 +39,33 @@ type share struct {
 	rate *rate.Limiter
 	// running counts the streams under true, and the other requests under false.
 	running map[bool]int
+	replays query.Queue
+}
+
+type address struct {
+	rejections *rate.Limiter
+	// reviewing counts its new tokens that the hub is being asked about. Each may yet be rejected.
+	reviewing int
 }
 
 func newLimits() *limits {
 	const remembered = 1 << 14
 	l := &limits{}
 	l.users, _ = lru.New[string, *share](remembered) // Only a size below one fails.
-	l.addresses, _ = lru.New[string, *rate.Limiter](remembered)
+	l.addresses, _ = lru.New[string, *address](remembered)
 	l.accepted, _ = lru.New[[sha256.Size]byte, bool](remembered)
 	return l
 }
 
-// admit counts a request until done is called.
-func (l *limits) admit(user string, long bool) (done func(), err error) {
+// admit counts a request until release is called.
+func (l *limits) admit(user string, long bool) (*share, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s, known := l.users.Get(user)
 	if !known {
-		s = &share{rate: rate.NewLimiter(requestsPerSecond, requestBurst), running: map[bool]int{}}
+		s = &share{
+			rate: rate.NewLimiter(requestsPerSecond, requestBurst), running: map[bool]int{}, replays: query.NewQueue(),
+		}
 		l.users.Add(user, s)
 	}
 	switch {
@@ -68,36 +77,47 @@ func (l *limits) admit(user string, long bool) (done func(), err error) {
 		return nil, fmt.Errorf("%w: the limit is %d a second for each user", httpapi.ErrTooManyRequests, requestsPerSecond)
 	}
 	s.running[long]++
-	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		s.running[long]--
-	}, nil
+	return s, nil
 }
 
-func (l *limits) ofAddress(r *http.Request) *rate.Limiter {
-	host, _, _ := net.SplitHostPort(r.RemoteAddr) // A listener's addresses have a port.
-	fresh := rate.NewLimiter(badTokensPerSecond, badTokenBurst)
-	known, _, _ := l.addresses.PeekOrAdd(host, fresh)
-	return cmp.Or(known, fresh)
+func (l *limits) release(s *share, long bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.running[long]--
 }
 
 // admitToken refuses to have the hub review a new token from an address that keeps sending bad ones.
-func (l *limits) admitToken(r *http.Request, token string) error {
-	if token == "" || l.accepted.Contains(sha256.Sum256([]byte(token))) || l.ofAddress(r).Tokens() >= 1 {
-		return nil
+// Otherwise the review's result is to be given to reviewed.
+func (l *limits) admitToken(r *http.Request, token string) (reviewed func(result error), _ error) {
+	if token == "" {
+		return func(error) {}, nil
 	}
-	return fmt.Errorf("%w: the hub has rejected many tokens from your address; wait a moment", httpapi.ErrTooManyRequests)
-}
-
-// noteToken takes in the result of a review.
-func (l *limits) noteToken(r *http.Request, token string, result error) {
-	switch sum := sha256.Sum256([]byte(token)); {
-	case token == "":
-	case result == nil:
-		l.accepted.Add(sum, true)
-	case errors.Is(result, hubauth.ErrRejected):
-		l.accepted.Remove(sum)
-		l.ofAddress(r).Allow()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	host, _, _ := net.SplitHostPort(r.RemoteAddr) // A listener's addresses have a port.
+	from, known := l.addresses.Get(host)
+	if !known {
+		from = &address{rejections: rate.NewLimiter(badTokensPerSecond, badTokenBurst)}
+		l.addresses.Add(host, from)
 	}
+	sum, risk := sha256.Sum256([]byte(token)), 0
+	if !l.accepted.Contains(sum) {
+		risk = 1
+		if from.rejections.Tokens() < float64(from.reviewing+risk) {
+			return nil, fmt.Errorf("%w: the hub has rejected many tokens from your address; wait a moment",
+				httpapi.ErrTooManyRequests)
+		}
+	}
+	from.reviewing += risk
+	return func(result error) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		from.reviewing -= risk
+		if result == nil {
+			l.accepted.Add(sum, true)
+		} else if errors.Is(result, hubauth.ErrRejected) {
+			l.accepted.Remove(sum)
+			from.rejections.Allow()
+		}
+	}, nil
 }

@@ -47,6 +47,9 @@ func (h *Hub) Publish(dir string, dedicated ...object.Kind) *eventlog.Log {
 			h.must(w.Decide(ctx, decisions[0].Decision, false))
 		}
 		h.must(w.Append(ctx, e.Event))
+		if e.Position == 1 {
+			h.must(w.Flush(ctx)) // Each stream stamps its own messages, and no decision may be older than the log.
+		}
 	}
 	h.must(w.Flush(ctx))
 	return log

@@ -98,7 +98,7 @@ func TestGolden(t *testing.T) {
 
 var (
 	times = regexp.MustCompile(`\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?Z?`)
-	sizes = regexp.MustCompile(`[\d.]+ KiB|(?:back |answer for |answer +from \w+ for )\w+|(?:bytes"?: )\d+`)
+	sizes = regexp.MustCompile(`[\d.]+ KiB|(?:back |, for |answer for |answer +from \w+ for )\w+|(?:bytes"?: )\d+`)
 	digit = regexp.MustCompile(`\d[\w.]*`)
 )
 

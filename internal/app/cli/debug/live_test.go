@@ -2,6 +2,7 @@ package debug_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -20,12 +21,16 @@ func settled(t *testing.T) *logtest.Hub {
 	return h
 }
 
+// healthAges finds since when an object has had its health, which only a running matcher knows.
+var healthAges = regexp.MustCompile(`(Health +\w+) for \w+| *since: .*\n`)
+
 // agrees checks that commands print of the engine what they print of an export.
 func (e engine) agrees(t *testing.T, file string, commands ...string) {
 	t.Helper()
 	for _, command := range commands {
 		got := swell(t, "", append(words(t, command), "--data-dir", e.dir)...).timeless()
 		want := swell(t, "", append(words(t, command), "--log", file)...).timeless()
+		got.stdout, want.stdout = healthAges.ReplaceAllString(got.stdout, "$1"), healthAges.ReplaceAllString(want.stdout, "$1")
 		if got.stdout != want.stdout || got.code != want.code || got.stdout == "" {
 			t.Errorf("swell %s\nlive:\n%v\nfrom the file:\n%v", command, got, want)
 		}

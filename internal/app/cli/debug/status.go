@@ -36,7 +36,8 @@ Then show each partition's holder, its lag in events, the keys that it has yet t
 unclaimed, pending and failing objects; each member's state, its pending work (OWED) and the removals
 that the brake holds; then the log's size and how far back it reaches.
 The exit status is 1 if no matcher answers for a partition, if a data folder is full, or if NATS
-does not store what Swell appends. With --exit-code it is also 1 if anything needs attention.`,
+does not store what Swell appends. With --exit-code it is also 1 if anything needs attention, or if
+the health is out of date, as it is during a pause.`,
 		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	c.session = newSession(env, cmd, c.run)
@@ -72,7 +73,7 @@ func (c *statusCommand) run(ctx context.Context, _ []string) error {
 	if err == nil && s.Incomplete != nil {
 		return errors.New("not every partition has a matcher that answers")
 	}
-	if err == nil && c.exitCode && s.Health.NeedAttention() > 0 {
+	if err == nil && c.exitCode && (s.Health.NeedAttention() > 0 || len(s.Health.Behind) > 0) {
 		return exitError{code: 1}
 	}
 	return err
@@ -94,6 +95,9 @@ func (c *statusCommand) printHealth(h *query.StatusHealth, now time.Time) {
 		title, scope = "Health in namespace "+h.Namespace, "-n "+h.Namespace
 	}
 	c.printf("%s: %s.\n", title, cmp.Or(strings.Join(counts, ", "), "nothing needs attention"))
+	for _, behind := range h.Behind {
+		c.printf("Note: %s.\n", behind)
+	}
 	for _, o := range h.Worst {
 		since := ""
 		if !o.Health.Since.IsZero() {

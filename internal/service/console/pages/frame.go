@@ -56,7 +56,7 @@ func newFrame(r *http.Request, page string) *Frame {
 // open finds the moment and the namespace.
 func (f *Frame) open(ctx context.Context) (err error) {
 	if text := f.Parameter("at"); text != "" && text != "now" {
-		if f.at, err = query.ParseMoment(text); err != nil {
+		if f.at, err = query.ParseMoment(text, time.UTC); err != nil {
 			return fmt.Errorf("%q is no moment: %w", text, err)
 		}
 	}

@@ -43,7 +43,7 @@ func (e entry) Level() health.Level {
 // until returns where a page of a timeline ends.
 func (f *Frame) until() (query.Moment, error) {
 	if text := f.Parameter("until"); text != "" {
-		return query.ParseMoment(text)
+		return query.ParseMoment(text, time.UTC)
 	}
 	f.live(3)
 	return f.at, nil
