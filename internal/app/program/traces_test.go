@@ -49,11 +49,11 @@ func TestOTELVariables(t *testing.T) {
 			if status := Run(root); (status != 0) != (c.refusal != "") || !strings.Contains(output.String(), c.refusal) {
 				t.Fatalf("status %d and %q, want %q", status, output, c.refusal)
 			}
-			var service string
+			var services []string
 			for _, span := range receiver.Spans() {
-				service += span.Attributes["service.name"]
+				services = append(services, span.Attributes["service.name"])
 			}
-			if service != c.service {
+			if service := strings.Join(services, ","); service != c.service {
 				t.Errorf("got spans of %q, want %q", service, c.service)
 			}
 		})

@@ -106,6 +106,19 @@ func TestBulkCopiesGoBeforeTheirFirstStatuses(t *testing.T) {
 	want(t, "what is left", d.backlog()+len(d.deferred), 0)
 }
 
+func TestKeysThatKeepFailingDelayNoFirstStatus(t *testing.T) {
+	d := newFleetHarness(t, "east")
+	d.run(time.Minute)
+	d.put(bulk, "ConfigMap", numbered(2*busyLane)...)
+	for d.pass(0); len(d.outstanding) > 0; d.pass(0) {
+		d.answer(d.take(), event.Outcome_RESULT_FAILED)
+	}
+	d.put(bulk, "ConfigMap", "sound")
+	d.drain("east")
+	want(t, "keys that fail", d.failing, 2*busyLane)
+	want(t, "statuses that wait for them", len(d.deferred), 0)
+}
+
 func TestWorkRestsWhileItsDependencyIsOnItsWay(t *testing.T) {
 	for name, end := range map[string]func(*fleetHarness, *event.Decision){
 		"it arrives":   (*fleetHarness).apply,

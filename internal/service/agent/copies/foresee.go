@@ -191,7 +191,8 @@ func appendFields(text []byte, v gjson.Result, owned, theirs, skipped fieldSet) 
 		whole := appendOwned(named, f.value, owned[f.key], theirs[f.key], skipped[f.key])
 		// An object that has only skipped fields counts as absent.
 		if skipped[f.key] == nil || string(whole[len(named):]) != "{}" {
-			text = append(whole, ',')
+			text = whole
+			text = append(text, ',')
 		}
 	}
 	return text

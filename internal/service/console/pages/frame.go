@@ -128,10 +128,8 @@ func (f *Frame) To(path string, pairs ...string) string {
 // Of returns the URL of an object's page in a section: objects, history or logs.
 func (f *Frame) Of(section string, name inspect.Name, pairs ...string) string {
 	kind, _, _ := strings.Cut(name.Short(), "/")
-	path := "/" + section
-	for _, part := range []string{cmp.Or(name.Namespace, noNamespace), kind, name.Name} {
-		path += "/" + url.PathEscape(part)
-	}
+	path := fmt.Sprintf("/%s/%s/%s/%s", section,
+		url.PathEscape(cmp.Or(name.Namespace, noNamespace)), url.PathEscape(kind), url.PathEscape(name.Name))
 	return address(path, url.Values{}, append([]string{"at", f.At()}, pairs...)...)
 }
 

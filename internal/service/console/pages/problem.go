@@ -14,7 +14,10 @@ import (
 )
 
 // The paths to which the forms for signing in and out are posted.
-const SignInPath, SignOutPath = "/sign-in", "/sign-out"
+const (
+	SignInPath  = "/sign-in"
+	SignOutPath = "/sign-out"
+)
 
 // These are the two ways in which a browser can come without credentials.
 var (
