@@ -42,7 +42,7 @@ func (c *Core) Apply(e event.Entry) Effect {
 	case *event.Event_Catalog:
 		a.newCatalog(body.Catalog)
 		if body.Catalog.GetBaseline() == 0 {
-			a.invalidateMembers()
+			a.invalidateMembers(body.Catalog.GetRoutine())
 		}
 	case *event.Event_Outcome:
 		a.outcome(body.Outcome)
@@ -119,7 +119,7 @@ func (a *applier) change(ch *event.Change) {
 }
 
 func markBroken(p *index.Progress, why string) {
-	p.Phase, p.Error = index.Progress_PHASE_BROKEN, "the log lacks events ("+why+")"
+	p.Phase, p.Error, p.Renewing = index.Progress_PHASE_BROKEN, "the log lacks events ("+why+")", false
 }
 
 func (a *applier) record(before *index.Record, ch *event.Change) {
@@ -182,13 +182,16 @@ func (a *applier) marker(m *event.Marker) {
 	}
 	p := a.Index.EditProgress(kind)
 	if shard := int32(a.Partition.ShardOf(kind)); m.Begins() {
-		p.Epoch, p.Counts = a.Position(), nil
+		p.Epoch, p.Counts, p.Renewing = a.Position(), nil, false
 	} else if sent, seen := m.GetCounts()[shard], p.GetCounts()[shard]; sent != seen && a.Partition.Keeps(kind) {
 		markBroken(p, fmt.Sprintf("%d of %d arrived", seen, sent))
 	}
 	switch m.GetType() {
 	case event.Marker_TYPE_LIST:
-		p.Phase, p.Error = index.Progress_PHASE_LISTING, ""
+		p.Renewing = m.GetRenewal() && p.GetPhase() == index.Progress_PHASE_KNOWN
+		if !p.GetRenewing() {
+			p.Phase, p.Error = index.Progress_PHASE_LISTING, ""
+		}
 	case event.Marker_TYPE_UNKNOWN:
 		p.Phase, p.Error = index.Progress_PHASE_REFUSED, m.GetError()
 	case event.Marker_TYPE_RESUME:
@@ -196,8 +199,8 @@ func (a *applier) marker(m *event.Marker) {
 			markBroken(p, "a watch resumed without its list")
 		}
 	case event.Marker_TYPE_LISTED:
-		if p.GetPhase() == index.Progress_PHASE_LISTING {
-			p.Phase = index.Progress_PHASE_KNOWN
+		if p.GetPhase() == index.Progress_PHASE_LISTING || p.GetRenewing() {
+			p.Phase, p.Renewing = index.Progress_PHASE_KNOWN, false
 			a.removeAllBut(kind, p.GetEpoch())
 			a.wake(kind)
 			a.listed(kind)

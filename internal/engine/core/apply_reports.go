@@ -17,11 +17,21 @@ import (
 
 // invalidateMembers forgets all resyncs and brakes at a new baseline,
 // since an index that is built from that baseline will not have read them.
-func (a *applier) invalidateMembers() {
+// A routine baseline puts that off for a member that gets work, until its next resync begins.
+func (a *applier) invalidateMembers(routine bool) {
 	a.Index.ForgetTerminating()
 	a.Index.Cursor().PauseEnded = 0
 	a.forgetCapacity()
+	if routine {
+		a.Index.Cursor().ClustersListed = a.Index.Cursor().GetTime() // Placements then wait for the capacities.
+	}
 	for _, name := range a.Index.Members() {
+		if m := a.Index.Member(name); routine && m.GetPhase() == fleet.Member_PHASE_KNOWN && !m.OlderCourier() {
+			m = proto.CloneOf(m)
+			m.BeforeBaseline = true
+			a.setMember(name, m)
+			continue
+		}
 		a.setMember(name, &fleet.Member{})
 		a.forgetHolds(name)
 	}
@@ -50,13 +60,13 @@ func (a *applier) resync(e event.Entry) {
 	a.setMember(name, now)
 	a.standingChanged(before)
 	a.sweepUnfinished()
-	if now.GetBrake() == nil {
+	if now.GetBrake() == nil || was.GetBeforeBaseline() {
 		a.forgetHolds(name)
 	}
 	if delivery.StatusIsBehind(now.GetBrake()) || now.GetBrake().GetInherited() > 0 {
 		a.dirty(clusterKey(name))
 	}
-	switch now.GetPhase() {
+	switch now.Rebuilt().GetPhase() {
 	case fleet.Member_PHASE_KNOWN:
 		a.keepEpoch(name, now)
 		a.sweepMember(name)
@@ -89,6 +99,7 @@ func (a *applier) report(r *event.Report, at time.Time) {
 		return
 	}
 	c := a.copyOrNew(r.GetRef(), cluster)
+	repeated := m.GetRenewing() && r.GetWorkResult() == nil && proto.Equal(r.GetObserved(), c.GetObserved())
 	if r.GetObserved() != nil {
 		digest := c.GetObserved().GetDigest()
 		a.Changed = delivery.Observe(c, r, a.Index.Has(key))
@@ -110,7 +121,7 @@ func (a *applier) report(r *event.Report, at time.Time) {
 		a.Index.Remember(index.CopyKey(key, cluster), a.Position())
 	}
 	// The end of a resync marks all of its copies.
-	if m.GetPhase() == fleet.Member_PHASE_KNOWN {
+	if m.GetPhase() == fleet.Member_PHASE_KNOWN && !repeated {
 		a.dirty(key)
 		a.touchRollouts(key)
 	}

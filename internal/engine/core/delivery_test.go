@@ -5,14 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/swell-io/swell/internal/engine/failover"
-
 	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
 	"github.com/swell-io/swell/internal/engine/bind"
 	"github.com/swell-io/swell/internal/engine/delivery"
+	"github.com/swell-io/swell/internal/engine/failover"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
 	"github.com/swell-io/swell/internal/model/object"
@@ -196,6 +195,15 @@ func (f *fleet) wantNothingDue(who string, status bool) {
 	}
 }
 
+func (f *fleet) wantSameDecisions(old, young *engine) {
+	old.reopen()
+	for _, key := range f.subjects() {
+		if a, b := due(old, key), due(young, key); !slices.EqualFunc(a, b, func(a, b *event.Decision) bool { return proto.Equal(a, b) }) {
+			f.t.Fatalf("decisions differ:\n%v\n%v", a, b)
+		}
+	}
+}
+
 // wipe loses the log and the indexes.
 func (f *fleet) wipe() {
 	now := f.engines[0].now
@@ -243,12 +251,7 @@ func TestPropertyBaselineAndResyncsTellAllThatDeliveryReads(t *testing.T) {
 		young.position, young.now, f.engines = old.position, old.now, append(f.engines, young)
 		f.relist()
 		for range 3 {
-			old.reopen()
-			for _, key := range f.subjects() {
-				if a, b := due(old, key), due(young, key); !slices.EqualFunc(a, b, func(a, b *event.Decision) bool { return proto.Equal(a, b) }) {
-					t.Fatalf("decisions differ:\n%v\n%v", a, b)
-				}
-			}
+			f.wantSameDecisions(old, young)
 			f.edit()
 			f.round()
 		}

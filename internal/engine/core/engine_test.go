@@ -109,6 +109,10 @@ func (e *engine) number(s *sim.Object) *event.Change {
 
 func (e *engine) list(h *hub, r *event.Resource) {
 	e.mark(r, &event.Marker{Type: event.Marker_TYPE_LIST})
+	e.endList(h, r)
+}
+
+func (e *engine) endList(h *hub, r *event.Resource) {
 	for _, key := range h.Keys(r.Kind()) {
 		c := e.number(h.Get(key))
 		c.Listed = true

@@ -170,6 +170,12 @@ func (p *planner) address(c *Copy) {
 		}
 		return
 	}
+	// The brake's answer about a copy would be lost to a rebuilt index, which may not have that copy yet.
+	if c.Member.GetRenewing() && c.work.GetVerb() == event.Work_VERB_REMOVE {
+		c.work = nil
+		c.set(Waiting, c.Reason+"; it waits until the member's copies have been reported again")
+		return
+	}
 	c.aim()
 	if last := c.record.GetWorkResult(); last != nil && last.GetDigest() == c.work.GetDigest() {
 		p.showResult(c, last)

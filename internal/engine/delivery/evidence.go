@@ -95,6 +95,9 @@ func watchedCause(m *fleet.Member, record *fleet.Copy) *fleet.WatchedCause {
 // NoteUnplaced records that a watch has shown a copy's binding leave the member, or go.
 // In a member that was listed in part, that is also kept for a copy which may be found before the next resync.
 func NoteUnplaced(c *fleet.Copy, m *fleet.Member) {
+	if m.GetRenewing() {
+		return // A rebuilt index may not have the copy yet.
+	}
 	mayExist := m.Listed() && c.GetObserved().Live() || m.ListedInPart()
 	if mayExist && m.GetBrake() != nil && watchedCause(m, c) == nil {
 		c.WatchedCause = &fleet.WatchedCause{Brake: m.GetBrake().GetId()}
@@ -104,7 +107,7 @@ func NoteUnplaced(c *fleet.Copy, m *fleet.Member) {
 // NoteDeleted records that a watch has shown the deletion of a copy's template.
 func NoteDeleted(c *fleet.Copy, m *fleet.Member, template *object.Meta) {
 	NoteUnplaced(c, m)
-	if w := watchedCause(m, c); w != nil && m.Listed() {
+	if w := watchedCause(m, c); w != nil && m.Listed() && !m.GetRenewing() {
 		w.DeletedUid, w.Created = template.GetUid(), template.GetCreated()
 	}
 }

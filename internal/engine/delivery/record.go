@@ -20,12 +20,16 @@ import (
 //	any other       UNREACHABLE               UNKNOWN
 //
 // A baseline takes every member back to UNSPECIFIED, since an index that is built from it knows no earlier resync.
-func Resynced(was *fleet.Member, e event.Entry) *fleet.Member {
-	r := e.GetResync()
+// During a routine baseline and a renewal, a KNOWN member stays so, and the table applies to its Rebuilt phase.
+func Resynced(live *fleet.Member, e event.Entry) *fleet.Member {
+	r, was := e.GetResync(), live.Rebuilt()
 	next := &fleet.Member{Error: r.GetError()}
 	switch r.GetType() {
 	case event.Resync_TYPE_BEGIN:
 		next.Phase, next.Epoch, next.Brake = fleet.Member_PHASE_RESYNCING, e.Position, setUp(was.GetBrake(), e)
+		if r.GetRenewal() && live.GetPhase() == fleet.Member_PHASE_KNOWN {
+			next.Phase, next.Error, next.Renewing = fleet.Member_PHASE_KNOWN, live.GetError(), true
+		}
 	case event.Resync_TYPE_UNREACHABLE:
 		next.Phase, next.Brake = fleet.Member_PHASE_UNKNOWN, setUp(was.GetBrake(), e)
 		if was.Listed() {

@@ -199,12 +199,14 @@ func (x *Record) GetRespecified() bool {
 
 // Progress says how much the log has told of one kind.
 type Progress struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Phase         Progress_Phase         `protobuf:"varint,1,opt,name=phase,proto3,enum=swell.index.v1.Progress_Phase" json:"phase,omitempty"`
-	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Counts        map[int32]uint64       `protobuf:"bytes,3,rep,name=counts,proto3" json:"counts,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Error         string                 `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
-	Waiting       int64                  `protobuf:"varint,5,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Phase   Progress_Phase         `protobuf:"varint,1,opt,name=phase,proto3,enum=swell.index.v1.Progress_Phase" json:"phase,omitempty"`
+	Epoch   uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Counts  map[int32]uint64       `protobuf:"bytes,3,rep,name=counts,proto3" json:"counts,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Error   string                 `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Waiting int64                  `protobuf:"varint,5,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// With PHASE_KNOWN: it is being listed again, beside its watch.
+	Renewing      bool `protobuf:"varint,6,opt,name=renewing,proto3" json:"renewing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -272,6 +274,13 @@ func (x *Progress) GetWaiting() int64 {
 		return x.Waiting
 	}
 	return 0
+}
+
+func (x *Progress) GetRenewing() bool {
+	if x != nil {
+		return x.Renewing
+	}
+	return false
 }
 
 // Need says that a scheduled workload's binding requires some objects.
@@ -594,13 +603,14 @@ const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\tunchecked\x18\v \x01(\bR\tunchecked\x12\x1f\n" +
 	"\vneeds_moved\x18\f \x01(\bR\n" +
 	"needsMoved\x12 \n" +
-	"\vrespecified\x18\r \x01(\bR\vrespecified\"\xe8\x02\n" +
+	"\vrespecified\x18\r \x01(\bR\vrespecified\"\x84\x03\n" +
 	"\bProgress\x124\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x1e.swell.index.v1.Progress.PhaseR\x05phase\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12<\n" +
 	"\x06counts\x18\x03 \x03(\v2$.swell.index.v1.Progress.CountsEntryR\x06counts\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\x12\x18\n" +
-	"\awaiting\x18\x05 \x01(\x03R\awaiting\x1a9\n" +
+	"\awaiting\x18\x05 \x01(\x03R\awaiting\x12\x1a\n" +
+	"\brenewing\x18\x06 \x01(\bR\brenewing\x1a9\n" +
 	"\vCountsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x11R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"g\n" +

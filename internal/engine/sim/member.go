@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,6 +40,8 @@ type Member struct {
 	Now func() time.Time
 	// Epoch is that of the last resync; zero while the member is unreachable.
 	Epoch uint64
+	// renewed is the epoch of the last resync that was no renewal, if there has been a renewal since.
+	renewed uint64
 	// Brake is what the courier logs with a resync. Nil makes it an older courier, for which the core runs no brake.
 	Brake *event.BrakeSetup
 	// ListError, if set, ends each resync as one that could not list every kind.
@@ -56,9 +59,20 @@ type Member struct {
 
 // Resync logs all of the member's copies, in a new epoch.
 func (m *Member) Resync() {
-	m.created = uint32(len(m.Copies))
+	m.created, m.renewed = uint32(len(m.Copies)), 0
 	begin := &event.Resync{Type: event.Resync_TYPE_BEGIN, Cluster: m.Name, Brake: proto.CloneOf(m.Brake)}
 	m.Epoch = m.Log(begin.Event())
+	m.EndResync()
+}
+
+// BeginRenewal begins an epoch in which work goes on. EndResync ends it.
+func (m *Member) BeginRenewal() {
+	begin := &event.Resync{Type: event.Resync_TYPE_BEGIN, Cluster: m.Name, Brake: proto.CloneOf(m.Brake), Renewal: true}
+	m.renewed, m.Epoch = cmp.Or(m.renewed, m.Epoch), m.Log(begin.Event())
+}
+
+// EndResync reports every copy, and then the end of the resync.
+func (m *Member) EndResync() {
 	for _, key := range slices.SortedFunc(maps.Keys(m.Copies), object.Key.Compare) {
 		m.Edit(key, func(*event.ObservedCopy) {})
 	}
@@ -113,7 +127,8 @@ func (m *Member) Approve(a api.Approval) {
 // drops.
 func (m *Member) CarryOut(order event.Order) *event.WorkResult {
 	w := order.GetWork()
-	if w.GetEpoch() != 0 && w.GetEpoch() != m.Epoch {
+	earlier := m.renewed != 0 && m.renewed <= w.GetEpoch() && w.GetEpoch() < m.Epoch && !w.ForBrake()
+	if w.GetEpoch() != 0 && w.GetEpoch() != m.Epoch && !earlier {
 		return nil
 	}
 	result := m.obstacle(order.Decision)

@@ -333,7 +333,9 @@ type Resync struct {
 	// runs the brake, times dependency waits and purges members. The core then does none of these for the member.
 	Brake *BrakeSetup `protobuf:"bytes,5,opt,name=brake,proto3" json:"brake,omitempty"`
 	// With TYPE_UNREACHABLE: when the Cluster's condition Ready turned false, in Unix seconds. Zero if that is not known.
-	Since         int64 `protobuf:"varint,6,opt,name=since,proto3" json:"since,omitempty"`
+	Since int64 `protobuf:"varint,6,opt,name=since,proto3" json:"since,omitempty"`
+	// With TYPE_BEGIN: the agent's session goes on, and so do its watches and its work.
+	Renewal       bool `protobuf:"varint,7,opt,name=renewal,proto3" json:"renewal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,6 +410,13 @@ func (x *Resync) GetSince() int64 {
 		return x.Since
 	}
 	return 0
+}
+
+func (x *Resync) GetRenewal() bool {
+	if x != nil {
+		return x.Renewal
+	}
+	return false
 }
 
 // BrakeSetup gives the core a member's removal limits, and what the brake has to know after the log was lost.
@@ -1429,14 +1438,15 @@ var File_swell_event_v1_delivery_proto protoreflect.FileDescriptor
 
 const file_swell_event_v1_delivery_proto_rawDesc = "" +
 	"\n" +
-	"\x1dswell/event/v1/delivery.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\x99\x02\n" +
+	"\x1dswell/event/v1/delivery.proto\x12\x0eswell.event.v1\x1a\x1cswell/object/v1/object.proto\"\xb3\x02\n" +
 	"\x06Resync\x12/\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x1b.swell.event.v1.Resync.TypeR\x04type\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x14\n" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\x120\n" +
 	"\x05brake\x18\x05 \x01(\v2\x1a.swell.event.v1.BrakeSetupR\x05brake\x12\x14\n" +
-	"\x05since\x18\x06 \x01(\x03R\x05since\"P\n" +
+	"\x05since\x18\x06 \x01(\x03R\x05since\x12\x18\n" +
+	"\arenewal\x18\a \x01(\bR\arenewal\"P\n" +
 	"\x04Type\x12\x14\n" +
 	"\x10TYPE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +

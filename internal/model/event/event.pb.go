@@ -486,8 +486,10 @@ type Marker struct {
 	// In a marker that begins an epoch of Secrets: tells the key of its digests from any other.
 	KeyId uint64 `protobuf:"fixed64,8,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
 	// In a marker that closes a list or gives a position: what shows whether the hub still has the history up to there.
-	Write         *WriteWitness   `protobuf:"bytes,9,opt,name=write,proto3" json:"write,omitempty"`
-	Servers       *ServersWitness `protobuf:"bytes,10,opt,name=servers,proto3" json:"servers,omitempty"`
+	Write   *WriteWitness   `protobuf:"bytes,9,opt,name=write,proto3" json:"write,omitempty"`
+	Servers *ServersWitness `protobuf:"bytes,10,opt,name=servers,proto3" json:"servers,omitempty"`
+	// With TYPE_LIST: the last epoch's watch goes on, and its changes come between the listed ones.
+	Renewal       bool `protobuf:"varint,11,opt,name=renewal,proto3" json:"renewal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -590,6 +592,13 @@ func (x *Marker) GetServers() *ServersWitness {
 		return x.Servers
 	}
 	return nil
+}
+
+func (x *Marker) GetRenewal() bool {
+	if x != nil {
+		return x.Renewal
+	}
+	return false
 }
 
 // WriteWitness is the newest write that a bridge has seen of a kind.
@@ -873,7 +882,9 @@ type Catalog struct {
 	// Unset where Swell made the hub's bindings from the start.
 	Takeover *Takeover `protobuf:"bytes,6,opt,name=takeover,proto3" json:"takeover,omitempty"`
 	// Unset until a bridge finds that the hub was, or may have been, restored from a backup.
-	History       *History `protobuf:"bytes,7,opt,name=history,proto3" json:"history,omitempty"`
+	History *History `protobuf:"bytes,7,opt,name=history,proto3" json:"history,omitempty"`
+	// The newest baseline is taken only so that the log can be trimmed. What came before it is still true.
+	Routine       bool `protobuf:"varint,8,opt,name=routine,proto3" json:"routine,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -955,6 +966,13 @@ func (x *Catalog) GetHistory() *History {
 		return x.History
 	}
 	return nil
+}
+
+func (x *Catalog) GetRoutine() bool {
+	if x != nil {
+		return x.Routine
+	}
+	return false
 }
 
 // Resource is one kind of the catalog.
@@ -1459,7 +1477,7 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x06listed\x18\x04 \x01(\bR\x06listed\x12\x14\n" +
 	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\x12\x14\n" +
 	"\x05shard\x18\x06 \x01(\x11R\x05shard\x12\x16\n" +
-	"\x06number\x18\a \x01(\x04R\x06number\"\xc4\x04\n" +
+	"\x06number\x18\a \x01(\x04R\x06number\"\xde\x04\n" +
 	"\x06Marker\x12/\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x1b.swell.event.v1.Marker.TypeR\x04type\x12&\n" +
 	"\x03ref\x18\x02 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x14\n" +
@@ -1471,7 +1489,8 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\x06key_id\x18\b \x01(\x06R\x05keyId\x122\n" +
 	"\x05write\x18\t \x01(\v2\x1c.swell.event.v1.WriteWitnessR\x05write\x128\n" +
 	"\aservers\x18\n" +
-	" \x01(\v2\x1e.swell.event.v1.ServersWitnessR\aservers\x1a9\n" +
+	" \x01(\v2\x1e.swell.event.v1.ServersWitnessR\aservers\x12\x18\n" +
+	"\arenewal\x18\v \x01(\bR\arenewal\x1a9\n" +
 	"\vCountsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x11R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"r\n" +
@@ -1504,7 +1523,7 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\bevidence\x18\x04 \x01(\tR\bevidence\">\n" +
 	"\bBaseline\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x04R\x05start\x12\x1c\n" +
-	"\tdecisions\x18\x02 \x01(\x04R\tdecisions\"\xb3\x02\n" +
+	"\tdecisions\x18\x02 \x01(\x04R\tdecisions\"\xcd\x02\n" +
 	"\aCatalog\x12\x10\n" +
 	"\x03hub\x18\x01 \x01(\tR\x03hub\x124\n" +
 	"\bsettings\x18\x02 \x01(\v2\x18.swell.event.v1.SettingsR\bsettings\x126\n" +
@@ -1512,7 +1531,8 @@ const file_swell_event_v1_event_proto_rawDesc = "" +
 	"\rfailed_groups\x18\x04 \x03(\tR\ffailedGroups\x12\x1a\n" +
 	"\bbaseline\x18\x05 \x01(\x04R\bbaseline\x124\n" +
 	"\btakeover\x18\x06 \x01(\v2\x18.swell.event.v1.TakeoverR\btakeover\x121\n" +
-	"\ahistory\x18\a \x01(\v2\x17.swell.event.v1.HistoryR\ahistory\"\x8c\x02\n" +
+	"\ahistory\x18\a \x01(\v2\x17.swell.event.v1.HistoryR\ahistory\x12\x18\n" +
+	"\aroutine\x18\b \x01(\bR\aroutine\"\x8c\x02\n" +
 	"\bResource\x12&\n" +
 	"\x03ref\x18\x01 \x01(\v2\x14.swell.object.v1.RefR\x03ref\x12\x1a\n" +
 	"\bversions\x18\x02 \x03(\tR\bversions\x12\x1e\n" +

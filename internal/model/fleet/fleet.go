@@ -15,6 +15,18 @@ func (m *Member) Listed() bool {
 	return m.GetPhase() == Member_PHASE_KNOWN || m.GetPhase() == Member_PHASE_AWAY
 }
 
+// Rebuilt returns the member as an index has it that was built from the newest baseline. That has a member's copies
+// only once a resync has ended, while an older index goes on with those that it knew.
+func (m *Member) Rebuilt() *Member {
+	switch {
+	case m.GetBeforeBaseline():
+		return &Member{}
+	case m.GetRenewing():
+		return &Member{Phase: Member_PHASE_RESYNCING, Epoch: m.GetEpoch(), Brake: m.GetBrake()}
+	}
+	return m
+}
+
 // ListedInPart reports whether some kinds could not be listed in the last resync, so that copies may yet be found.
 func (m *Member) ListedInPart() bool { return m.GetPhase() == Member_PHASE_KNOWN && m.GetError() != "" }
 

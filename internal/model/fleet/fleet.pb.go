@@ -91,7 +91,11 @@ type Member struct {
 	// Unset where an older courier runs the brake itself.
 	Brake *Brake `protobuf:"bytes,4,opt,name=brake,proto3" json:"brake,omitempty"`
 	// With PHASE_AWAY and PHASE_UNKNOWN: when it was first found not to answer.
-	SilentSince   int64 `protobuf:"varint,5,opt,name=silent_since,json=silentSince,proto3" json:"silent_since,omitempty"`
+	SilentSince int64 `protobuf:"varint,5,opt,name=silent_since,json=silentSince,proto3" json:"silent_since,omitempty"`
+	// With PHASE_KNOWN: a routine baseline has begun since its last resync did.
+	BeforeBaseline bool `protobuf:"varint,6,opt,name=before_baseline,json=beforeBaseline,proto3" json:"before_baseline,omitempty"`
+	// With PHASE_KNOWN: its copies are being reported again, in this epoch.
+	Renewing      bool `protobuf:"varint,7,opt,name=renewing,proto3" json:"renewing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -159,6 +163,20 @@ func (x *Member) GetSilentSince() int64 {
 		return x.SilentSince
 	}
 	return 0
+}
+
+func (x *Member) GetBeforeBaseline() bool {
+	if x != nil {
+		return x.BeforeBaseline
+	}
+	return false
+}
+
+func (x *Member) GetRenewing() bool {
+	if x != nil {
+		return x.Renewing
+	}
+	return false
 }
 
 // Brake is the state of one member's brake. It is the same in every partition.
@@ -953,13 +971,15 @@ var File_swell_fleet_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_swell_fleet_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x1aswell/fleet/v1/fleet.proto\x12\x0eswell.fleet.v1\x1a\x1dswell/event/v1/capacity.proto\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xa1\x02\n" +
+	"\x1aswell/fleet/v1/fleet.proto\x12\x0eswell.fleet.v1\x1a\x1dswell/event/v1/capacity.proto\x1a\x1dswell/event/v1/delivery.proto\x1a\x1cswell/object/v1/object.proto\"\xe6\x02\n" +
 	"\x06Member\x122\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x1c.swell.fleet.v1.Member.PhaseR\x05phase\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x12+\n" +
 	"\x05brake\x18\x04 \x01(\v2\x15.swell.fleet.v1.BrakeR\x05brake\x12!\n" +
-	"\fsilent_since\x18\x05 \x01(\x03R\vsilentSince\"g\n" +
+	"\fsilent_since\x18\x05 \x01(\x03R\vsilentSince\x12'\n" +
+	"\x0fbefore_baseline\x18\x06 \x01(\bR\x0ebeforeBaseline\x12\x1a\n" +
+	"\brenewing\x18\a \x01(\bR\brenewing\"g\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fPHASE_RESYNCING\x10\x01\x12\x0f\n" +

@@ -15,6 +15,7 @@ import (
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/model/fleet"
 	"github.com/swell-io/swell/internal/model/object"
 	"github.com/swell-io/swell/internal/query/redact"
 )
@@ -30,6 +31,7 @@ const (
 		"or an unreadable kind was decided on"
 	NeedsRedacted SkipReason = "a Lua rule or an override may read what was redacted"
 	OtherRules    SkipReason = "another release of Swell judged that status, by other rules"
+	DuringRenewal SkipReason = "a baseline was under way, and the matcher may have known more or less than the replay"
 )
 
 // A Verification is the result of deciding again.
@@ -213,6 +215,8 @@ func (v *verifier) check(c record) check {
 	switch {
 	case v.log.Trimmed() && needsPast:
 		return check{sequence: c.sequence, skipReason: NeedsTrimmed}
+	case isRenewing(v.Core):
+		return check{sequence: c.sequence, skipReason: DuringRenewal}
 	case v.log.Redacted && (v.Scripted(c.key.Kind) || v.overridden(verdict) || api.IsRollout(c.key.Kind)):
 		return check{sequence: c.sequence, skipReason: NeedsRedacted}
 	}
@@ -242,6 +246,15 @@ func (v *verifier) repeat(c record, verdict *core.Verdict) Result {
 func (v *verifier) overridden(verdict *core.Verdict) bool {
 	return verdict.Delivery != nil && slices.ContainsFunc(verdict.Delivery.Copies, func(c *delivery.Copy) bool {
 		return len(c.RenderSpec.GetOverrides()) > 0
+	})
+}
+
+// isRenewing reports whether a routine baseline has yet to bring some member's copies. Until it has, an index that was
+// built from it differs from an older one.
+func isRenewing(c *core.Core) bool {
+	return c.Catalog().GetRoutine() && slices.ContainsFunc(c.Fleet(), func(m delivery.Member) bool {
+		phase := m.State.Rebuilt().GetPhase()
+		return phase == fleet.Member_PHASE_UNSPECIFIED || phase == fleet.Member_PHASE_RESYNCING
 	})
 }
 

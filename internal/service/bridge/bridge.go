@@ -217,6 +217,12 @@ func (b *Bridge) historyBegun() uint64 {
 	return b.catalog.GetCatalog().GetHistory().GetBegun()
 }
 
+func (b *Bridge) isBaselineRoutine() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.catalog.GetCatalog().GetRoutine()
+}
+
 func (b *Bridge) takes(kind object.Kind) bool {
 	return slices.ContainsFunc(b.config.Shares, func(s event.Share) bool { return s.Has(kind) })
 }

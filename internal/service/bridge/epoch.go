@@ -209,7 +209,7 @@ func (w *epochWriter) append(ctx context.Context, raw []byte, c *event.Change) (
 	case c.GetDeleted():
 		delete(w.seen, id)
 		c.Body = nil
-	case w.seen[id] == c.GetMeta().GetFingerprint():
+	case w.seen[id] == c.GetMeta().GetFingerprint() && !c.GetListed():
 		return false, nil
 	default:
 		w.seen[id] = c.GetMeta().GetFingerprint()

@@ -139,9 +139,10 @@ func (k *catalogLeader) discover(ctx context.Context) error {
 	catalog := k.catalogs.next(id, served, k.crds.snapshot())
 	catalog.Takeover = k.takeover
 	catalog.Baseline, catalog.History = k.logged.GetCatalog().GetBaseline(), k.logged.GetCatalog().GetHistory()
+	catalog.Routine = k.logged.GetCatalog().GetRoutine()
 	baseline := k.logged.BaselineStart()
 	if ofLostLog(k.logged) {
-		baseline, catalog.History = 0, nil
+		baseline, catalog.History, catalog.Routine = 0, nil, false
 	}
 	if ofLostLog(k.logged) || !proto.Equal(catalog, k.logged.GetCatalog()) {
 		if err := k.append(ctx, catalog, baseline); err != nil {
@@ -156,6 +157,13 @@ func (k *catalogLeader) discover(ctx context.Context) error {
 func ofLostLog(e event.Entry) bool {
 	c := e.GetCatalog()
 	return c != nil && max(c.GetBaseline(), c.GetHistory().GetBegun()) >= e.Position
+}
+
+// beginBaseline logs the newest catalog again. A routine baseline is one for which nothing was lost.
+func (k *catalogLeader) beginBaseline(ctx context.Context, routine bool) error {
+	catalog := proto.CloneOf(k.logged.GetCatalog())
+	catalog.Routine = routine
+	return k.append(ctx, catalog, 0)
 }
 
 // append logs a catalog. With a zero baseline it begins a new one.

@@ -53,7 +53,7 @@ func (b *Bridge) beginHistory(ctx context.Context, ended uint64, found finding) 
 		return appendError(err)
 	}
 	catalog := proto.CloneOf(last.GetCatalog())
-	catalog.Baseline, catalog.History = 0, next
+	catalog.Baseline, catalog.History, catalog.Routine = 0, next, false
 	position, err := b.log.Append(ctx, catalog.Event())
 	if err != nil {
 		return appendError(err)

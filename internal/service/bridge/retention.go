@@ -60,7 +60,7 @@ func (k *catalogLeader) enforceRetention(ctx context.Context) error {
 		return nil
 	}
 	k.growth.since = 0
-	return k.append(ctx, k.logged.GetCatalog(), 0)
+	return k.beginBaseline(ctx, start >= status.Events.First)
 }
 
 // within takes a stream's max_bytes or NATS's capacity, if that is lower.
@@ -81,8 +81,8 @@ func (r Retention) mayDrop(s eventlog.Status, next event.Entry, now time.Time) b
 // due reports whether to begin a new baseline. The log must first have grown by more than the last baseline's size, or
 // a limit that is too low would have the hub listed without end.
 //
-// Deciding and delivery pause while a baseline lists policies, bindings and copies. So one that is due only by age waits
-// for a moment in which the log has been idle, but not for ever.
+// A baseline is work for the hub, and removals wait for it. So one that is due only by age waits for a moment in which
+// the log has been idle, but not for ever.
 func (r Retention) due(age time.Duration, g growth, idle time.Duration) bool {
 	const quiet = 10 * time.Second
 	byAge := age > r.Age/2 && idle >= quiet || age > r.Age/2+r.Age/8

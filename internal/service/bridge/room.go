@@ -71,5 +71,5 @@ func (k *catalogLeader) emptyLog(ctx context.Context) error {
 	if k.logged.GetCatalog() == nil {
 		return nil // Discovery logs the first.
 	}
-	return k.append(ctx, k.logged.GetCatalog(), 0)
+	return k.beginBaseline(ctx, false)
 }

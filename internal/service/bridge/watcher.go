@@ -30,6 +30,9 @@ import (
 //	watching    epochs.version != ""  the watch's end, or another error     watching
 //	                                  410, errRelist, a restored hub        listing
 //	                                  403                                   unreadable
+//	                                  a routine baseline                    renewing
+//	renewing    epochs.version != ""  a complete list                       watching
+//	                                  any error                             listing
 //	any                               errFenced, errAppend                  loading
 type kindWatcher struct {
 	*Bridge
@@ -53,7 +56,7 @@ func (f *kindWatcher) wake() {
 	}
 }
 
-// checkEpoch returns errRelist or errFenced if the kindWatcher's epoch must end.
+// checkEpoch returns errRelist, errRenew or errFenced if the kindWatcher's epoch must end.
 func (f *kindWatcher) checkEpoch() error {
 	j := f.epochs
 	baselineLost := j.epoch != 0 && j.baseline > j.epoch // In this log, a baseline begins before its epochs.
@@ -62,6 +65,8 @@ func (f *kindWatcher) checkEpoch() error {
 		return errFenced
 	case j.version == "":
 		return nil
+	case j.epoch != 0 && j.baseline < f.baseline.Load() && !baselineLost && f.isBaselineRoutine():
+		return errRenew
 	case j.baseline < f.baseline.Load(), baselineLost && j.baseline != f.baseline.Load():
 		return fmt.Errorf("%w for a baseline", errRelist)
 	case j.epoch != 0 && f.gap.Load() >= j.epoch:
@@ -76,6 +81,9 @@ var errFenced = errors.New("another bridge has written the kind")
 
 // errRelist ends a watch because the kind needs a new list.
 var errRelist = errors.New("the kind must be listed again")
+
+// errRenew ends a watch, so that the next can have a list beside it.
+var errRenew = errors.New("the kind must be listed beside its watch")
 
 // maxTransientFailures is how many failures in a row go unreported. A CRD that is being created or deleted causes a
 // few.
@@ -98,6 +106,8 @@ func (f *kindWatcher) run(ctx context.Context) {
 		switch {
 		case err == nil, ctx.Err() != nil:
 			f.lastWarning = ""
+		case errors.Is(err, errRenew):
+			continue
 		case errors.Is(err, errFenced):
 			f.epochs = nil
 		case errors.Is(err, errAppend):
@@ -149,7 +159,9 @@ func (f *kindWatcher) catchUp(ctx context.Context) (err error) {
 	if err := f.joinHistory(ctx); err != nil {
 		return err
 	}
-	if err := f.checkEpoch(); err != nil {
+	if err := f.checkEpoch(); errors.Is(err, errRenew) {
+		return f.renew(ctx)
+	} else if err != nil {
 		return err
 	}
 	if f.collection.GroupKind() == object.Secret && f.epochs.key == nil {

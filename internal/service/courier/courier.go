@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/swell-io/swell/internal/infra/backoff"
 	"github.com/swell-io/swell/internal/infra/eventlog"
@@ -68,6 +69,8 @@ type Courier struct {
 	leases *lease.Group
 	config Config
 	slots  slots
+	// renewals paces the reports that all renewals repeat.
+	renewals *rate.Limiter
 	// timeWanted is raised when a matcher asks for a tick.
 	timeWanted wake.Signal
 	// callers is nil without a gateway.
@@ -88,7 +91,7 @@ func New(hub *kube.Client, log *eventlog.Log, leases *lease.Group, config Config
 	return &Courier{
 		hub: hub, log: log, leases: leases, config: config, slots: make(slots, config.ClusterSyncs),
 		clusters: map[string]*api.Member{}, members: map[string]*member{}, agentKeys: map[string]api.AgentKeys{},
-		timeWanted: wake.New(), problem: notListed, released: map[string]time.Time{},
+		renewals: rate.NewLimiter(renewedPerSecond, renewedAtOnce), timeWanted: wake.New(), problem: notListed, released: map[string]time.Time{},
 	}
 }
 
@@ -166,7 +169,7 @@ func (c *Courier) listen(ctx context.Context, gaps <-chan eventlog.Gap, feed *ev
 			for _, name := range gap.Clusters {
 				if m := c.member(name); m != nil {
 					m.asked.Store(true)
-					m.invalidate(gap.Position)
+					m.askForResync(gap.Position)
 				}
 			}
 		case item := <-feed.C:

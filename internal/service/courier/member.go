@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/swell-io/swell/internal/infra/backoff"
 	"github.com/swell-io/swell/internal/infra/eventlog"
 	"github.com/swell-io/swell/internal/infra/kube"
@@ -24,16 +26,18 @@ import (
 //	connecting  a pulled cluster's agent has called                        in a session, with a proxy of that agent
 //	connecting  neither, or its credentials are bad                        unavailable
 //	session     the agent finds the cluster gone                           unavailable
-//	session     a matcher asks for a resync, or the Cluster has changed    connecting
+//	session     a matcher asks for a resync                                the same session, in a new epoch
+//	session     another courier has reported, or the Cluster has changed   connecting
 //	session     the cluster is leaving, and no copy is left to purge       leaving
 //	unavailable a pause of up to 10 s, or a change of the Cluster          connecting
 //	leaving     the Cluster's finalizer is off                             the lease ends
 type member struct {
-	name   string
-	hub    *kube.Client
-	log    *eventlog.Log
-	config Config
-	slots  slots
+	name     string
+	hub      *kube.Client
+	log      *eventlog.Log
+	config   Config
+	slots    slots
+	renewals *rate.Limiter
 	// vet refuses a cluster, by its ID, in which work would do harm.
 	vet func(id string, own *api.Member) error
 	// lastRelease returns when room was last released in a cluster.
@@ -48,8 +52,9 @@ type member struct {
 	// requests is read by the agent of the present session.
 	requests chan transport.Request
 
-	// invalid is the log position up to which an epoch is no longer good.
-	invalid atomic.Uint64
+	// invalid is the log position up to which an epoch is no longer good, and unknown that up to which one has to be
+	// renewed.
+	invalid, unknown atomic.Uint64
 	// asked says that a matcher wants to hear of the member.
 	asked atomic.Bool
 	// review wakes the session, or the wait for the next.
@@ -59,7 +64,7 @@ type member struct {
 func newMember(ctx context.Context, c *Courier, cluster *api.Member) *member {
 	m := &member{
 		name: cluster.Name, hub: c.hub, log: c.log, config: c.config, slots: c.slots, vet: c.vet, review: wake.New(),
-		inbox: newInbox(), lastRelease: c.lastRelease, requests: make(chan transport.Request),
+		inbox: newInbox(), lastRelease: c.lastRelease, requests: make(chan transport.Request), renewals: c.renewals,
 	}
 	m.cluster.Store(cluster)
 	m.status = newStatusWriter(c.hub, c.log, c.slots, m.cluster.Load)
@@ -85,6 +90,12 @@ func (m *member) update(cluster *api.Member) {
 // invalidate ends a session that began at or before a position. It is for one goroutine.
 func (m *member) invalidate(position uint64) {
 	m.invalid.Store(max(m.invalid.Load(), position))
+	m.review.Raise()
+}
+
+// askForResync renews an epoch that began at or before a position. It is for one goroutine.
+func (m *member) askForResync(position uint64) {
+	m.unknown.Store(max(m.unknown.Load(), position))
 	m.review.Raise()
 }
 
@@ -136,7 +147,7 @@ func (m *member) sortWork(ctx context.Context) {
 		switch work, s := order.GetWork(), m.session.Load(); {
 		case work.ForBrake() && work.GetEpoch() == 0:
 			m.brake.relay(ctx, order, nil)
-		case s == nil || work.GetEpoch() != s.epoch.Load():
+		case s == nil || !s.takes(work):
 		case work.ForBrake():
 			m.brake.relay(ctx, order, s)
 		default:

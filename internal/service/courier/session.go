@@ -15,7 +15,8 @@ import (
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// A session is one run of a member's agent, and one epoch in the log. It is that agent's transport.
+// A session is one run of a member's agent. It is one epoch in the log, and one more for each renewal.
+// It is that agent's transport.
 type session struct {
 	member *member
 	link   link
@@ -26,12 +27,13 @@ type session struct {
 	tasks sync.WaitGroup
 
 	// epoch is zero until the resync has begun. freeSlot is set then, and lets another member's resync begin.
-	epoch    atomic.Uint64
-	freeSlot func()
-	work     chan event.Order
-	outbox   *outbox
-	usage    *usageRelay
-	spans    workSpans
+	epoch, firstEpoch atomic.Uint64
+	freeSlot          func()
+	work              chan event.Order
+	outbox            *outbox
+	usage             *usageRelay
+	spans             workSpans
+	reported          reportedCopies
 
 	// These are what the agent last said. status is nil until its resync has ended.
 	copies atomic.Pointer[transport.CopyCount]
@@ -74,7 +76,7 @@ var errOlderMatcher = &transport.DeclinedError{
 	Message: "it waits for the matchers to be upgraded, since this courier leaves the brake to them",
 }
 
-// offer hands a work of this session's epoch to the agent.
+// offer hands a work to the agent.
 func (s *session) offer(order event.Order) {
 	switch work := order.GetWork(); {
 	case s.link.route.leaving && !work.GetPurge():
@@ -104,8 +106,7 @@ func (s *session) Send(m transport.Message) {
 	case m.Usage != nil:
 		s.usage.set(m.Usage)
 	case m.Report != nil:
-		m.Report.Cluster, m.Report.Epoch = name, s.epoch.Load()
-		s.outbox.post(m.Report.Event())
+		s.report(m.Report)
 		reportsTotal.WithLabelValues(name).Inc()
 		if result := m.Report.GetWorkResult(); result != nil {
 			s.spans.end(m.Report.GetRef().Key(), result)
@@ -134,6 +135,7 @@ func (s *session) beginResync(begin *event.Resync) error {
 	resyncsTotal.WithLabelValues(s.member.name).Inc()
 	s.member.asked.Store(false)
 	epoch, err := s.member.brake.announce(s.ctx, begin)
+	s.firstEpoch.Store(epoch)
 	s.epoch.Store(epoch)
 	return err
 }
@@ -157,15 +159,20 @@ func (s *session) noteStatus(status *transport.Status) {
 
 var errClusterChanged = errors.New("its Cluster has changed")
 
-// followCluster returns when the session has to begin again. It lets a resync end first,
+// followCluster renews the session when asked, and returns when it has to begin again. It lets a resync end first,
 // so that matchers which keep asking for one do get it.
 func (s *session) followCluster() error {
 	for s.member.review.Await(s.ctx, time.Hour) {
 		switch {
 		case routeTo(s.member.cluster.Load()) != s.link.route:
 			return errClusterChanged
-		case s.status.Load() != nil && s.member.invalid.Load() >= s.epoch.Load():
-			return errors.New("a matcher has missed some of its reports, or another courier has reported on it")
+		case s.status.Load() == nil:
+		case s.member.invalid.Load() >= s.epoch.Load():
+			return errors.New("another courier has reported on it")
+		case s.member.unknown.Load() >= s.epoch.Load():
+			if err := s.renew(); err != nil {
+				return err
+			}
 		}
 	}
 	return context.Cause(s.ctx)

@@ -37,6 +37,8 @@ type usageRelay struct {
 
 	usage         atomic.Pointer[transport.Usage]
 	toLog, toShow wake.Signal
+	// forgotten says that the matchers no longer have the last capacity.
+	forgotten atomic.Bool
 }
 
 func newUsageRelay(
@@ -53,6 +55,11 @@ func (r *usageRelay) set(u *transport.Usage) {
 	r.toShow.Raise()
 }
 
+func (r *usageRelay) logAgain() {
+	r.forgotten.Store(true)
+	r.toLog.Raise()
+}
+
 // logCapacity returns when ctx is done. After a release it logs the capacity even if that is unchanged, since only
 // then does the ledger stop counting the released room.
 func (r *usageRelay) logCapacity(ctx context.Context) {
@@ -65,6 +72,9 @@ func (r *usageRelay) logCapacity(ctx context.Context) {
 		u, now := r.usage.Load(), time.Now()
 		if u == nil {
 			continue
+		}
+		if r.forgotten.Swap(false) {
+			logged = nil
 		}
 		change := capacity.Compare(logged, u.Capacity)
 		if change.Any {

@@ -125,7 +125,7 @@ func (d *dispatcher) note(e event.Entry, effect core.Effect, now time.Time) {
 		d.conclude(address{report.GetRef().Key(), report.GetCluster()}, report.GetWorkResult().GetResult(), now)
 	case e.GetBrake() != nil:
 		d.conclude(address{e.GetBrake().GetRef().Key(), e.GetBrake().GetCluster()}, event.WorkResult_RESULT_DONE, now)
-	case resync != nil && resync.GetType() != event.Resync_TYPE_END:
+	case resync != nil && resync.GetType() != event.Resync_TYPE_END && !resync.GetRenewal():
 		// The courier drops what is under way, and the end of the next resync has it all decided again.
 		for work := range d.route(resync.GetCluster()).inflight {
 			d.drop(work)

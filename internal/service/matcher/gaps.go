@@ -47,7 +47,7 @@ func (p *partition) findGap() (gap eventlog.Gap) {
 		return gap
 	}
 	for _, m := range p.core.Fleet() {
-		if m.State.GetPhase() == fleet.Member_PHASE_UNSPECIFIED {
+		if m.State.Rebuilt().GetPhase() == fleet.Member_PHASE_UNSPECIFIED {
 			gap.Clusters = append(gap.Clusters, m.Cluster.Name)
 		}
 	}

@@ -1,0 +1,77 @@
+package delivery
+
+import (
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/swell-io/swell/integration/rig"
+)
+
+// isWholeList reports whether a request lists one of the resources, as only a baseline or a resync does.
+func isWholeList(r *http.Request, resources ...string) bool {
+	return r.Method == http.MethodGet && r.URL.Query().Get("limit") == "500" && !r.URL.Query().Has("fieldSelector") &&
+		strings.Contains(strings.Join(resources, " ")+" ", path.Base(r.URL.Path)+" ")
+}
+
+func TestARoutineBaselineHoldsUpNoEdit(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t).up("--retention-age=4s")
+	f.hub.Create(rig.Namespace("ba"), policy("ba", "p", onBoth, configMaps),
+		rig.ConfigMap("ba", "same"), rig.ConfigMap("ba", "edited"), rig.ConfigMap("ba", "deleted"))
+	for _, name := range []string{"same", "edited", "deleted"} {
+		f.awaitApplied("ba/" + name + "-configmap")
+	}
+	var memberLists, waiting atomic.Int64
+	f.east.Front.Use(func(w http.ResponseWriter, r *http.Request, member http.Handler) {
+		if isWholeList(r, "configmaps") {
+			memberLists.Add(1)
+		}
+		member.ServeHTTP(w, r)
+	})
+	// The hub answers these lists at once, and the bridge gets the answers only when they are out of date.
+	late := make(chan struct{})
+	release := sync.OnceFunc(func() { close(late) })
+	defer release()
+	f.front.Use(func(w http.ResponseWriter, r *http.Request, hub http.Handler) {
+		if !isWholeList(r, "configmaps", "resourcebindings", "propagationpolicies") {
+			hub.ServeHTTP(w, r)
+			return
+		}
+		answer := httptest.NewRecorder()
+		hub.ServeHTTP(answer, r)
+		waiting.Add(1)
+		<-late
+		maps.Copy(w.Header(), answer.Header())
+		_, _ = answer.Body.WriteTo(w)
+	})
+	rig.Eventually(t, func() error { return rig.Want("a list waits", waiting.Load() > 0, true) })
+
+	f.hub.Patch("ConfigMap", "ba/edited", `data: {key: later}`)
+	f.hub.Create(rig.ConfigMap("ba", "new"))
+	f.hub.Delete("ConfigMap", "ba/deleted")
+	for _, m := range []*rig.Member{f.east, f.west} {
+		m.Await("ConfigMap", "ba/edited", "data.key", "later")
+		m.Await("ConfigMap", "ba/new", "data.key", "value")
+		m.AwaitGone("ConfigMap", "ba/deleted")
+	}
+	f.awaitQuiet()
+	writes := f.front.Writes() + f.east.Front.Writes()
+	position := func(which string) uint64 { return gjson.Get(f.ask("status", "-o", "json"), "events."+which).Uint() }
+	last := position("last")
+
+	release()
+	rig.Eventually(t, func() error { return rig.Want("the log is trimmed", position("first") > last, true) })
+	rig.Must(t, rig.Want("writes since", f.front.Writes()+f.east.Front.Writes()-writes, 0))
+	rig.Must(t, rig.Want("lists in the member", memberLists.Load(), 0))
+	f.east.Delete("ConfigMap", "ba/same")
+	f.east.Await("ConfigMap", "ba/same", "data.key", "value")
+	f.ask("replay", "--verify")
+}
