@@ -24,7 +24,7 @@ import (
 //	Overview, Timeline,  List on ResourceBindings in the namespace, or in all if there is none. That is called seeing
 //	Status               it. Objects are filtered as in List, from the counts too. Only who sees all namespaces gets
 //	                     the status of the engine itself.
-//	Tail                 Watch on ResourceBindings likewise, or on its one object's kind. An entry needs Watch on its own.
+//	Tail                 Watch on ResourceBindings likewise, or on its one object's kind. Each entry needs Watch too.
 //	Plan                 Get on each manifest's object. The templates that would change are filtered as in List.
 //	Diff                 List on every kind in the namespace.
 //	Replay, Verify,      List on every kind in every namespace.

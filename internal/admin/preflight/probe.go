@@ -39,8 +39,8 @@ type probe struct {
 	Spec                  json.RawMessage
 }
 
-// HasPassed reports whether the hub has passed CheckControllers at some earlier time. Only a courier gives a Cluster the
-// condition Ready, and none runs before that.
+// HasPassed reports whether the hub has passed CheckControllers at some earlier time. Only a courier gives a Cluster
+// the condition Ready, and none runs before that.
 func HasPassed(ctx context.Context, hub *kube.Client, served kube.Served) bool {
 	clusters, ok := served.Find(api.Cluster)
 	if !ok {

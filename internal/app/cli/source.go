@@ -16,7 +16,7 @@ import (
 //	--server                                    that console
 //	--data-dir or --nats-url                    that log
 //	those three, by variable or config file     likewise
-//	--kubeconfig or --context                   the console that the hub names; if none, the log in the default data folder
+//	--kubeconfig or --context                   the console that the hub names; if none, the default data folder's log
 //	none of these                               that log or, failing that, that console
 func findSource(cmd *cobra.Command, s *settings.Settings) (debug.Source, error) {
 	// Shell completion skips PersistentPreRunE, so the settings are loaded here too.

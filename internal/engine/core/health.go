@@ -92,7 +92,8 @@ func (v *Verdict) canAbort() bool {
 
 // RecordHealth notes a key's level in the index. Whoever acts on verdicts calls it for each.
 func (c *Core) RecordHealth(key object.Key, level health.Level, now time.Time) {
-	// A delivered template with a binding and no record counts as healthy. No other key needs a record of having no level.
+	// A delivered template with a binding and no record counts as healthy, so only such a one needs a record of having
+	// no level.
 	if level == "" && (!c.Delivers() || len(c.Index.Bindings(key)) == 0) {
 		level = health.Healthy
 	}

@@ -29,7 +29,9 @@ var tail = stream[tailRequest, history.Entry]{
 			q.Object = &query.ObjectRef{Kind: kind, Name: name, Namespace: q.Namespace}
 		}
 		t, err := s.Tail(ctx, q.TailRequest)
-		return func(report func(history.Entry) error) (*query.ReplayCounts, error) { return nil, t.Follow(ctx, report) }, err
+		return func(report func(history.Entry) error) (*query.ReplayCounts, error) {
+			return nil, t.Follow(ctx, report)
+		}, err
 	},
 }
 

@@ -37,7 +37,8 @@ func memberState(m *fleet.Member) (State, string) {
 
 func memberCounts(c *core.Core, name string) *Member {
 	return &Member{
-		Bindings: c.Index.Count(index.PlacedOn(name), math.MaxInt), Copies: c.Index.Count(index.CopiedTo(name), math.MaxInt),
+		Bindings: c.Index.Count(index.PlacedOn(name), math.MaxInt),
+		Copies:   c.Index.Count(index.CopiedTo(name), math.MaxInt),
 	}
 }
 

@@ -92,8 +92,8 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	return nil
 }
 
-// readTarget does not read the template again if the binding's write has just done so. Should it have changed since, its
-// write conflicts.
+// readTarget does not read the template again if the binding's write has just done so. Should it have changed since,
+// its write conflicts.
 func (a *attempt) readTarget(ctx context.Context, target *event.Assumption) ([]byte, error) {
 	if a.subject != nil && proto.Equal(target, a.decision.GetSubject()) {
 		return a.subject, nil

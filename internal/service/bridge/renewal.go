@@ -99,7 +99,8 @@ func (r *renewal) noteChange(ctx context.Context, c kube.Change) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pauseIfDetectorWrote(ctx, c)
-	if key := witnessOf(r.collection, c.Object, false).GetRef().Key(); c.Type != watch.Bookmark && !r.listed[r.hash(key)] {
+	key := witnessOf(r.collection, c.Object, false).GetRef().Key()
+	if c.Type != watch.Bookmark && !r.listed[r.hash(key)] {
 		r.watched[key] = c
 	}
 	_, err := r.epochs.change(ctx, c)

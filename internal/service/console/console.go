@@ -132,7 +132,8 @@ func starting() *http.ServeMux {
 
 // contentPolicy lets a page load only the console's own script and styles, and lets no script make HTML of text.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // newServer adds what every answer has, and refuses forms that another site submits.
 func newServer(h http.Handler) *http.Server {

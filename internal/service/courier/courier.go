@@ -91,7 +91,8 @@ func New(hub *kube.Client, log *eventlog.Log, leases *lease.Group, config Config
 	return &Courier{
 		hub: hub, log: log, leases: leases, config: config, slots: make(slots, config.ClusterSyncs),
 		clusters: map[string]*api.Member{}, members: map[string]*member{}, agentKeys: map[string]api.AgentKeys{},
-		renewals: rate.NewLimiter(renewedPerSecond, renewedAtOnce), timeWanted: wake.New(), problem: notListed, released: map[string]time.Time{},
+		timeWanted: wake.New(), problem: notListed, released: map[string]time.Time{},
+		renewals: rate.NewLimiter(renewedPerSecond, renewedAtOnce),
 	}
 }
 

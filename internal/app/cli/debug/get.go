@@ -64,7 +64,8 @@ An answer that lacks a partition says so, and the exit status is 1.`,
 	f.StringSliceVar(&c.request.States, "state", nil,
 		"only work in these `states`: "+strings.Join(query.CopyStates, ", "))
 	c.completeFlag("state", cobra.FixedCompletions(query.CopyStates, cobra.ShellCompDirectiveNoFileComp))
-	f.StringSliceVar(&c.request.Health, "health", nil, "only what has these `levels`: "+strings.Join(health.Words(), ", "))
+	f.StringSliceVar(&c.request.Health, "health", nil,
+		"only what has these `levels`: "+strings.Join(health.Words(), ", "))
 	c.completeFlag("health", cobra.FixedCompletions(health.Words(), cobra.ShellCompDirectiveNoFileComp))
 	addMoment(f, &c.request.At, "at", "list as it was")
 	c.printer.addFlags(c.session)

@@ -41,7 +41,9 @@ func (t table) columns() []column {
 		return columns
 	}
 	if t.Set != inspect.Work {
-		columns = append(columns, column{"Health", wide, func(i inspect.Item) string { return string(i.Health.GetLevel()) }})
+		columns = append(columns, column{"Health", wide, func(i inspect.Item) string {
+			return string(i.Health.GetLevel())
+		}})
 	}
 	if wide {
 		return columns

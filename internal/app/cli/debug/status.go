@@ -29,8 +29,9 @@ func status(env Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Name what needs attention, and show how the engine is doing",
-		Long: `Count the objects by health, and name those that are unhealthy, stuck, held, drifting or unknown, worst first,
-each with its reason and the command to run next. With -n, or with rights in one namespace, that is all.
+		Long: `Count the objects by health, and name those that are unhealthy, stuck, held, drifting or unknown,
+worst first, each with its reason and the command to run next. With -n, or with rights in one namespace,
+that is all.
 
 Then show each partition's holder, its lag in events, the keys that it has yet to decide or write, and its
 unclaimed, pending and failing objects; each member's state, its pending work (OWED) and the removals

@@ -98,8 +98,8 @@ var (
 	unhashedWithReplicas = unhashed.union(fieldsAt("spec.replicas"))
 )
 
-// hashDocument hashes the part of an object that a set owns, which is all of it if the set is empty. Theirs is what other
-// managers own. It is a stored format.
+// hashDocument hashes the part of an object that a set owns, which is all of it if the set is empty. Theirs is what
+// other managers own. It is a stored format.
 func hashDocument(kind object.Kind, raw []byte, owned, theirs fieldSet) string {
 	doc, skipped := gjson.ParseBytes(raw), unhashed
 	if replicas(raw) != nil {
@@ -117,8 +117,8 @@ func hashDocument(kind object.Kind, raw []byte, owned, theirs fieldSet) string {
 	return appliedPrefix + hex.EncodeToString(sum[:8])
 }
 
-// appendNames appends the names of the fields beside metadata, and of their keys. A watch of metadata shows them only in
-// managedFields, so they are taken from the set unless that is empty.
+// appendNames appends the names of the fields beside metadata, and of their keys. A watch of metadata shows them only
+// in managedFields, so they are taken from the set unless that is empty.
 func appendNames(text []byte, doc gjson.Result, owned fieldSet) []byte {
 	var names []string
 	add := func(field, key string) {

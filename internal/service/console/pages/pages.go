@@ -108,7 +108,8 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 	all := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "templates/*.html") // The pattern is valid.
 	for _, name := range names {
-		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+		page := strings.TrimSuffix(path.Base(name), ".html")
+		all[page] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
 	}
 	return all
 })

@@ -87,7 +87,8 @@ func (f *Frame) fail(w http.ResponseWriter, err error) {
 			return
 		}
 	case http.StatusServiceUnavailable:
-		p.Heading, p.Advice = "Swell does not answer", "This page tries again by itself. `swell doctor` looks for the cause."
+		p.Heading = "Swell does not answer"
+		p.Advice = "This page tries again by itself. `swell doctor` looks for the cause."
 		f.Refresh = 2
 	case http.StatusTooManyRequests:
 		p.Heading, p.Advice, f.Refresh = "Too many requests", "This page tries again by itself.", 2
