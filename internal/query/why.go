@@ -239,15 +239,17 @@ func (c *call) addRelated(ctx context.Context, client *inspect.Client, r WhyRequ
 		return err
 
 	case api.IsTemplate(kind):
-		misses := c.misses(ctx, client, w.Explanation)
+		misses := c.misses(ctx, client, w.Explanation, w.Policies...)
 		w.NearMisses, w.NearMissesPartial, w.Namesakes = misses.Policies, misses.Partial, misses.Namesakes
 	}
 	return nil
 }
 
 // misses returns the near misses and namesakes that the caller may see.
-func (c *call) misses(ctx context.Context, client *inspect.Client, e *inspect.Explanation) inspect.Misses {
-	m, _ := client.Misses(ctx, e, c.isConfined(ctx)) // A partition that does not answer sets Partial.
+func (c *call) misses(
+	ctx context.Context, client *inspect.Client, e *inspect.Explanation, involved ...inspect.Name,
+) inspect.Misses {
+	m, _ := client.Misses(ctx, e, c.isConfined(ctx), involved...) // A partition that does not answer sets Partial.
 	m.Policies = c.access.visibleMisses(ctx, m.Policies)
 	m.Namesakes = slices.DeleteFunc(m.Namesakes, func(n inspect.Name) bool { return !c.access.mayGet(ctx, n) })
 	return m

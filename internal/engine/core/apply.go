@@ -40,9 +40,11 @@ func (c *Core) Apply(e event.Entry) Effect {
 	case *event.Event_Marker:
 		a.marker(body.Marker)
 	case *event.Event_Catalog:
+		// An older bridge that notices a restore copies the flag, which it does not know.
+		restored := a.catalog != nil && !proto.Equal(a.catalog.GetHistory(), body.Catalog.GetHistory())
 		a.newCatalog(body.Catalog)
 		if body.Catalog.GetBaseline() == 0 {
-			a.invalidateMembers(body.Catalog.GetRoutine())
+			a.invalidateMembers(body.Catalog.GetRoutine() && !restored)
 		}
 	case *event.Event_Outcome:
 		a.outcome(body.Outcome)

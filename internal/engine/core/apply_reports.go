@@ -22,8 +22,11 @@ func (a *applier) invalidateMembers(routine bool) {
 	a.Index.ForgetTerminating()
 	a.Index.Cursor().PauseEnded = 0
 	a.forgetCapacity()
+	cursor := a.Index.Cursor()
+	cursor.RoutineBaseline = 0
 	if routine {
-		a.Index.Cursor().ClustersListed = a.Index.Cursor().GetTime() // Placements then wait for the capacities.
+		// Placements then wait for the capacities.
+		cursor.RoutineBaseline, cursor.ClustersListed = cursor.GetTime(), cursor.GetTime()
 	}
 	for _, name := range a.Index.Members() {
 		if m := a.Index.Member(name); routine && m.GetPhase() == fleet.Member_PHASE_KNOWN && !m.OlderCourier() {

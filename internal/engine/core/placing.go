@@ -88,6 +88,17 @@ func (l *placeLookup) CapacityDue(m *api.Member) time.Time {
 	return m.CreationTimestamp.Add(capacityWait)
 }
 
+// A routine baseline clears the ledger while placing goes on. So new reservations wait until those that were cleared
+// show in the bindings and in the members' capacities.
+const reservationsPause = 5 * time.Second
+
+func (l *placeLookup) ReservationsResume() time.Time {
+	if began := l.core.Index.Cursor().GetRoutineBaseline(); began != 0 && !l.core.supposed {
+		return time.Unix(0, began).Add(reservationsPause)
+	}
+	return time.Time{}
+}
+
 // reserve has a verdict ask for the room that its placement needs, or give back what it no longer does.
 func (c *Core) reserve(v *Verdict, placement *delivery.Placement) {
 	if placement != nil {

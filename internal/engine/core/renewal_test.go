@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
@@ -71,6 +72,35 @@ func TestARoutineBaseline(t *testing.T) {
 		})
 		f.settle()
 		f.wantDelivered()
+	})
+	story(t, "needs no approval to remove a copy that arrived after its template had gone", func(f *fleet) {
+		step := 0
+		f.renew(func() {
+			if step++; step != 2 {
+				return
+			}
+			f.lose("east", reader)
+			late := due(f.engines[0], reader)[0]
+			late.Causes = nil // The courier has checked them already.
+			f.delete(reader)
+			f.settle()
+			f.work(late)
+			if f.members["east"].Copies[reader] == nil {
+				f.t.Fatal("the late copy has not arrived")
+			}
+		})
+		f.settle()
+		f.wantDelivered()
+	})
+	regionStory(t, "puts off a reservation until the earlier ones show", func(r *region) {
+		r.renew(func() {})
+		app := r.deploy("shop", 3, byRoom)
+		for range 5 {
+			r.burst()
+		}
+		r.wantShares(app, "")
+		r.run(time.Minute)
+		r.wantShares(app, "east:1 north:1 west:1")
 	})
 }
 

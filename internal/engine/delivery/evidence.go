@@ -68,10 +68,10 @@ func (p *planner) leaving(r *Result) []string {
 			continue
 		}
 		record := p.Copies[name]
-		needed := !m.State.Listed() || record.GetObserved().Live() && !removalOf(m.State, record).Held()
+		needed := !m.State.Rebuilt().Listed() || record.GetObserved().Live() && !removalOf(m.State, record).Held()
 		if needed {
 			unclean = append(unclean, name)
-			underWay = underWay || m.State.GetPhase() == fleet.Member_PHASE_KNOWN && r.Copy(name).State != Kept
+			underWay = underWay || m.State.Rebuilt().GetPhase() == fleet.Member_PHASE_KNOWN && r.Copy(name).State != Kept
 		}
 		if needed || slices.Contains(before, name) {
 			all = append(all, name)

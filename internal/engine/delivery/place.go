@@ -52,6 +52,8 @@ type PlaceLookup interface {
 	HasWorkloads(cluster string) bool
 	// CapacityDue returns until when a cluster that has reported no capacity is waited for.
 	CapacityDue(m *api.Member) time.Time
+	// ReservationsResume returns until when nothing may be reserved; zero if there is no such time.
+	ReservationsResume() time.Time
 }
 
 // A Placement is where a template belongs, and what that takes.

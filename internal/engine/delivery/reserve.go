@@ -91,7 +91,12 @@ func (p *placer) placeAndReserve(request place.Request) {
 	if r.Added != nil {
 		r.Demand = p.needs().Encode()
 	}
-	if r.Added != nil || r.NewClusters != nil {
+	switch resume := p.Lookup.ReservationsResume(); {
+	case r.Added == nil && r.NewClusters == nil:
+	case p.Now.Before(resume):
+		p.Result = place.Await(request, p.Clusters, resume, "it waits a moment for the placements from before a baseline")
+		p.lookAgain(resume)
+	default:
 		r.Ref, r.Basis, r.Placement = p.Template.GetRef(), p.basis(request), targetsOf(p.Targets)
 		p.Reservation = r
 	}

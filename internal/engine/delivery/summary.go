@@ -101,7 +101,8 @@ func (p *planner) firstUnclean(b *api.Binding) string {
 			continue
 		}
 		// A purge reads from the binding whether to preserve a copy, but nothing waits for a purge that cannot begin.
-		if mayHave(b, name, p.Copies[name].GetObserved()) || named[name] != nil && !m.State.Listed() && !m.Purging {
+		unknown := named[name] != nil && !m.State.Rebuilt().Listed() && !m.Purging
+		if unknown || mayHave(b, name, p.Copies[name].GetObserved()) {
 			return name
 		}
 	}

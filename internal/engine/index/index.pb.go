@@ -392,9 +392,11 @@ type Cursor struct {
 	// When the Clusters were last listed, as they are at each start and each baseline.
 	ClustersListed int64 `protobuf:"varint,5,opt,name=clusters_listed,json=clustersListed,proto3" json:"clusters_listed,omitempty"`
 	// When so many members had last been silent that evictions were paused.
-	PauseEnded    int64 `protobuf:"varint,6,opt,name=pause_ended,json=pauseEnded,proto3" json:"pause_ended,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	PauseEnded int64 `protobuf:"varint,6,opt,name=pause_ended,json=pauseEnded,proto3" json:"pause_ended,omitempty"`
+	// When the newest baseline began, if it is a routine one.
+	RoutineBaseline int64 `protobuf:"varint,7,opt,name=routine_baseline,json=routineBaseline,proto3" json:"routine_baseline,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Cursor) Reset() {
@@ -469,6 +471,13 @@ func (x *Cursor) GetPauseEnded() int64 {
 	return 0
 }
 
+func (x *Cursor) GetRoutineBaseline() int64 {
+	if x != nil {
+		return x.RoutineBaseline
+	}
+	return 0
+}
+
 // Trouble says that a key is pending or failing.
 type Trouble struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -531,7 +540,7 @@ func (x *Trouble) GetWarned() string {
 	return ""
 }
 
-// Health says how well a key was doing when it last settled.
+// Health says how well a key was doing at its last verdict.
 type Health struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A word of package health.
@@ -628,7 +637,7 @@ const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\toverwrite\x18\x04 \x01(\bR\toverwrite\x12\x1a\n" +
 	"\bpreserve\x18\x05 \x01(\bR\bpreserve\x12\x1a\n" +
 	"\bselector\x18\x06 \x01(\tR\bselector\x12#\n" +
-	"\rwith_evicting\x18\a \x01(\fR\fwithEvicting\"\xa8\x01\n" +
+	"\rwith_evicting\x18\a \x01(\fR\fwithEvicting\"\xd3\x01\n" +
 	"\x06Cursor\x12\x10\n" +
 	"\x03log\x18\x01 \x01(\tR\x03log\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x12\x12\n" +
@@ -636,7 +645,8 @@ const file_swell_index_v1_index_proto_rawDesc = "" +
 	"\x04tick\x18\x04 \x01(\x03R\x04tick\x12'\n" +
 	"\x0fclusters_listed\x18\x05 \x01(\x03R\x0eclustersListed\x12\x1f\n" +
 	"\vpause_ended\x18\x06 \x01(\x03R\n" +
-	"pauseEnded\"U\n" +
+	"pauseEnded\x12)\n" +
+	"\x10routine_baseline\x18\a \x01(\x03R\x0froutineBaseline\"U\n" +
 	"\aTrouble\x12\x18\n" +
 	"\afailing\x18\x01 \x01(\bR\afailing\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +

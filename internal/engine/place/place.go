@@ -92,6 +92,13 @@ type Result struct {
 	Forced bool
 }
 
+// Await keeps a template where it is, until a time.
+func Await(r Request, clusters []*api.Member, until time.Time, message string) Result {
+	result := newRound(r, clusters, nil, false).keep(ReasonNoRoom, message, nil)
+	result.AwaitedUntil = until
+	return result
+}
+
 // Place places a template on clusters, which are sorted by name and not being deleted.
 // The result is a fixed point: with its Targets as Current, Place gives it again.
 func Place(r Request, clusters []*api.Member, explain bool) Result {

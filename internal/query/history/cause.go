@@ -22,6 +22,8 @@ type Origin struct {
 	// Decision and Outcome are nil too where Cause called for no write, or none has been tried yet.
 	Decision *Entry `json:"decision,omitzero"`
 	Outcome  *Entry `json:"outcome,omitzero"`
+	// Policies are those that the last decision rested on, such as the one that lost the object.
+	Policies []inspect.Name `json:"-"`
 }
 
 // Origin costs a few look-ups, however long the log.
@@ -30,7 +32,8 @@ func (r *Reader) Origin(ctx context.Context) (o Origin, err error) {
 	if err != nil {
 		return o, err
 	}
-	inputs := slices.Concat([]inspect.Name{r.about.Object}, r.about.Inputs, policiesIn(order.Decision))
+	o.Policies = policiesIn(order.Decision)
+	inputs := slices.Concat([]inspect.Name{r.about.Object}, r.about.Inputs, o.Policies)
 
 	// A verdict that calls for no write has no decision, so it may be newer than the last one.
 	var cause event.Entry

@@ -249,7 +249,8 @@ func (c *Client) ExplainRendered(ctx context.Context, key object.Key, rendering 
 }
 
 // Misses returns what it could get even with an error. Given local, it looks at no other namespace.
-func (c *Client) Misses(ctx context.Context, e *Explanation, local bool) (Misses, error) {
+// An involved policy is named however little it has in common with the object.
+func (c *Client) Misses(ctx context.Context, e *Explanation, local bool, involved ...Name) (Misses, error) {
 	if local {
 		c = c.Of(e.Object.Namespace)
 	}
@@ -266,7 +267,7 @@ func (c *Client) Misses(ctx context.Context, e *Explanation, local bool) (Misses
 		}
 	}
 	slices.SortFunc(all.Policies, Miss.compare)
-	all.Policies = related(all.Policies, !e.Policy.IsZero())
+	all.Policies = related(all.Policies, !e.Policy.IsZero(), involved)
 	slices.SortFunc(all.Namesakes, func(a, b Name) int { return a.Key().Compare(b.Key()) })
 	return all, err
 }

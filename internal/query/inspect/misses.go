@@ -54,12 +54,15 @@ func (m Miss) compare(other Miss) int {
 const remote, fewRemote = 4, 3
 
 // related drops the remote misses from a sorted list, unless they are the only clue to why a template has no policy.
-func related(misses []Miss, claimed bool) []Miss {
+// It keeps the policies that the template has had to do with.
+func related(misses []Miss, claimed bool, involved []Name) []Miss {
 	near := slices.IndexFunc(misses, func(m Miss) bool { return m.Distance >= remote })
 	if near < 0 || near == 0 && !claimed && len(misses) <= fewRemote {
 		return misses
 	}
-	return misses[:near]
+	return slices.DeleteFunc(misses, func(m Miss) bool {
+		return m.Distance >= remote && !slices.Contains(involved, m.Policy)
+	})
 }
 
 // selectsAnother reports whether a term has nothing in common with an object's labels: no requirement holds, and none

@@ -194,7 +194,7 @@ func (h *Hub) outcome(ctx context.Context, key object.Key) (t Template, worth bo
 	if t.State == inspect.Waiting && before.named {
 		labels := h.owner(key).Index.Record(key).GetMeta().GetLabels()
 		about := &inspect.Explanation{Object: t.Object, Exists: true, Labels: labels}
-		misses, err := inspect.Local(h.cores).Misses(ctx, about, h.OwnNamespaceOnly)
+		misses, err := inspect.Local(h.cores).Misses(ctx, about, h.OwnNamespaceOnly, t.From)
 		if err != nil {
 			return t, false, err
 		}

@@ -173,6 +173,8 @@ type verifier struct {
 	records []record
 	// whole says that a complete baseline has been read, so that the index has what the matcher's had.
 	whole bool
+	// renewed has the members whose resyncs have ended since a routine baseline; nil if the newest is not routine.
+	renewed map[string]bool
 	// last is reused, since one verdict gives a work for each member.
 	last *core.Verdict
 }
@@ -180,6 +182,7 @@ type verifier struct {
 func (v *verifier) play(e event.Entry) []check {
 	checks := v.checkBefore(e.Position)
 	v.Apply(e)
+	v.noteRenewals(e)
 	if !v.whole && e.GetMarker() != nil {
 		v.whole = complete(v.Core)
 	}
@@ -215,7 +218,7 @@ func (v *verifier) check(c record) check {
 	switch {
 	case v.log.Trimmed() && needsPast:
 		return check{sequence: c.sequence, skipReason: NeedsTrimmed}
-	case isRenewing(v.Core):
+	case v.isRenewing():
 		return check{sequence: c.sequence, skipReason: DuringRenewal}
 	case v.log.Redacted && (v.Scripted(c.key.Kind) || v.overridden(verdict) || api.IsRollout(c.key.Kind)):
 		return check{sequence: c.sequence, skipReason: NeedsRedacted}
@@ -251,11 +254,23 @@ func (v *verifier) overridden(verdict *core.Verdict) bool {
 
 // isRenewing reports whether a routine baseline has yet to bring some member's copies. Until it has, an index that was
 // built from it differs from an older one.
-func isRenewing(c *core.Core) bool {
-	return c.Catalog().GetRoutine() && slices.ContainsFunc(c.Fleet(), func(m delivery.Member) bool {
-		phase := m.State.Rebuilt().GetPhase()
-		return phase == fleet.Member_PHASE_UNSPECIFIED || phase == fleet.Member_PHASE_RESYNCING
+func (v *verifier) isRenewing() bool {
+	return v.renewed != nil && v.Delivers() && slices.ContainsFunc(v.Fleet(), func(m delivery.Member) bool {
+		return !v.renewed[m.Cluster.Name]
 	})
+}
+
+func (v *verifier) noteRenewals(e event.Entry) {
+	switch catalog, resync := e.GetCatalog(), e.GetResync(); {
+	case catalog != nil && catalog.GetBaseline() == 0:
+		v.renewed = nil
+		if catalog.GetRoutine() {
+			v.renewed = map[string]bool{}
+		}
+	case v.renewed != nil && resync != nil && resync.GetType() != event.Resync_TYPE_BEGIN:
+		phase := v.Index.Member(resync.GetCluster()).Rebuilt().GetPhase()
+		v.renewed[resync.GetCluster()] = v.renewed[resync.GetCluster()] || phase != fleet.Member_PHASE_UNSPECIFIED
+	}
 }
 
 // complete reports whether a core has seen a baseline: a catalog, and then a list of every kind

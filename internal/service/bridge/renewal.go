@@ -48,7 +48,11 @@ func (f *kindWatcher) renew(ctx context.Context) (err error) {
 	if err := f.epochs.mark(ctx, event.Marker_TYPE_POSITION); err != nil {
 		return err
 	}
-	baseline := f.baseline.Load()
+	// The watch's position is of the last baseline's history, so a restore ends the renewal.
+	last, baseline := f.epochs.baseline, f.baseline.Load()
+	if last < f.historyBegun() {
+		return errRelist
+	}
 	err = f.epochs.begin(ctx, &event.Marker{Type: event.Marker_TYPE_LIST, Baseline: baseline, Renewal: true})
 	if err != nil {
 		return err
@@ -57,7 +61,7 @@ func (f *kindWatcher) renew(ctx context.Context) (err error) {
 	if err := r.run(ctx); err != nil {
 		return err
 	}
-	if baseline < f.historyBegun() {
+	if last < f.historyBegun() {
 		return errRelist
 	}
 	if !kube.Older(r.newest.GetResourceVersion(), f.epochs.write.GetResourceVersion()) {

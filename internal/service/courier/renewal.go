@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -71,7 +72,7 @@ func (s *session) renew() error {
 		return err
 	}
 	for some := range slices.Chunk(keys, renewedAtOnce) {
-		if err := s.member.renewals.WaitN(s.ctx, len(some)); err != nil {
+		if err := cmp.Or(s.member.renewals.WaitN(s.ctx, len(some)), s.checkStanding()); err != nil {
 			return err
 		}
 		s.repeatReports(some)

@@ -163,19 +163,26 @@ var errClusterChanged = errors.New("its Cluster has changed")
 // so that matchers which keep asking for one do get it.
 func (s *session) followCluster() error {
 	for s.member.review.Await(s.ctx, time.Hour) {
-		switch {
-		case routeTo(s.member.cluster.Load()) != s.link.route:
-			return errClusterChanged
-		case s.status.Load() == nil:
-		case s.member.invalid.Load() >= s.epoch.Load():
-			return errors.New("another courier has reported on it")
-		case s.member.unknown.Load() >= s.epoch.Load():
-			if err := s.renew(); err != nil {
-				return err
-			}
+		err := s.checkStanding()
+		if err == nil && s.status.Load() != nil && s.member.unknown.Load() >= s.epoch.Load() {
+			err = s.renew()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return context.Cause(s.ctx)
+}
+
+// checkStanding returns an error if the session has to begin again.
+func (s *session) checkStanding() error {
+	switch {
+	case routeTo(s.member.cluster.Load()) != s.link.route:
+		return errClusterChanged
+	case s.status.Load() != nil && s.member.invalid.Load() >= s.epoch.Load():
+		return errors.New("another courier has reported on it")
+	}
+	return nil
 }
 
 // followCredentials returns when there are new ones. It also polls, in case their Secret cannot be watched.

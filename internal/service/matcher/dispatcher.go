@@ -57,7 +57,7 @@ type address struct {
 //	queued   there is room in the route's window       sent
 //	sent     its result                                resting, for longer each time
 //	sent     no result by wakeAt                       queued, unless the member is busy with earlier work
-//	resting  wakeAt, or a change of the Cluster        queued
+//	resting  wakeAt, a renewal or a changed Cluster    queued
 //	resting  its awaited dependency has been tried     queued
 //	resting  a verdict with other content              sent or queued
 //	any      a resync begins, or the member is away    finished
@@ -130,11 +130,16 @@ func (d *dispatcher) note(e event.Entry, effect core.Effect, now time.Time) {
 		for work := range d.route(resync.GetCluster()).inflight {
 			d.drop(work)
 		}
+	case resync.GetType() == event.Resync_TYPE_END:
+		d.retryNow(resync.GetCluster()) // The index has just forgotten why work failed before a renewal.
 	case changed.Kind == api.Cluster && effect.Changed:
-		// The member may now serve an API that work has waited for.
-		for _, work := range d.route(changed.Name).resting() {
-			d.move(work, queued, time.Time{})
-		}
+		d.retryNow(changed.Name) // The member may now serve an API that work has waited for.
+	}
+}
+
+func (d *dispatcher) retryNow(cluster string) {
+	for _, work := range d.route(cluster).resting() {
+		d.move(work, queued, time.Time{})
 	}
 }
 

@@ -85,6 +85,19 @@ func TestAConflictIsNotShownAsOnItsWayAfterAResync(t *testing.T) {
 	want(t, "writes at the hub", d.hubWrites-before, 0)
 }
 
+func TestWorkThatHasFailedIsTriedAgainAfterARenewal(t *testing.T) {
+	d := newFleetHarness(t, "east")
+	d.put(live, "ConfigMap", "a")
+	for range 12 {
+		d.run(slowestFailed)
+		d.result(d.collect("east")[0], event.WorkResult_RESULT_CONFLICT)
+	}
+	d.hub.Members["east"].BeginRenewal()
+	d.hub.Members["east"].EndResync()
+	d.read(live)
+	want(t, "works", len(d.collect("east")), 1)
+}
+
 func TestBulkCopiesGoBeforeTheirFirstStatuses(t *testing.T) {
 	const n = 3 * busyLane
 	d := newFleetHarness(t, "east")
