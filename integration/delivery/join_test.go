@@ -146,7 +146,10 @@ func TestCommandsAndRefusals(t *testing.T) {
 			validations: [{expression: "false"}]}}`,
 			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: no-jobs},
 			spec: {policyName: no-jobs, validationActions: [Deny]}}`)
-		time.Sleep(2 * time.Second) // The hub compiles policies once a second.
+		rig.Eventually(f.tb, func() error {
+			output, _ := f.hub.Kubectl("create", "job", "any", "--image=any", "--dry-run=server")
+			return rig.Want("the policy acts: "+output, strings.Contains(output, "no-jobs"), true)
+		})
 		fails(f.tb, "cannot tell whether the hub runs workload controllers",
 			"swell", onHub("up", "--deliver", "--data-dir", f.tb.TempDir())...)
 		f.hub.Delete("ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io", "no-jobs")
