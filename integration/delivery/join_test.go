@@ -3,6 +3,7 @@ package delivery
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -141,18 +142,16 @@ func TestCommandsAndRefusals(t *testing.T) {
 		refused(f.tb, "the hub runs workload controllers (kube-controller-manager")
 		// Nor do they go on where the hub does not allow the search.
 		stop()
-		f.hub.Create(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: no-jobs}, spec: {
-			matchConstraints: {resourceRules: [{apiGroups: [batch], apiVersions: [v1], operations: [CREATE], resources: [jobs]}]},
-			validations: [{expression: "false"}]}}`,
-			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: no-jobs},
-			spec: {policyName: no-jobs, validationActions: [Deny]}}`)
-		rig.Eventually(f.tb, func() error {
-			output, _ := f.hub.Kubectl("create", "job", "any", "--image=any", "--dry-run=server")
-			return rig.Want("the policy acts: "+output, strings.Contains(output, "no-jobs"), true)
+		f.front.Use(func(w http.ResponseWriter, r *http.Request, hub http.Handler) {
+			if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/jobs") {
+				rig.Refuse(w, http.StatusForbidden, "Forbidden", "no Jobs")
+			} else {
+				hub.ServeHTTP(w, r)
+			}
 		})
 		fails(f.tb, "cannot tell whether the hub runs workload controllers",
-			"swell", onHub("up", "--deliver", "--data-dir", f.tb.TempDir())...)
-		f.hub.Delete("ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io", "no-jobs")
+			"swell", "up", "--deliver", "--kubeconfig", f.front.Kubeconfig, "--data-dir", f.tb.TempDir())
+		f.front.Use(nil)
 		for _, kind := range []string{"Pod", rig.Deployments, "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch"} {
 			rig.Must(f.tb, rig.Want("what is left of "+kind, len(f.hub.List(kind, "")), 0))
 		}
