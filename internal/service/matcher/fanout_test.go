@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/testing/logtest"
 )
 
 // fanOut has members do one work after another, each member in turn and one every 100 microseconds.
@@ -90,4 +91,13 @@ func TestAMemberThatIsBehindGetsNoOutdatedWork(t *testing.T) {
 		}
 	}
 	want(t, "the rest", len(d.drain(names[0])), 1)
+}
+
+func TestAnOldOutcomeMeetsAKeyThatWaitsForReports(t *testing.T) {
+	d := newFleetHarness(t, numbered(largeFleet)...)
+	d.run(time.Minute)
+	key := logtest.ConfigMap("shop", "a")
+	d.markLater(key, false, d.now)
+	outcome := &event.Outcome{Ref: d.core.Resource(key.Kind).GetRef().At(key.Namespace, key.Name)}
+	want(t, "it can wait", d.canWait(event.Entry{Event: outcome.Event()}), false)
 }

@@ -198,7 +198,7 @@ func (s *scheduler) markLater(key object.Key, urgent bool, now time.Time) {
 		s.mark(key, urgent)
 		return
 	case t == nil:
-		t = &task{key: key, class: bulk}
+		t = &task{key: key, class: bulk, lane: s.lane(key.Kind, bulk)}
 		s.tasks[key], s.unsaved = t, append(s.unsaved, t)
 		s.rest(t, at)
 	case t.phase == resting && !t.paced && at.Before(t.wakeAt):

@@ -33,7 +33,7 @@ type task struct {
 	key   object.Key
 	class class
 	phase phase
-	lane  *lane // Where it is queued or outstanding.
+	lane  *lane // Where it is, or was last, queued or outstanding. Never nil.
 
 	last  attempt
 	retry retryState
