@@ -68,7 +68,8 @@ type Log struct {
 	ID string
 	Shape
 
-	workTraces workTraces
+	workTraces  workTraces
+	directories directories
 
 	conn   *nats.Conn
 	js     jetstream.JetStream

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
-	"github.com/swell-io/swell/internal/model/object"
 )
 
 // OfBaselines picks the records of complete baselines.
@@ -49,29 +46,6 @@ func order(msg *jetstream.RawStreamMsg, err error) (event.Order, error) {
 	}
 	o := event.Order{Decision: &event.Decision{}, Sequence: msg.Sequence, Time: msg.Time, Bulk: isBulk(msg.Header)}
 	return o, decodeOrSkip(msg.Header, msg.Data, o.Decision)
-}
-
-// DecisionsAbout returns, in order, the decisions about one key. Others of the same kind and shard are skipped by
-// their headers, without being decoded.
-func (l *Log) DecisionsAbout(ctx context.Context, key object.Key) ([]event.Order, error) {
-	name := url.PathEscape(key.Namespace) + "/" + url.PathEscape(key.Name)
-	read := func(msg jetstream.Msg, meta *jetstream.MsgMetadata) (event.Order, error) {
-		if !strings.HasPrefix(name, msg.Headers().Get(headerObject)) { // The header of a long name is truncated.
-			return event.Order{}, nil
-		}
-		return readOrder(msg, meta)
-	}
-	var found []event.Order
-	filter := about(key.Kind, l.Layout.Shard(key.Namespace).String())
-	for o, err := range backlog(ctx, l, decisionsStream, filter, 0, read) {
-		if err != nil {
-			return nil, err
-		}
-		if o.Key() == key {
-			found = append(found, o)
-		}
-	}
-	return found, nil
 }
 
 // PositionAt returns the position of the last event that was stored by a time;

@@ -44,8 +44,7 @@ func (l *Log) encode(subject string, about *object.Ref, body proto.Message) (*na
 	}
 	msg := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{}}
 	if about.GetName() != "" {
-		name := url.PathEscape(about.GetNamespace()) + "/" + url.PathEscape(about.GetName())
-		msg.Header.Set(headerObject, name[:min(len(name), headerRoom/2)])
+		msg.Header.Set(headerObject, objectHeader(about.GetNamespace(), about.GetName()))
 	}
 	if len(data) >= compressFrom {
 		z, err := compressor()
@@ -103,4 +102,9 @@ func decodeOrSkip(header nats.Header, data []byte, into versioned) error {
 		return fmt.Errorf("%w: %w", ErrUnfit, err)
 	}
 	return nil
+}
+
+func objectHeader(namespace, name string) string {
+	text := url.PathEscape(namespace) + "/" + url.PathEscape(name)
+	return text[:min(len(text), headerRoom/2)]
 }

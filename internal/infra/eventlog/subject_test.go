@@ -79,6 +79,11 @@ func TestDecisionsAboutAKey(t *testing.T) {
 			t.Errorf("key %d: got %d decisions, %v", i, len(about), err)
 		}
 	}
+	decide(t, l, refs[1], refs[0])
+	about, err := l.DecisionsAbout(t.Context(), refs[0].Key())
+	if err != nil || len(about) != 2 || about[0].Sequence != 1 || about[1].Sequence != 6 {
+		t.Errorf("after more decisions: got %v, %v", about, err)
+	}
 }
 
 func FuzzToken(f *testing.F) {

@@ -227,31 +227,37 @@ func (f *finder) matchesSearch(key object.Key) bool {
 	return f.Search == "" || strings.Contains(strings.ToLower(key.Namespace+"/"+key.Name), f.Search)
 }
 
-// matcher returns a test of the filter's search, labels and cluster. The label index spares it most objects' records.
+// matcher returns a test of the filter's search, labels and cluster.
 func (f *finder) matcher(kind object.Kind) func(object.Key) bool {
-	var labelled map[object.Key]bool
+	var tests []func(object.Key) bool
 	requirements, _ := f.selector.Requirements()
-	anchors := selector.Term{Labels: f.selector}.Anchors()
-	if f.Set == Templates && api.IsTemplate(kind) && len(anchors) > 0 {
-		labelled = map[object.Key]bool{}
-		for _, r := range index.Labelled(kind, f.Namespace, anchors[0]) {
-			for key := range f.Index.Walk(r, "") {
-				labelled[key] = true
-			}
-		}
+	for _, r := range requirements {
+		tests = append(tests, f.labelTest(kind, r))
 	}
-	// The index alone answers a selector that is just one such requirement.
-	exact := len(requirements) == 0 || labelled != nil && len(requirements) == 1 && isLookUp(requirements[0])
 	return func(key object.Key) bool {
-		return f.matchesSearch(key) && (f.inCluster == nil || f.inCluster[key]) &&
-			(labelled == nil || labelled[key]) && f.Partition.Owns(key) &&
-			(exact || f.selector.Matches(labels.Set(f.Index.Record(key).GetMeta().GetLabels())))
+		return f.matchesSearch(key) && (f.inCluster == nil || f.inCluster[key]) && f.Partition.Owns(key) &&
+			!slices.ContainsFunc(tests, func(test func(object.Key) bool) bool { return !test(key) })
 	}
 }
 
-func isLookUp(r labels.Requirement) bool {
-	return slices.Contains([]selection.Operator{selection.Equals, selection.DoubleEquals, selection.In, selection.Exists},
-		r.Operator())
+// labelTest uses the label index where it can, which costs far less than reading each object's record.
+func (f *finder) labelTest(kind object.Kind, r labels.Requirement) func(object.Key) bool {
+	compares := r.Operator() == selection.GreaterThan || r.Operator() == selection.LessThan
+	if compares || !api.IsTemplate(kind) {
+		return func(key object.Key) bool { return r.Matches(labels.Set(f.Index.Record(key).GetMeta().GetLabels())) }
+	}
+	label := selector.Anchor{Key: r.Key()}
+	if values := r.ValuesUnsorted(); len(values) > 0 {
+		label.Values = values
+	}
+	labelled := map[object.Key]bool{}
+	for _, r := range index.Labelled(kind, f.Namespace, label) {
+		for key := range f.Index.Walk(r, "") {
+			labelled[key] = true
+		}
+	}
+	excludes := r.Matches(labels.Set{})
+	return func(key object.Key) bool { return labelled[key] != excludes }
 }
 
 // Found is how many objects pass a filter, and the worst of them.

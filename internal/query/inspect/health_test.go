@@ -155,7 +155,8 @@ func TestAnOverviewAgreesWithAList(t *testing.T) {
 	client := Local(logtest.Fleet(t).Cores)
 	for _, filter := range []Filter{
 		{}, {Namespace: "shop"}, {Namespace: "other"}, {Search: "SHOP/"}, {Search: "ann"}, {Labels: "tier=front"},
-		{Labels: "tier"}, {Labels: "tier!=front,share"}, {Health: []health.Level{health.Stuck, health.Held}},
+		{Labels: "tier"}, {Labels: "tier!=front,share"}, {Labels: "tier,!share"}, {Labels: "tier notin (front,back)"},
+		{Health: []health.Level{health.Stuck, health.Held}},
 	} {
 		filter.Set = Templates
 		var got []Candidate

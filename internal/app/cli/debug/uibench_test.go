@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +26,9 @@ import (
 func BenchmarkPages(b *testing.B) {
 	for _, size := range []struct{ members, workloads int }{{2, *workloads}, {1000, max(*workloads/1000, 8)}} {
 		b.Run(fmt.Sprintf("%d-workloads-%d-members", size.workloads, size.members), func(b *testing.B) {
+			usual := debug.SetGCPercent(400) // The simulated hub is slow to fill otherwise.
 			h := loggedFleet(b, size.members, size.workloads)
+			debug.SetGCPercent(usual)
 			e := publish(b, h)
 			// Only the fleet's later events are needed from here on.
 			h.Events, h.Decisions = nil, nil
@@ -95,10 +98,12 @@ func (e engine) timeDeciding(b *testing.B, h *logtest.Hub, get func(string)) {
 		b.Fatal(err)
 	}
 	w := e.log.Writer()
-	median := func(first int) float64 {
+	median := func() float64 {
 		var times []time.Duration
-		for i := first; i < first+40; i++ {
+		// No binder answers, so all of these together must fit into the partitions' windows.
+		for range 40 {
 			time.Sleep(20 * time.Millisecond)
+			i := 1e6 + int(h.Position())
 			h.ApplyJSON(fmt.Appendf(nil, workload, i%namespaces, i, 0))
 			change, began := h.Events[len(h.Events)-1], time.Now()
 			if err := cmp.Or(w.Append(b.Context(), change.Event), w.Flush(b.Context())); err != nil {
@@ -112,7 +117,7 @@ func (e engine) timeDeciding(b *testing.B, h *logtest.Hub, get func(string)) {
 		return times[len(times)/2].Seconds() * 1000
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(1e6), "alone-ms")
+	b.ReportMetric(median(), "alone-ms")
 	ctx, stop := context.WithCancel(b.Context())
 	var viewer sync.WaitGroup
 	viewer.Go(func() {
@@ -120,7 +125,7 @@ func (e engine) timeDeciding(b *testing.B, h *logtest.Hub, get func(string)) {
 			get("/")
 		}
 	})
-	b.ReportMetric(median(2e6), "viewed-ms")
+	b.ReportMetric(median(), "viewed-ms")
 	stop()
 	viewer.Wait()
 }
