@@ -44,11 +44,14 @@ func BenchmarkPages(b *testing.B) {
 				{"policy", "/objects/team-7/pp/g0"}, {"timeline", "/timeline"}, {"engine", "/engine"},
 			} {
 				b.Run(page[0], func(b *testing.B) {
-					cpu := -ownTime()
+					began := time.Now()
+					get(page[1])
+					first, cpu := time.Since(began), -ownTime()
 					for b.Loop() {
 						get(page[1])
 					}
 					b.ReportMetric(0, "ns/op")
+					b.ReportMetric(first.Seconds()*1000, "first-ms")
 					b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/op")
 					b.ReportMetric((cpu+ownTime()).Seconds()*1000/float64(b.N), "cpu-ms/op")
 				})
