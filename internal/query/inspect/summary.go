@@ -62,9 +62,12 @@ func (l *lister) summary(meta *object.Meta) (Summary, bool) {
 		s := summaryOf(l.Core, v)
 		return s, s.State != Skipped && s.State != Bound && !Everywhere(v)
 	case Clusters:
+		if l.Cluster != "" && l.Cluster != key.Name {
+			return Summary{}, false
+		}
 		s := clusterSummary(l.Core, key)
 		l.visits += (s.Member.Bindings + s.Member.Copies) / keysPerVisit
-		return s, l.Cluster == "" || l.Cluster == key.Name
+		return s, true
 	case Templates, Bindings, Work:
 	}
 	switch {
