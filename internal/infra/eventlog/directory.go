@@ -69,7 +69,7 @@ func (l *Log) DecisionsAbout(ctx context.Context, key object.Key) ([]event.Order
 	}
 	err = reads.Wait()
 	// The header of a long name is truncated, and two hashes may be the same.
-	return slices.DeleteFunc(append(found, later...), func(o event.Order) bool { return o.Key() != key }), err
+	return slices.DeleteFunc(slices.Concat(found, later), func(o event.Order) bool { return o.Key() != key }), err
 }
 
 // scanFor brings a key's directory up to date. It returns the sequences that the directory had for the key, and the
