@@ -22,7 +22,7 @@ const renewedPerSecond, renewedAtOnce = 5000, 100
 type reportedCopies struct {
 	// mu is locked until a report is posted, so that those of one copy stay in order and in their epoch.
 	mu sync.Mutex
-	// Keys and reports are kept as bytes, which take a third of the memory.
+	// Keys and reports are kept encoded, to save memory.
 	last map[string][]byte
 }
 
