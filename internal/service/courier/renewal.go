@@ -90,9 +90,7 @@ func (s *session) beginRenewal() ([]string, error) {
 	s.reported.mu.Lock()
 	defer s.reported.mu.Unlock()
 	s.Flush() // A report of the last epoch would be ignored after this one's start.
-	resyncsTotal.WithLabelValues(s.member.name).Inc()
-	s.member.asked.Store(false)
-	epoch, err := s.member.brake.announce(s.ctx, &event.Resync{Type: event.Resync_TYPE_BEGIN, Renewal: true})
+	epoch, err := s.logBeginning(&event.Resync{Type: event.Resync_TYPE_BEGIN, Renewal: true})
 	if err != nil {
 		return nil, err
 	}

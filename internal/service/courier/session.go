@@ -132,12 +132,17 @@ func (s *session) beginResync(begin *event.Resync) error {
 		return err
 	}
 	s.freeSlot = free
-	resyncsTotal.WithLabelValues(s.member.name).Inc()
-	s.member.asked.Store(false)
-	epoch, err := s.member.brake.announce(s.ctx, begin)
+	epoch, err := s.logBeginning(begin)
 	s.firstEpoch.Store(epoch)
 	s.epoch.Store(epoch)
 	return err
+}
+
+// logBeginning starts a resync or a renewal in the log, which answers any request for one.
+func (s *session) logBeginning(begin *event.Resync) (epoch uint64, err error) {
+	resyncsTotal.WithLabelValues(s.member.name).Inc()
+	s.member.asked.Store(false)
+	return s.member.brake.announce(s.ctx, begin)
 }
 
 func (s *session) noteStatus(status *transport.Status) {
