@@ -62,14 +62,20 @@ func TestARoutineBaselineHoldsUpNoEdit(t *testing.T) {
 		m.Await("ConfigMap", "ba/new", "data.key", "value")
 		m.AwaitGone("ConfigMap", "ba/deleted")
 	}
+	// The hub's records follow the copies, by however long a busy machine takes.
+	f.hub.AwaitGone(rig.Bindings, "ba/deleted-configmap")
+	f.hub.Await(rig.Bindings, "ba/edited-configmap", rig.Condition("FullyApplied", "observedGeneration"), "2")
+	f.awaitApplied("ba/edited-configmap")
+	f.awaitApplied("ba/new-configmap")
 	f.awaitQuiet()
-	writes := f.front.Writes() + f.east.Front.Writes()
+	atHub, inMember := f.front.Writes(), f.east.Front.Writes()
 	position := func(which string) uint64 { return gjson.Get(f.ask("status", "-o", "json"), "events."+which).Uint() }
 	last := position("last")
 
 	release()
 	rig.Eventually(t, func() error { return rig.Want("the log is trimmed", position("first") > last, true) })
-	rig.Must(t, rig.Want("writes since", f.front.Writes()+f.east.Front.Writes()-writes, 0))
+	rig.Must(t, rig.Want("writes since at the hub", f.front.WritesAfter(atHub), ""))
+	rig.Must(t, rig.Want("writes since in the member", f.east.Front.WritesAfter(inMember), ""))
 	rig.Must(t, rig.Want("lists in the member", memberLists.Load(), 0))
 	f.east.Delete("ConfigMap", "ba/same")
 	f.east.Await("ConfigMap", "ba/same", "data.key", "value")

@@ -29,7 +29,10 @@ type Front struct {
 
 	server *httptest.Server
 	filter atomic.Pointer[Filter]
-	writes atomic.Int64
+
+	mu sync.Mutex
+	// writes has the method and the path of each.
+	writes []string
 }
 
 // Front starts a proxy that passes everything on.
@@ -56,7 +59,9 @@ func (h *Hub) front(config *rest.Config) *Front {
 	f := &Front{Kubeconfig: filepath.Join(h.tb.TempDir(), "kubeconfig")}
 	f.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if IsWrite(r) {
-			f.writes.Add(1)
+			f.mu.Lock()
+			f.writes = append(f.writes, r.Method+" "+r.URL.Path)
+			f.mu.Unlock()
 		}
 		if filter := f.filter.Load(); filter != nil && *filter != nil {
 			(*filter)(w, r, proxy)
@@ -102,7 +107,18 @@ func (f *Front) Hang() (mend func()) {
 }
 
 // Writes returns how many requests IsWrite has been true of.
-func (f *Front) Writes() int { return int(f.writes.Load()) }
+func (f *Front) Writes() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.writes)
+}
+
+// WritesAfter names those that followed the first n, one to a line.
+func (f *Front) WritesAfter(n int) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return strings.Join(f.writes[n:], "\n")
+}
 
 // IsWrite reports whether a request asks for a change. Kubernetes Events do not count, nor does anything in
 // kube-system, where Swell keeps its own objects.
