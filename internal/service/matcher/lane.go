@@ -21,6 +21,8 @@ const (
 type laneID struct {
 	kind  object.Kind
 	class class
+	// statuses says that the lane takes the status writes of its class's tasks, and nothing else.
+	statuses bool
 }
 
 // A lane has a window of its own, so that neither a kind that hangs nor a mass of work holds up another.
@@ -53,10 +55,13 @@ func (w *walk) rewind(place index.Place) {
 }
 
 func (s *scheduler) lane(kind object.Kind, c class) *lane {
-	id := laneID{kind, c}
+	return s.laneOf(laneID{kind: kind, class: c})
+}
+
+func (s *scheduler) laneOf(id laneID) *lane {
 	if s.lanes[id] == nil {
 		l := &lane{laneID: id, window: s.config.Window, outstanding: map[*task]bool{}}
-		if c == retry {
+		if id.class == retry {
 			l.window = max(1, l.window/8)
 		}
 		s.lanes[id], s.order = l, append(s.order, l)
@@ -64,12 +69,14 @@ func (s *scheduler) lane(kind object.Kind, c class) *lane {
 	return s.lanes[id]
 }
 
-func (s *scheduler) enqueue(t *task) {
+func (s *scheduler) enqueue(t *task) { s.enqueueIn(s.lane(t.key.Kind, t.class), t) }
+
+func (s *scheduler) enqueueIn(l *lane, t *task) {
 	if t.phase == resting {
 		s.resting.Delete(t)
 	}
-	t.phase, t.lane = queued, s.lane(t.key.Kind, t.class)
-	t.lane.ready = append(t.lane.ready, t)
+	t.phase, t.lane = queued, l
+	l.ready = append(l.ready, t)
 }
 
 // canWait reports whether an event only tells of a bulk decision or of bulk work,

@@ -160,7 +160,7 @@ func (s *scheduler) mark(key object.Key, urgent bool) {
 		if promoted {
 			t.class = live
 		}
-		if t.phase == resting && !t.paced || t.phase == queued && promoted {
+		if t.phase == resting && !t.paced || t.phase == queued && (promoted || t.lane.statuses) {
 			s.enqueue(t)
 		}
 	}

@@ -21,6 +21,9 @@ import (
 //	and is bulk work                                         until its end, but at most bulkHold
 //	and is bulk work whose new binding has no status yet     until the bulk work is delivered, but at most longHold
 //	is in a busy lane                                        shortHold
+//
+// The statuses of bulk work have a lane of their own. A status costs the hub more than a copy costs a member, so in one
+// window with the keys that have yet to be decided, they would set the pace of delivery.
 const (
 	shortHold, bulkHold, longHold = 250 * time.Millisecond, 2 * time.Second, 30 * time.Second
 	// afterWork is about how long a member's controller takes to give a copy its first status.
@@ -32,6 +35,8 @@ const (
 	fastestStatus, steadyStatus, slowestStatus = 20 * time.Millisecond, 500 * time.Millisecond, 5 * time.Second
 	// pacedKeys is how many keys' last writes are remembered.
 	pacedKeys = 8192
+	// queuedStatuses is how many of a kind may wait for their lane. Further ones slow the bulk work down.
+	queuedStatuses = 8192
 )
 
 // statusPace is a task's memory of that.
@@ -46,6 +51,8 @@ type statusPace struct {
 	unwritten bool
 	// released says that the bulk work which such a status has waited for is delivered.
 	released bool
+	// queues says that the status is due, and that its lane has no room.
+	queues bool
 	// checking says that the status has not been looked at since it was written.
 	checking bool
 	problem  error // Of a rule, at the last look.
@@ -78,7 +85,7 @@ func (s *scheduler) status(t *task, v *core.Verdict, now time.Time) (d *event.De
 	if again || pace.checking && !working || !now.Before(pace.at) {
 		d, pace.problem = s.core.Status(v)
 		pace.checking = false
-		switch {
+		switch l := s.statusLane(t); {
 		case d == nil:
 			t.last.sum.status, pace.at = false, time.Time{}
 			if !working {
@@ -89,7 +96,10 @@ func (s *scheduler) status(t *task, v *core.Verdict, now time.Time) (d *event.De
 			d = nil
 		case pace.heldSince.IsZero() && last.pause == 0 && len(t.lane.outstanding) >= busyLane:
 			d, pace.heldSince, pace.at = nil, now, now.Add(shortHold)
+		case l != t.lane && (len(l.outstanding) >= l.window || len(l.ready) > 0):
+			d, pace.queues = nil, true
 		default:
+			t.lane = l
 			s.statusWrites.Add(t.key, statusWrite{now, nextPause(last.pause, !pace.heldSince.IsZero())})
 			*pace = statusPace{checking: true, problem: pace.problem}
 		}
@@ -98,6 +108,16 @@ func (s *scheduler) status(t *task, v *core.Verdict, now time.Time) (d *event.De
 		v.Fail(event.ReasonStatusFailed, pace.problem)
 	}
 	return d
+}
+
+// statusLane returns the lane in which a task's status is written.
+func (s *scheduler) statusLane(t *task) *lane {
+	if t.class == bulk && t.acted {
+		if l := s.laneOf(laneID{kind: t.key.Kind, class: bulk, statuses: true}); len(l.ready) < queuedStatuses {
+			return l
+		}
+	}
+	return t.lane
 }
 
 // isOnItsWay reports whether a copy has work that has met no obstacle.
@@ -132,7 +152,7 @@ func (s *scheduler) releaseStatuses() {
 	for _, t := range slices.SortedFunc(maps.Keys(s.deferred), func(a, b *task) int { return a.key.Compare(b.key) }) {
 		t.status.released = true
 		if t.phase == resting && !t.paced {
-			s.enqueue(t)
+			s.enqueueIn(s.statusLane(t), t)
 		}
 	}
 	clear(s.deferred)

@@ -119,6 +119,42 @@ func TestBulkCopiesGoBeforeTheirFirstStatuses(t *testing.T) {
 	want(t, "what is left", d.backlog()+len(d.deferred), 0)
 }
 
+func TestAHubThatIsSlowToTakeStatusesHoldsUpNoCopy(t *testing.T) {
+	const n = 3 * window
+	d := newFleetHarness(t, "east")
+	d.put(bulk, "ConfigMap", numbered(2*n)...)
+	made := d.drain("east")
+	d.run(time.Minute)
+	d.run(time.Minute)
+	// lose has the member lose some copies, and repairs them. The hub answers no status.
+	var statuses []event.Order
+	lose := func(works []*event.Decision) (repaired int) {
+		for _, w := range works {
+			d.memberOf(w).Edit(w.Key(), func(o *event.ObservedCopy) { o.Gone = true })
+		}
+		d.read(bulk)
+		d.pass(bulkHold + shortHold)
+		for ; len(d.outstanding) > 0; d.pass(0) {
+			if o := d.take(); o.WritesStatus() {
+				statuses = append(statuses, o)
+			} else {
+				d.apply(o.Decision)
+				repaired++
+			}
+		}
+		return repaired
+	}
+	want(t, "copies repaired at first", lose(made[:n]), n)
+	want(t, "statuses that the hub has yet to take", len(statuses), window)
+	want(t, "copies repaired meanwhile", lose(made[n:]), n)
+
+	d.outstanding = statuses
+	for range 3 {
+		d.run(time.Minute)
+	}
+	want(t, "what is left", d.backlog()+d.dispatcher.pending, 0)
+}
+
 func TestKeysThatKeepFailingDelayNoFirstStatus(t *testing.T) {
 	d := newFleetHarness(t, "east")
 	d.run(time.Minute)

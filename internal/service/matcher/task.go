@@ -24,6 +24,7 @@ import (
 //	Phase    Input                                              Next phase
 //	queued   a verdict with writes that are due                 sent
 //	queued   a verdict whose writes have to wait                resting
+//	queued   a status that is due, and no room in its lane      queued, in that lane
 //	queued   a verdict without writes                           finished; resting if a status or Warning is to come
 //	sent     the binder's outcome                               echoing
 //	sent     no outcome in time                                 queued

@@ -22,7 +22,7 @@ const lasting = 2 * time.Second
 func (s *scheduler) settle(t *task, v *core.Verdict, now time.Time) {
 	switch {
 	case v.State.Failing():
-		if warned := s.failed(t, v.Failure, v.Reason, now); !warned {
+		if warned := s.failed(t, v.Failure, v.Reason, now); !warned && !t.status.queues {
 			s.rest(t, api.Earliest(t.failingSince.Add(lasting), pending(t.status.at, now)))
 			return
 		}
@@ -39,6 +39,11 @@ func (s *scheduler) settle(t *task, v *core.Verdict, now time.Time) {
 		if !n.OnWrite && (t.acted || n.Warning) {
 			s.announceOnce(t, n)
 		}
+	}
+	if t.status.queues {
+		t.status.queues = false
+		s.enqueueIn(s.statusLane(t), t)
+		return
 	}
 	if until := api.Earliest(pending(t.sharedAt, now), pending(t.status.at, now)); !until.IsZero() {
 		s.rest(t, until)
