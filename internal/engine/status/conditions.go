@@ -38,6 +38,9 @@ const (
 	reconciling = "Reconciling"
 )
 
+// notReadyIn starts the message about copies that are applied, and have yet to become ready.
+const notReadyIn = "It is not ready in "
+
 // The reasons why a template is not ready.
 const (
 	reasonSilent  = "MemberUnreachable"
@@ -125,7 +128,7 @@ func (f aggregation) waiting(done func(Member) bool) (reason, message string) {
 		return reasonWaiting, "It is not applied in " + listNames(missing) + ": see its binding."
 	}
 	if late := names(f.members, func(m Member) bool { return !done(m) }); late != nil {
-		return reasonWaiting, "It is not ready in " + listNames(late) + "."
+		return reasonWaiting, notReadyIn + listNames(late) + "."
 	}
 	return "", ""
 }

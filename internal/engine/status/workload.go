@@ -2,7 +2,10 @@ package status
 
 import (
 	"maps"
+	"slices"
+	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 )
 
@@ -115,4 +118,21 @@ func (w workload) showsProgress(f aggregation, c counts, wanted int64) bool {
 	atHub := maps.Clone(c)
 	atHub[desired] = wanted
 	return !w.seemsRolledOut(atHub, f.Body)
+}
+
+// IsPremature reports whether a template that has no status yet is better left without this one, which says only that
+// its copies are applied and that no controller has counted a pod. A new workload has no status at that point in any
+// cluster, and the members' controllers are about to replace it.
+func IsPremature(template, sum []byte) bool {
+	var s workloadStatus
+	if len(gjson.GetBytes(template, "status").Raw) > len("{}") || json.Unmarshal(sum, &s) != nil {
+		return false
+	}
+	seen, counted := s.Counts[observedGeneration]
+	delete(s.Counts, observedGeneration)
+	waits := func(c condition) bool { return c.Type == reconciling && strings.HasPrefix(c.Message, notReadyIn) }
+	return counted && seen < gjson.GetBytes(template, "metadata.generation").Int() &&
+		// Without replicas to wait for, kstatus would take an empty status for a complete one.
+		gjson.GetBytes(template, "spec.replicas").Int() > 0 && slices.ContainsFunc(s.Conditions, waits) &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(s.Counts)), func(n int64) bool { return n != 0 })
 }

@@ -56,7 +56,8 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	if len(current) == 0 {
 		current = []byte("{}")
 	}
-	if jsonpatch.Equal(current, body) || api.IsBinding(ref.GroupKind()) && onlyAddsGeneration(current, body) {
+	if jsonpatch.Equal(current, body) || status.IsPremature(raw, body) ||
+		api.IsBinding(ref.GroupKind()) && onlyAddsGeneration(current, body) {
 		return nil
 	}
 	// The log may lag behind the template, and only its present version may be called applied.
