@@ -64,6 +64,9 @@ func (s *scheduler) laneOf(id laneID) *lane {
 		if id.class == retry {
 			l.window = max(1, l.window/8)
 		}
+		if id.statuses {
+			l.turnaround = slowestNews // Its first decisions may queue behind those of every other partition.
+		}
 		s.lanes[id], s.order = l, append(s.order, l)
 	}
 	return s.lanes[id]
