@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/swell-io/swell/integration/rig"
 	"github.com/swell-io/swell/internal/testing/testhub"
@@ -31,6 +33,8 @@ const conversionCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourc
 	conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: nowhere, name: convert}}}},
 	versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}},
 		{name: v1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}]}}`
+
+const protectedLabel = `metadata: {labels: {resourcetemplate.karmada.io/deletion-protected: Always}}`
 
 func TestDoctor(t *testing.T) {
 	t.Parallel()
@@ -62,6 +66,31 @@ func TestDoctor(t *testing.T) {
 		f.hub.Patch(claims, "do-inert/data", `status: {phase: Bound, capacity: {storage: 1Gi}}`, "status")
 		expect(f, 0, nil, "--warn-before=1h")
 		f.hub.Patch(claims, "do-inert/data", `spec: {resources: {requests: {storage: 2Gi}}}`)
+	})
+
+	f.run("it names an object whose protection the hub does not enforce", "do-label", func(f *fleet) {
+		f.hub.Create(rig.ConfigMap("do-label", "precious"))
+		f.hub.Patch("ConfigMap", "do-label/precious", protectedLabel)
+		contains(f.tb, expect(f, 1, []string{"hub error deletion-protection"}, "--warn-before=1h"), "ConfigMap do-label/precious")
+		_, said := rig.Run(f.tb, "swell", "install", "--kubeconfig", f.hub.Kubeconfig)
+		contains(f.tb, said, "The deletion-protection label has no effect on this hub")
+		f.hub.Delete("ConfigMap", "do-label/precious")
+	})
+
+	t.Run("with the remedy, the hub enforces it", func(t *testing.T) {
+		hub := rig.StartHub(t, testhub.AsHub("ValidatingAdmissionPolicy"))
+		_, said := rig.Run(t, "swell", "install", "--kubeconfig", hub.Kubeconfig)
+		rig.Must(t, rig.Want("a warning in "+said, strings.Contains(said, "no effect"), false))
+		hub.Create(rig.ConfigMap("default", "precious"))
+		hub.Patch("ConfigMap", "default/precious", protectedLabel)
+		rig.Eventually(t, func() error {
+			dryRun := metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}
+			err := hub.Resource("ConfigMap", "default").Delete(t.Context(), "precious", dryRun)
+			return rig.Want("the deletion is refused", apierrors.IsForbidden(err), true)
+		})
+		findings, _, said := diagnose(t, "--kubeconfig", hub.Kubeconfig, "--data-dir", t.TempDir())
+		rig.Must(t, rig.Want("the findings in "+said, strings.Join(findings, "; "),
+			"hub warning members; nats error reachable"))
 	})
 
 	f.run("it names what belongs in an envelope, and what no member gets", "do-wrong", func(f *fleet) {

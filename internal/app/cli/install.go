@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/swell-io/swell/internal/admin/install"
+	"github.com/swell-io/swell/internal/admin/preflight"
 	"github.com/swell-io/swell/internal/app/settings"
 	"github.com/swell-io/swell/internal/infra/kube"
 )
@@ -46,6 +47,9 @@ commands need. Without it, an earlier record stays as it is.`,
 			for _, r := range results {
 				fmt.Fprintln(cmd.OutOrStdout(), r.Name, r.Action)
 			}
+			if err == nil && !slices.ContainsFunc(results, isKarmadas) {
+				warnIfUnprotected(cmd, config)
+			}
 			return err
 		},
 	}
@@ -55,6 +59,18 @@ commands need. Without it, an earlier record stays as it is.`,
 	f.StringVar(&consoleCA, "console-ca", "",
 		"a `file` with the authority of the console's certificate, unless that is a public one or the hub's")
 	return cmd
+}
+
+func isKarmadas(r install.Result) bool {
+	return r.Action == install.Kept || r.Action == install.Skipped
+}
+
+// warnIfUnprotected says nothing to a user who may not read the hub's metrics. `swell doctor` reports that.
+func warnIfUnprotected(cmd *cobra.Command, config *rest.Config) {
+	if plugins, err := preflight.AdmissionPlugins(cmd.Context(), config); err == nil && !plugins[install.ProtectionPlugin] {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The deletion-protection label has no effect on this hub. To use it, %s.\n",
+			install.ProtectionRemedy)
+	}
 }
 
 // installAll takes a nil console for none. With an error, the results say what was done until then.
@@ -72,8 +88,7 @@ func installAll(ctx context.Context, config *rest.Config, console *install.Conso
 		return results, err
 	}
 	var steps []func(context.Context, *rest.Config) ([]install.Result, error)
-	karmadas := func(r install.Result) bool { return r.Action == install.Kept || r.Action == install.Skipped }
-	if !slices.ContainsFunc(results, karmadas) {
+	if !slices.ContainsFunc(results, isKarmadas) {
 		steps = append(steps, install.Protection, install.Roles)
 	}
 	if console != nil {

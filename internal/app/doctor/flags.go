@@ -4,42 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/discovery"
 
 	"github.com/swell-io/swell/internal/admin/hubflags"
+	"github.com/swell-io/swell/internal/admin/install"
+	"github.com/swell-io/swell/internal/admin/preflight"
 	"github.com/swell-io/swell/internal/model/object"
 )
 
-// pluginMetric has a series for each admission plugin that has seen a request. Every plugin sees the API server's own
-// writes, whatever kinds it cares for. No API lists the plugins.
-var pluginMetric = regexp.MustCompile(
-	`(?m)^apiserver_admission_controller_admission_duration_seconds_count\{name="(\w+)"`)
-
-func (h *hub) checkPlugins(ctx context.Context, name string) error {
-	client, err := discovery.NewDiscoveryClientForConfig(h.config)
+func (h *hub) checkPlugins(ctx context.Context, name string) (err error) {
+	h.plugins, err = preflight.AdmissionPlugins(ctx, h.config)
 	if err != nil {
 		return err
 	}
-	metrics, err := client.RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").Do(ctx).Raw()
-	if err != nil {
-		return fmt.Errorf("reading /metrics: %w", err)
-	}
-	series := pluginMetric.FindAllSubmatch(metrics, -1)
-	if series == nil {
-		return errors.New("the hub's /metrics names no admission plugin")
-	}
-	h.plugins = map[string]bool{}
-	for _, match := range series {
-		h.plugins[string(match[1])] = true
-	}
 	var effects []string
 	for _, plugin := range hubflags.Plugins() {
-		if h.plugins[plugin.Name] {
+		// Deletion protection needs that one, and checkActingTemplates finds the members' policies that it would enforce.
+		if h.plugins[plugin.Name] && plugin.Name != install.ProtectionPlugin {
 			effects = append(effects, plugin.Name+" "+plugin.Effect)
 		}
 	}

@@ -52,6 +52,7 @@ func (h *hub) check(ctx context.Context) {
 	}
 	h.run(ctx, "controllers", h.checkControllers)
 	h.run(ctx, "admission-plugins", h.checkPlugins)
+	h.run(ctx, "deletion-protection", h.checkProtection)
 	h.run(ctx, "api-server-flags", h.checkFlags)
 	h.run(ctx, "conversion-webhooks", h.checkConversions)
 	h.run(ctx, "acting-templates", h.checkActingTemplates)
