@@ -57,7 +57,8 @@ type address struct {
 //	queued   there is room in the route's window       sent
 //	sent     its result                                resting, for longer each time
 //	sent     no result by wakeAt                       queued, unless the member is busy with earlier work
-//	resting  wakeAt, a renewal or a changed Cluster    queued
+//	resting  wakeAt                                    queued
+//	resting  a renewal's end or a changed Cluster      queued, if it has been tried
 //	resting  its awaited dependency has been tried     queued
 //	resting  a verdict with other content              sent or queued
 //	any      a resync begins, or the member is away    finished
@@ -80,13 +81,13 @@ type content struct {
 	verb                event.Work_Verb
 	digest              string
 	overwrite, preserve bool
-	waits               bool
+	waits, forBrake     bool
 	held                uint64
 }
 
 func contentOf(w *event.Work) content {
 	return content{
-		w.GetVerb(), w.GetDigest(), w.GetOverwrite(), w.GetPreserve(), len(w.GetNeeds()) > 0,
+		w.GetVerb(), w.GetDigest(), w.GetOverwrite(), w.GetPreserve(), len(w.GetNeeds()) > 0, w.ForBrake(),
 		w.GetHeld().GetRevision(),
 	}
 }
@@ -125,10 +126,13 @@ func (d *dispatcher) note(e event.Entry, effect core.Effect, now time.Time) {
 		d.conclude(address{report.GetRef().Key(), report.GetCluster()}, report.GetWorkResult().GetResult(), now)
 	case e.GetBrake() != nil:
 		d.conclude(address{e.GetBrake().GetRef().Key(), e.GetBrake().GetCluster()}, event.WorkResult_RESULT_DONE, now)
-	case resync != nil && resync.GetType() != event.Resync_TYPE_END && !resync.GetRenewal():
-		// The courier drops what is under way, and the end of the next resync has it all decided again.
+	case resync != nil && resync.GetType() != event.Resync_TYPE_END:
+		// The courier drops what is under way, or in a renewal only the requests to its brake. The end of the next
+		// resync has it all decided again.
 		for work := range d.route(resync.GetCluster()).inflight {
-			d.drop(work)
+			if !resync.GetRenewal() || work.phase == sent && work.content.forBrake {
+				d.drop(work)
+			}
 		}
 	case resync.GetType() == event.Resync_TYPE_END:
 		d.retryNow(resync.GetCluster()) // The index has just forgotten why work failed before a renewal.
@@ -137,9 +141,12 @@ func (d *dispatcher) note(e event.Entry, effect core.Effect, now time.Time) {
 	}
 }
 
+// retryNow leaves alone the work that has yet to be tried, such as a removal that waits for its template to come back.
 func (d *dispatcher) retryNow(cluster string) {
 	for _, work := range d.route(cluster).resting() {
-		d.move(work, queued, time.Time{})
+		if work.retries > 0 {
+			d.move(work, queued, time.Time{})
+		}
 	}
 }
 

@@ -21,7 +21,7 @@ const (
 type laneID struct {
 	kind  object.Kind
 	class class
-	// statuses says that the lane takes the status writes of its class's tasks, and nothing else.
+	// statuses says that the lane is for tasks whose status is due.
 	statuses bool
 }
 
@@ -65,7 +65,9 @@ func (s *scheduler) laneOf(id laneID) *lane {
 			l.window = max(1, l.window/8)
 		}
 		if id.statuses {
-			l.turnaround = slowestNews // Its first decisions may queue behind those of every other partition.
+			// Its first decisions may queue at the binder behind every other partition's. So until one is answered, they
+			// get the longest time before they count as lost.
+			l.turnaround = slowestNews
 		}
 		s.lanes[id], s.order = l, append(s.order, l)
 	}

@@ -201,6 +201,8 @@ func (s *scheduler) markLater(key object.Key, urgent bool, now time.Time) {
 		t = &task{key: key, class: bulk, lane: s.lane(key.Kind, bulk)}
 		s.tasks[key], s.unsaved = t, append(s.unsaved, t)
 		s.rest(t, at)
+	case t.phase == queued && t.lane.statuses:
+		s.rest(t, at) // It may now need more than a status.
 	case t.phase == resting && !t.paced && at.Before(t.wakeAt):
 		s.resting.Delete(t)
 		s.rest(t, at)

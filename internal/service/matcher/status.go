@@ -35,7 +35,7 @@ const (
 	fastestStatus, steadyStatus, slowestStatus = 20 * time.Millisecond, 500 * time.Millisecond, 5 * time.Second
 	// pacedKeys is how many keys' last writes are remembered.
 	pacedKeys = 8192
-	// queuedStatuses is how many of a kind may wait for their lane. Further ones slow the bulk work down.
+	// queuedStatuses is how many of a kind may wait for their lane. Further ones are written in the bulk lane.
 	queuedStatuses = 8192
 )
 
@@ -51,8 +51,8 @@ type statusPace struct {
 	unwritten bool
 	// released says that the bulk work which such a status has waited for is delivered.
 	released bool
-	// queues says that the status is due, and that its lane has no room.
-	queues bool
+	// awaitsLane says that the status is due, and that its lane has no room.
+	awaitsLane bool
 	// checking says that the status has not been looked at since it was written.
 	checking bool
 	problem  error // Of a rule, at the last look.
@@ -85,21 +85,24 @@ func (s *scheduler) status(t *task, v *core.Verdict, now time.Time) (d *event.De
 	if again || pace.checking && !working || !now.Before(pace.at) {
 		d, pace.problem = s.core.Status(v)
 		pace.checking = false
-		switch l := s.statusLane(t); {
+		switch {
 		case d == nil:
 			t.last.sum.status, pace.at = false, time.Time{}
 			if !working {
 				pace.heldSince = time.Time{}
 			}
-		case len(d.GetQuestions()) > 0, again: // A question writes nothing, so it is not paced.
-		case now.Before(pace.at):
+		case len(d.GetQuestions()) > 0: // A question writes nothing, so it is not paced.
+		case !again && now.Before(pace.at):
 			d = nil
-		case pace.heldSince.IsZero() && last.pause == 0 && len(t.lane.outstanding) >= busyLane:
+		case !again && pace.heldSince.IsZero() && last.pause == 0 && !t.lane.statuses &&
+			len(t.lane.outstanding) >= busyLane:
 			d, pace.heldSince, pace.at = nil, now, now.Add(shortHold)
-		case l != t.lane && (len(l.outstanding) >= l.window || len(l.ready) > 0):
-			d, pace.queues = nil, true
+		case !s.hasRoomForStatus(t):
+			d, pace.awaitsLane = nil, true
+		case again:
+			t.lane = s.statusLane(t)
 		default:
-			t.lane = l
+			t.lane = s.statusLane(t)
 			s.statusWrites.Add(t.key, statusWrite{now, nextPause(last.pause, !pace.heldSince.IsZero())})
 			*pace = statusPace{checking: true, problem: pace.problem}
 		}
@@ -110,7 +113,8 @@ func (s *scheduler) status(t *task, v *core.Verdict, now time.Time) (d *event.De
 	return d
 }
 
-// statusLane returns the lane in which a task's status is written.
+// statusLane returns the lane in which a task's status is written. Bulk tasks that have sent nothing, as after a
+// rebuild, stay in theirs: no copy waits for them, and they would only fill the memory.
 func (s *scheduler) statusLane(t *task) *lane {
 	if t.class == bulk && t.acted {
 		if l := s.laneOf(laneID{kind: t.key.Kind, class: bulk, statuses: true}); len(l.ready) < queuedStatuses {
@@ -118,6 +122,11 @@ func (s *scheduler) statusLane(t *task) *lane {
 		}
 	}
 	return t.lane
+}
+
+func (s *scheduler) hasRoomForStatus(t *task) bool {
+	l := s.statusLane(t)
+	return l == t.lane || len(l.outstanding) < l.window && len(l.ready) == 0
 }
 
 // isOnItsWay reports whether a copy has work that has met no obstacle.
@@ -151,8 +160,12 @@ func (s *scheduler) releaseStatuses() {
 	}
 	for _, t := range slices.SortedFunc(maps.Keys(s.deferred), func(a, b *task) int { return a.key.Compare(b.key) }) {
 		t.status.released = true
-		if t.phase == resting && !t.paced {
+		switch {
+		case t.phase != resting || t.paced:
+		case t.class == bulk:
 			s.enqueueIn(s.statusLane(t), t)
+		default:
+			s.enqueue(t)
 		}
 	}
 	clear(s.deferred)

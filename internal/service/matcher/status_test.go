@@ -121,38 +121,88 @@ func TestBulkCopiesGoBeforeTheirFirstStatuses(t *testing.T) {
 
 func TestAHubThatIsSlowToTakeStatusesHoldsUpNoCopy(t *testing.T) {
 	const n = 3 * window
-	d := newFleetHarness(t, "east")
-	d.put(bulk, "ConfigMap", numbered(2*n)...)
-	made := d.drain("east")
-	d.run(time.Minute)
-	d.run(time.Minute)
-	// lose has the member lose some copies, and repairs them. The hub answers no status.
-	var statuses []event.Order
-	lose := func(works []*event.Decision) (repaired int) {
-		for _, w := range works {
-			d.memberOf(w).Edit(w.Key(), func(o *event.ObservedCopy) { o.Gone = true })
-		}
-		d.read(bulk)
-		d.pass(bulkHold + shortHold)
-		for ; len(d.outstanding) > 0; d.pass(0) {
-			if o := d.take(); o.WritesStatus() {
-				statuses = append(statuses, o)
-			} else {
-				d.apply(o.Decision)
-				repaired++
-			}
-		}
-		return repaired
-	}
-	want(t, "copies repaired at first", lose(made[:n]), n)
-	want(t, "statuses that the hub has yet to take", len(statuses), window)
-	want(t, "copies repaired meanwhile", lose(made[n:]), n)
-
-	d.outstanding = statuses
-	for range 3 {
+	for _, members := range []int{1, largeFleet} {
+		d := newFleetHarness(t, numbered(members)...)
+		d.put(bulk, "ConfigMap", numbered(2*n)...)
 		d.run(time.Minute)
+		made := d.drain("000")
+		for _, name := range numbered(members) {
+			d.drain(name)
+		}
+		for range 3 {
+			d.run(time.Minute)
+		}
+		// repairs has a member lose some copies, and counts those that come back. The hub answers no status.
+		var statuses []event.Order
+		repairs := func(works []*event.Decision) (repaired int) {
+			for _, w := range works {
+				d.memberOf(w).Edit(w.Key(), func(o *event.ObservedCopy) { o.Gone = true })
+			}
+			d.read(bulk)
+			d.pass(bulkHold + shortHold)
+			for ; len(d.outstanding) > 0; d.pass(0) {
+				if o := d.take(); o.WritesStatus() {
+					statuses = append(statuses, o)
+				} else {
+					d.apply(o.Decision)
+					repaired++
+				}
+			}
+			return repaired
+		}
+		want(t, "copies repaired at first", repairs(made[:n]), n)
+		want(t, "statuses that the hub has yet to take", len(statuses), window)
+		d.pass(time.Second)
+		want(t, "other copies repaired meanwhile", repairs(made[n:]), n)
+		d.pass(time.Second)
+		want(t, "copies repaired whose status is queued", repairs(made[n:]), n)
+
+		d.outstanding = statuses
+		for range 5 {
+			d.run(time.Minute)
+		}
+		want(t, "what is left", d.backlog()+d.dispatcher.pending, 0)
 	}
-	want(t, "what is left", d.backlog()+d.dispatcher.pending, 0)
+}
+
+func TestAStatusThatIsSentAgainStaysInItsLane(t *testing.T) {
+	d := newFleetHarness(t, "east")
+	d.put(bulk, "ConfigMap", numbered(window)...)
+	for _, w := range d.collect("east") {
+		d.apply(w)
+	}
+	d.pass(3 * slowestNews) // The hub answers none.
+	if len(d.outstanding) < 2*window {
+		t.Fatalf("only %d statuses were sent", len(d.outstanding))
+	}
+	d.outstanding = nil
+	d.put(bulk, "ConfigMap", "later")
+	d.expect("later")
+}
+
+func TestARenewalNeitherHastensNorLosesARemoval(t *testing.T) {
+	d := newFleetHarness(t, "east")
+	d.put(live, "ConfigMap", "a")
+	key, east := d.drain("east")[0].Key(), d.hub.Members["east"]
+	east.Brake.Share = 0 // A removal then starts with a request to the brake.
+	east.Resync()
+	d.read(live)
+	d.run(time.Minute)
+	renew := func() {
+		east.BeginRenewal()
+		east.EndResync()
+		d.read(live)
+	}
+	d.hub.Delete(key)
+	d.read(live)
+	want(t, "requests at once", len(d.collect("east")), 0)
+	renew()
+	want(t, "requests after a renewal", len(d.collect("east")), 0)
+	d.run(time.Second)
+	want(t, "requests after the delay", len(d.collect("east")), 1)
+	renew() // The courier drops that request, which is of the last epoch.
+	d.run(time.Second)
+	want(t, "requests after another renewal", len(d.collect("east")), 1)
 }
 
 func TestKeysThatKeepFailingDelayNoFirstStatus(t *testing.T) {

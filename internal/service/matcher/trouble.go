@@ -22,7 +22,7 @@ const lasting = 2 * time.Second
 func (s *scheduler) settle(t *task, v *core.Verdict, now time.Time) {
 	switch {
 	case v.State.Failing():
-		if warned := s.failed(t, v.Failure, v.Reason, now); !warned && !t.status.queues {
+		if warned := s.failed(t, v.Failure, v.Reason, now); !warned && !t.status.awaitsLane {
 			s.rest(t, api.Earliest(t.failingSince.Add(lasting), pending(t.status.at, now)))
 			return
 		}
@@ -40,8 +40,8 @@ func (s *scheduler) settle(t *task, v *core.Verdict, now time.Time) {
 			s.announceOnce(t, n)
 		}
 	}
-	if t.status.queues {
-		t.status.queues = false
+	if t.status.awaitsLane {
+		t.status.awaitsLane = false
 		s.enqueueIn(s.statusLane(t), t)
 		return
 	}
