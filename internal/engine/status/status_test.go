@@ -181,7 +181,7 @@ func TestFaultyRulesAreNamedAndLeaveAnEntry(t *testing.T) {
 	}
 }
 
-func TestOnlyANewWorkloadThatNoControllerHasSeenIsLeftWithoutAStatus(t *testing.T) {
+func TestOnlyANewDeploymentThatNoControllerHasSeenIsLeftWithoutAStatus(t *testing.T) {
 	const fresh = `{apiVersion: apps/v1, kind: Deployment, metadata: {generation: 2}, spec: {replicas: 2}, status: {}}`
 	unseen := status.Copy{Cluster: "east", Applied: true, Generation: 1, Replicas: new(int32(2))}
 	with := func(change func(*status.Copy)) []status.Copy {
@@ -199,16 +199,20 @@ func TestOnlyANewWorkloadThatNoControllerHasSeenIsLeftWithoutAStatus(t *testing.
 	}{
 		"unseen everywhere":    {fresh, with(func(*status.Copy) {}), true},
 		"it has an old status": {strings.Replace(fresh, "status: {}", "status: {readyReplicas: 2}", 1), []status.Copy{unseen}, false},
-		"it has no replicas":   {strings.Replace(fresh, "replicas: 2", "replicas: 0", 1), []status.Copy{unseen}, false},
+		"it is a StatefulSet":  {strings.Replace(fresh, "Deployment", "StatefulSet", 1), []status.Copy{unseen}, false},
 		"seen, without a pod":  {fresh, []status.Copy{seen}, false},
 		"placed nowhere":       {fresh, nil, false},
-		"a pod is counted":     {fresh, with(func(c *status.Copy) { c.Status = []byte(`{"observedGeneration":1,"replicas":1}`) }), false},
+		"a pod is counted":     {fresh, with(func(c *status.Copy) { c.Status = []byte(`{"observedGeneration":1,"replicas":2}`) }), false},
 		"a member refuses it":  {fresh, with(func(c *status.Copy) { c.Applied = false }), false},
 		"a member is silent":   {fresh, with(func(c *status.Copy) { c.SilentSince = time.Unix(1, 0) }), false},
 	} {
 		doc := toJSON(t, c.template)
-		if sum, _ := summed(t, templateOf(t, doc), c.copies...); status.IsPremature(doc, sum) != c.want {
-			t.Errorf("%s: premature is %v of %s", name, !c.want, sum)
+		for _, scaled := range []bool{false, true} {
+			template := templateOf(t, doc)
+			template.Scaled = scaled
+			if sum, _ := summed(t, template, c.copies...); status.IsPremature(template.Kind, doc, sum) != c.want {
+				t.Errorf("%s, scaled %v: premature is %v of %s", name, scaled, !c.want, sum)
+			}
 		}
 	}
 }

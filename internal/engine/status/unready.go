@@ -21,7 +21,7 @@ func (m Member) Starting(kind object.Kind) bool {
 		return true
 	case kind == api.Job:
 		return !m.is("Failed", isTrue) && !m.is("FailureTarget", isTrue)
-	case kind.Group == "apps" && kind.Kind == "Deployment":
+	case kind == deploymentKind:
 		reason := m.condition(progressing).Get("reason").Str
 		return !m.is("ReplicaFailure", isTrue) && reason != deadlineExceeded && reason != rolloutComplete
 	}

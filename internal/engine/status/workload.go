@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
+
+	"github.com/swell-io/swell/internal/model/object"
 )
 
 // counts holds the numbers of a workload's status by name.
@@ -120,19 +122,23 @@ func (w workload) showsProgress(f aggregation, c counts, wanted int64) bool {
 	return !w.seemsRolledOut(atHub, f.Body)
 }
 
-// IsPremature reports whether a template that has no status yet is better left without this one, which says only that
-// its copies are applied and that no controller has counted a pod. A new workload has no status at that point in any
-// cluster, and the members' controllers are about to replace it.
-func IsPremature(template, sum []byte) bool {
+// IsPremature reports whether a Deployment that has no status yet is better left so. That is the case if sum says only
+// that the copies are applied, and that no controller has counted a pod. A new Deployment has no status at that point
+// in any cluster, tools wait on it all the same, and the members' controllers are about to replace it.
+func IsPremature(kind object.Kind, template, sum []byte) bool {
 	var s workloadStatus
-	if len(gjson.GetBytes(template, "status").Raw) > len("{}") || json.Unmarshal(sum, &s) != nil {
+	if kind != deploymentKind || len(gjson.GetBytes(template, "status").Raw) > len("{}") ||
+		json.Unmarshal(sum, &s) != nil {
 		return false
 	}
-	seen, counted := s.Counts[observedGeneration]
-	delete(s.Counts, observedGeneration)
+	for name, n := range s.Counts {
+		if n != 0 && name != observedGeneration && name != "unavailableReplicas" {
+			return false
+		}
+	}
 	waits := func(c condition) bool { return c.Type == reconciling && strings.HasPrefix(c.Message, notReadyIn) }
-	return counted && seen < gjson.GetBytes(template, "metadata.generation").Int() &&
-		// Without replicas to wait for, kstatus would take an empty status for a complete one.
-		gjson.GetBytes(template, "spec.replicas").Int() > 0 && slices.ContainsFunc(s.Conditions, waits) &&
-		!slices.ContainsFunc(slices.Collect(maps.Values(s.Counts)), func(n int64) bool { return n != 0 })
+	return s.Counts[observedGeneration] < gjson.GetBytes(template, "metadata.generation").Int() &&
+		slices.ContainsFunc(s.Conditions, waits)
 }
+
+var deploymentKind = object.Kind{Group: "apps", Kind: "Deployment"}

@@ -56,7 +56,7 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	if len(current) == 0 {
 		current = []byte("{}")
 	}
-	if jsonpatch.Equal(current, body) || status.IsPremature(raw, body) ||
+	if jsonpatch.Equal(current, body) || status.IsPremature(ref.GroupKind(), raw, body) ||
 		api.IsBinding(ref.GroupKind()) && onlyAddsGeneration(current, body) {
 		return nil
 	}
