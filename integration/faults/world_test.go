@@ -198,7 +198,7 @@ func playMany(t *testing.T, n int) {
 	if *deliver {
 		begin, faults = newDeliveringWorld, slices.Concat(faults, deliveryFaults, accidents)
 	}
-	w := begin(t, "--retention-age=4m")
+	w := begin(t, "--retention-age=1m") // Many faults then meet a baseline.
 	counts := map[string]int{}
 	for left := n; left > 0; left -= perRound {
 		some := make([]fault, min(left, perRound))

@@ -75,6 +75,30 @@ func TestVerifyNoticesEachPartOfWorkAndStatus(t *testing.T) {
 	}
 }
 
+func TestVerifySkipsADifferenceOnlyUntilARoutineBaselineHasTheCopies(t *testing.T) {
+	for renewed, want := range map[bool][2]int{false: {1, 0}, true: {0, 1}} {
+		h := logtest.New(t)
+		h.Deliver()
+		east := h.Join("east", "{}")
+		h.Apply(`{apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {namespace: shop, name: all},
+			spec: {resourceSelectors: [{apiVersion: v1, kind: ConfigMap}]}}`)
+		h.Settle()
+		h.Events[h.Relist()-1].GetCatalog().Routine = true
+		if renewed {
+			east.BeginRenewal()
+			east.EndResync()
+		}
+		before := len(h.Decisions)
+		h.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: new}}`)
+		h.Settle()
+		h.Decisions[before].Writes = nil
+		v := verify(t, open(t, h.Export(1)))
+		if got := [2]int{v.Skipped[replay.DuringRenewal], v.Differing}; got != want {
+			t.Errorf("renewed %v: skipped and differing are %v, want %v", renewed, got, want)
+		}
+	}
+}
+
 // contents returns every message of a log, end to end.
 func contents(t *testing.T, l *replay.Log) (all []byte) {
 	t.Helper()

@@ -58,7 +58,7 @@ func (f *kindWatcher) renew(ctx context.Context) (err error) {
 		return err
 	}
 	r := newRenewal(f)
-	if err := r.run(ctx); err != nil {
+	if err := r.run(ctx, last); err != nil {
 		return err
 	}
 	if last < f.historyBegun() {
@@ -71,8 +71,8 @@ func (f *kindWatcher) renew(ctx context.Context) (err error) {
 	return f.epochs.mark(ctx, event.Marker_TYPE_LISTED)
 }
 
-// run returns once the list is complete, or either it or the watch has failed.
-func (r *renewal) run(ctx context.Context) error {
+// run returns once the list is complete, or either it or the watch has failed. The watch's position is of that baseline.
+func (r *renewal) run(ctx context.Context, baseline uint64) error {
 	query := kube.Query{Collection: r.collection}
 	group, running := errgroup.WithContext(ctx)
 	watching, stopWatching := context.WithCancel(running)
@@ -87,6 +87,10 @@ func (r *renewal) run(ctx context.Context) error {
 				return err
 			}
 			backoff.Sleep(watching, firstRetryDelay)
+			// The watch may have ended for a restore.
+			if err := r.verifyHistory(watching); watching.Err() == nil && (err != nil || baseline < r.historyBegun()) {
+				return cmp.Or(err, errRelist)
+			}
 		}
 	})
 	group.Go(func() error {

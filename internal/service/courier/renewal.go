@@ -67,6 +67,10 @@ func (s *session) renew() error {
 		return err
 	}
 	defer free()
+	// The wait for a slot may have been long, and a courier that has lost its member must not report on it.
+	if err := s.checkStanding(); err != nil {
+		return err
+	}
 	keys, err := s.beginRenewal()
 	if err != nil {
 		return err
