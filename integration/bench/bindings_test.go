@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"context"
 	"sync"
 	"testing"
 	"time"
@@ -9,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/rest"
 
 	"github.com/swell-io/swell/integration/rig"
@@ -33,21 +33,20 @@ func watchBindings(b *testing.B, config *rest.Config) *bindings {
 	client, err := metadata.NewForConfig(config)
 	rig.Must(b, err)
 	w := &bindings{b: b, changed: make(chan struct{}, 1), generations: map[string]int64{}}
-	go func(ctx context.Context) {
-		resource := client.Resource(schema.GroupVersionResource{Group: "work.karmada.io", Version: "v1alpha2", Resource: "resourcebindings"})
-		// The API server ends a watch at will. A new one starts with every object.
-		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-			watcher, err := resource.Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
-			if err != nil {
-				continue
-			}
-			for e := range watcher.ResultChan() {
-				if o, ok := e.Object.(*metav1.PartialObjectMetadata); ok {
-					w.note(o.Namespace+"/"+o.Name, o.Generation)
-				}
+	// A busy API server often ends a watch. An informer resumes it, where a new one would start with every object.
+	resource := schema.GroupVersionResource{Group: "work.karmada.io", Version: "v1alpha2", Resource: "resourcebindings"}
+	informer := metadatainformer.NewFilteredMetadataInformer(client, resource, "", 0, nil, nil).Informer()
+	rig.Must(b, informer.SetTransform(func(seen any) (any, error) {
+		o, ok := seen.(*metav1.PartialObjectMetadata)
+		if ok {
+			w.note(o.Namespace+"/"+o.Name, o.Generation)
+			o.ObjectMeta = metav1.ObjectMeta{
+				Namespace: o.Namespace, Name: o.Name, Generation: o.Generation, ResourceVersion: o.ResourceVersion,
 			}
 		}
-	}(b.Context())
+		return seen, nil
+	}))
+	go informer.RunWithContext(b.Context())
 	return w
 }
 

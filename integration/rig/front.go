@@ -31,7 +31,7 @@ type Front struct {
 	filter atomic.Pointer[Filter]
 
 	mu sync.Mutex
-	// writes has the method and the path of each.
+	// writes has the method and the path of each write.
 	writes []string
 }
 
@@ -113,7 +113,7 @@ func (f *Front) Writes() int {
 	return len(f.writes)
 }
 
-// WritesAfter names those that followed the first n, one to a line.
+// WritesAfter names the writes that followed the first n, one to a line.
 func (f *Front) WritesAfter(n int) string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
