@@ -37,8 +37,8 @@ func onLog(
 
 func pause(s *settings.Settings) *cobra.Command {
 	return onLog(s, &cobra.Command{
-		Use: "pause", Short: "Stop all writing to the hub, and go on observing",
-		Long: "Stop all writing to the hub until `swell resume`, across restarts. Once this returns, " +
+		Use: "pause", Short: "Stop all writing to the hub and the members, and go on observing",
+		Long: "Stop all writing to the hub and the members until `swell resume`, across restarts. Once this returns, " +
 			"no further write begins.",
 	}, func(ctx context.Context, log *eventlog.Log) (string, error) {
 		if err := log.Pause(ctx, true); err != nil {
