@@ -58,7 +58,7 @@ type address struct {
 //	sent     its result                                resting, for longer each time
 //	sent     no result by wakeAt                       queued, unless the member is busy with earlier work
 //	resting  wakeAt                                    queued
-//	resting  a renewal's end or a changed Cluster      queued, if it has been tried
+//	resting  a renewal's end or a changed Cluster      queued, unless the core has delayed it
 //	resting  its awaited dependency has been tried     queued
 //	resting  a verdict with other content              sent or queued
 //	any      a resync begins, or the member is away    finished
@@ -141,10 +141,10 @@ func (d *dispatcher) note(e event.Entry, effect core.Effect, now time.Time) {
 	}
 }
 
-// retryNow leaves alone the work that has yet to be tried, such as a removal that waits for its template to come back.
+// retryNow does not cut short a delay that the core has asked for, as for a removal whose template may come back.
 func (d *dispatcher) retryNow(cluster string) {
 	for _, work := range d.route(cluster).resting() {
-		if work.retries > 0 {
+		if work.retries > 0 || work.need != (object.Key{}) {
 			d.move(work, queued, time.Time{})
 		}
 	}
@@ -351,5 +351,6 @@ func (d *dispatcher) serve(at address, now time.Time) {
 	}
 	if d.inflight[at.key][at.cluster] == nil {
 		d.setPending(at, false)
+		d.wakeUsersIn(at)
 	}
 }

@@ -74,10 +74,23 @@ func (d *dispatcher) stopResting(work *inflightWork) {
 // wakeUsers ends the rests for a verdict's key in the members that have it. If no write of its binding is about to be
 // made, it also ends them wherever the key has no work that has yet to be tried.
 func (d *dispatcher) wakeUsers(v *core.Verdict, writing bool) {
+	d.wake(v.Key, func(cluster string) bool {
+		c := v.Delivery.Copy(cluster)
+		return c != nil && c.Observed.Live() || !writing && (c == nil || !isOnItsWay(c))
+	})
+}
+
+// wakeUsersIn is for a key that has turned out to have no work for a member. Without a task, no verdict would follow.
+func (d *dispatcher) wakeUsersIn(at address) {
+	if !d.hasTask(at.key) {
+		d.wake(at.key, func(cluster string) bool { return cluster == at.cluster })
+	}
+}
+
+func (d *dispatcher) wake(need object.Key, in func(cluster string) bool) {
 	var woken []*inflightWork
-	for work := range d.needed[v.Key] {
-		c := v.Delivery.Copy(work.cluster)
-		if arrived := c != nil && c.Observed.Live(); arrived || !writing && (c == nil || !isOnItsWay(c)) {
+	for work := range d.needed[need] {
+		if in(work.cluster) {
 			woken = append(woken, work)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/swell-io/swell/internal/model/event"
+	"github.com/swell-io/swell/internal/testing/logtest"
 )
 
 func TestAStatusIsWrittenAtOnceAndThenEverLessOften(t *testing.T) {
@@ -242,4 +243,22 @@ func TestWorkRestsWhileItsDependencyIsOnItsWay(t *testing.T) {
 			want(t, "works that rest", len(d.dispatcher.needed), 0)
 		})
 	}
+}
+
+func TestWorkDoesNotRestForADependencyThatNoLongerHasAny(t *testing.T) {
+	d := newFleetHarness(t, "east")
+	d.hub.Apply(`{apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {namespace: shop, name: all},
+		spec: {propagateDeps: true, resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}]}}`)
+	d.hub.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web},
+		spec: {template: {spec: {volumes: [{name: a, configMap: {name: a}}]}}}}`)
+	d.read(bulk)
+	want(t, "works at first", len(d.collect("east")), 1)
+
+	// The index is from before the ConfigMap was deleted, and another matcher has had the partition since.
+	d.core.Index.SetPendingWork("east", logtest.ConfigMap("shop", "a"), true)
+	d.restart()
+	d.hub.Members["east"].Resync()
+	d.read(bulk)
+	d.run(time.Second)
+	want(t, "works then", len(d.collect("east")), 1)
 }
