@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/swell-io/swell/integration/rig"
+	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/testing/oracle"
 	"github.com/swell-io/swell/internal/testing/testhub"
 )
@@ -151,8 +152,13 @@ func placed(b gjson.Result) error {
 	if spec.Get("placement.replicaScheduling.replicaSchedulingType").Str != "Divided" {
 		want *= spec.Get("clusters.#").Int()
 	}
-	// One replica cannot be divided between two.
-	if sum != want || names.Exists() && want != 1 && spec.Get("clusters.#.name").Raw != names.Raw {
+	// One replica cannot be divided between two. Replicas that avoided a silent member stay where they went, and the
+	// binding is then marked as steady.
+	mayLackOne := want == 1 || b.Get("metadata.annotations."+gjson.Escape(api.SteadyAnnotation)).Exists()
+	if sum != want || names.Exists() && !mayLackOne && spec.Get("clusters.#.name").Raw != names.Raw ||
+		names.Exists() && slices.ContainsFunc(spec.Get("clusters.#.name").Array(), func(name gjson.Result) bool {
+			return !strings.Contains(names.Raw, name.Raw)
+		}) {
 		return fmt.Errorf("%s is misplaced: %s", b.Get("metadata.name"), spec.Raw)
 	}
 	return nil

@@ -6,9 +6,12 @@ package faults
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -191,6 +194,15 @@ func TestFaults(t *testing.T) {
 	rig.Must(t, rig.Want("the workload has moved claims", w.witness.moves > 0, true))
 }
 
+// exportIfFailed keeps the log of a failed soak, for `swell why --log` and `swell history --log`.
+func (w *world) exportIfFailed() {
+	if !w.t.Failed() {
+		return
+	}
+	file := filepath.Join(os.TempDir(), fmt.Sprintf("swell-soak-%d.export", os.Getpid()))
+	w.t.Logf("the log is in %s: %s", file, w.Swell("export", "-o", file))
+}
+
 func playMany(t *testing.T, n int) {
 	t.Helper()
 	const perRound = 10
@@ -199,6 +211,7 @@ func playMany(t *testing.T, n int) {
 		begin, faults = newDeliveringWorld, slices.Concat(faults, deliveryFaults, accidents)
 	}
 	w := begin(t, "--retention-age=1m") // Many faults then meet a baseline.
+	defer w.exportIfFailed()
 	counts := map[string]int{}
 	for left := n; left > 0; left -= perRound {
 		some := make([]fault, min(left, perRound))
