@@ -151,7 +151,14 @@ func TestCommandsAndRefusals(t *testing.T) {
 		})
 		fails(f.tb, "cannot tell whether the hub runs workload controllers",
 			"swell", "up", "--deliver", "--kubeconfig", f.front.Kubeconfig, "--data-dir", f.tb.TempDir())
+		// A single service waits for the right, and then goes on.
+		courier := rig.Start(f.tb, "swell-courier", "--kubeconfig", f.front.Kubeconfig, "--nats-url", nats.URL)
+		courier.AwaitOutput("cannot tell whether the hub runs workload controllers")
 		f.front.Use(nil)
+		bridge := rig.Start(f.tb, "swell-bridge", onHub("--deliver", "--nats-url", nats.URL)...).AwaitReady()
+		courier.AwaitReady()
+		courier.Stop()
+		bridge.Stop()
 		for _, kind := range []string{"Pod", rig.Deployments, "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch"} {
 			rig.Must(f.tb, rig.Want("what is left of "+kind, len(f.hub.List(kind, "")), 0))
 		}

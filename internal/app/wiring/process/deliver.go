@@ -37,11 +37,24 @@ func (p *Process) checkDelivery(ctx context.Context) error {
 }
 
 // whileProbing runs the services. The search for workload controllers takes seconds, so on a hub that has passed it
-// before, they do not wait for it. They stop if it finds one, or if the hub does not allow the search.
+// before, they do not wait for it. They stop if it finds one, or if the hub does not allow the search. A single service
+// then waits to be allowed, as it does at the first start: an API server that has just restarted refuses much.
 func (p *Process) whileProbing(ctx context.Context, serve func(context.Context) error) error {
 	if !p.probesLater {
 		return serve(ctx)
 	}
+	waits := p.waits
+	refused, err := p.serveUntilRefused(ctx, serve)
+	if !refused || !waits || p.isPermanent(err) {
+		return err
+	}
+	if err := p.retry(ctx, func() error { return p.checkControllers(ctx) }); err != nil {
+		return err
+	}
+	return serve(ctx)
+}
+
+func (p *Process) serveUntilRefused(ctx context.Context, serve func(context.Context) error) (refused bool, err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	var probe sync.WaitGroup
 	defer probe.Wait() // It deletes its workloads.
@@ -58,11 +71,11 @@ func (p *Process) whileProbing(ctx context.Context, serve func(context.Context) 
 			}
 		}
 	})
-	err := serve(ctx)
+	err = serve(ctx)
 	if refusal := context.Cause(ctx); forbidsDelivery(refusal) {
-		return refusal
+		return true, refusal
 	}
-	return err
+	return false, err
 }
 
 func forbidsDelivery(err error) bool {
