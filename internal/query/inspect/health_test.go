@@ -218,6 +218,8 @@ func TestNearMissesLeaveOutPoliciesForOtherObjects(t *testing.T) {
 	}
 	h.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: settings, labels: {app: storefront}}}`)
 	policy("default", "misplaced", "")
+	policy("billing", "in-use", "")
+	h.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: billing, name: rates}}`)
 	want("misplaced") // It is the only clue.
 	for _, app := range []string{"database", "mailer", "search"} {
 		policy("shop", app, "labelSelector: {matchLabels: {app: "+app+"}}")

@@ -160,6 +160,11 @@ func (q *missesQuery) missedBy(c *core.Core, policy object.Key) []Miss {
 		}
 	}
 	slices.SortStableFunc(near, Miss.compare)
+	// A policy for a whole kind that is in use in another namespace was not put there by mistake.
+	elsewhere := policy.Namespace != "" && policy.Namespace != q.Object.Key().Namespace
+	if len(near) > 0 && near[0].Distance >= remote && elsewhere && c.Index.Count(index.Claims(policy), 1) > 0 {
+		return nil
+	}
 	return near[:min(len(near), 1)]
 }
 
