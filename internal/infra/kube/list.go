@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,9 @@ func (c *Client) page(
 		Metadata *listMeta `json:"metadata"`
 		Items    *visitor  `json:"items"`
 	}{&meta, items}
-	if err := json.UnmarshalRead(body, &page, lenient); items.err != nil {
+	// HTTP/2 answers each read of a few KiB with a write to the server, so larger reads cost less.
+	buffered := bufio.NewReaderSize(body, 64<<10)
+	if err := json.UnmarshalRead(buffered, &page, lenient); items.err != nil {
 		return meta, items.err
 	} else if err != nil {
 		return meta, fmt.Errorf("reading the list: %w", err)
