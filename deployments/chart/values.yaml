@@ -15,7 +15,8 @@ shadow: false
 
 # Lets the agents of pulled members reach the couriers: see docs/pull.md. It needs deliver.
 agents:
-  # What agents call, such as wss://swell.example.com. It has to lead to the Service RELEASE-agents. If empty, none can.
+  # What agents call, such as wss://swell.example.com. If empty, none can.
+  # It has to lead to the Service whose name ends in -agents.
   url: ""
   # A Secret whose ca.crt signed the certificate of an ingress that ends TLS, unless a public authority did.
   caSecret: ""
@@ -94,7 +95,7 @@ rbac:
     courier: ""
     console: ""
   # The kinds that the binder may claim, and the courier read. A policy that selects another kind fails on it, and says so.
-  # With deliver, and unless this or extraTemplates is set, that is every kind, as a wildcard policy needs.
+  # With deliver and either hub.bare or rbac.only, that is every kind, as a wildcard policy needs, unless extraTemplates is set.
   # Otherwise the default is the list in files/common-kinds.yaml.
   # templates: [{apiGroups: [apps], resources: [deployments]}]
   # Kinds beside those, such as your custom resources.

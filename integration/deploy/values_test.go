@@ -60,15 +60,18 @@ func TestBadValuesAreRefused(t *testing.T) {
 	}
 }
 
-// An upgrade must not widen the rights of a release whose values have narrowed them.
+// An upgrade must not widen the rights of a release whose values have narrowed them, nor rights in the cluster that
+// runs the pods.
 func TestOnlyTheDefaultsOfDeliveryReachEveryKind(t *testing.T) {
 	const everyKind, roles = "resources: [\"*\"]\n    verbs: [get, patch]", "escalate"
 	for values, want := range map[string][2]bool{
-		`{}`:            {false, false},
-		`deliver: true`: {true, true},
-		`{deliver: true, rbac: {propagateRoles: false}}`:                              {true, false},
-		`{deliver: true, rbac: {templates: []}}`:                                      {false, false},
-		`{deliver: true, rbac: {extraTemplates: [{apiGroups: [a], resources: [b]}]}}`: {false, false},
+		`{}`:                                  {false, false},
+		`deliver: true`:                       {false, false},
+		`rbac: {only: true}`:                  {false, false},
+		`{deliver: true, rbac: {only: true}}`: {true, true},
+		`{deliver: true, rbac: {only: true, propagateRoles: false}}`:                              {true, false},
+		`{deliver: true, rbac: {only: true, templates: []}}`:                                      {false, false},
+		`{deliver: true, rbac: {only: true, extraTemplates: [{apiGroups: [a], resources: [b]}]}}`: {false, false},
 	} {
 		out, err := rig.Helm(t, "template", chart, "--values", write(t, t.TempDir(), "values.yaml", values))
 		rig.Must(t, err)

@@ -35,8 +35,12 @@ subjects: [{{ toJson $subject }}]
 {{- define "swell.rbacValues" -}}
 {{- $rbac := deepCopy .Values.rbac -}}
 {{- $listed := kindIs "slice" $rbac.templates -}}
-{{- /* Wildcards select only with deliver. That needs a hub without pods or Karmada, so "*" opens no pods/exec or clusters/proxy. */ -}}
-{{- $everything := and .Values.deliver (not $listed) (empty $rbac.extraTemplates) -}}
+{{- /*
+Wildcards select only with deliver. That needs a hub without pods or Karmada, so "*" opens no pods/exec or clusters/proxy.
+If no value names another hub, the rights go to the cluster that runs Swell's pods, and must stay narrow.
+*/ -}}
+{{- $separateHub := or .Values.hub.bare.enabled .Values.rbac.only .Values.hub.kubeconfigSecrets.bridge -}}
+{{- $everything := and .Values.deliver $separateHub (not $listed) (empty $rbac.extraTemplates) -}}
 {{- if $everything -}}
   {{- $_ := set $rbac "templates" (list (dict "apiGroups" (list "*") "resources" (list "*"))) -}}
 {{- else if not $listed -}}
