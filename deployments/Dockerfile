@@ -16,7 +16,7 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/LICENSE /
 COPY --from=build /src/out/bin/ /usr/local/bin/
 COPY --from=build --chown=65532:65532 /src/out/data /data
-ENV PATH=/usr/local/bin SWELL_DATA_DIR=/data
+ENV PATH=/usr/local/bin SWELL_DATA_DIR=/data TMPDIR=/data
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
 ENTRYPOINT ["swell"]

@@ -44,7 +44,7 @@ func (j job) image(arch, dir string) (v1.Image, error) {
 			// A number, so that Kubernetes can tell that it is not root.
 			User:       fmt.Sprintf("%d:%[1]d", user),
 			Entrypoint: []string{"swell"},
-			Env:        []string{"PATH=/" + binDir, "SWELL_DATA_DIR=/data"},
+			Env:        []string{"PATH=/" + binDir, "SWELL_DATA_DIR=/data", "TMPDIR=/data"},
 			Labels: map[string]string{
 				"org.opencontainers.image.title":    "swell",
 				"org.opencontainers.image.version":  j.version,

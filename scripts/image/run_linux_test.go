@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/swell-io/swell/integration/rig"
@@ -71,6 +73,28 @@ func (c container) run(status int, want, program string, args ...string) {
 	}
 }
 
+// kubeconfigWithToken is an administrator's. A console without TLS cannot see a client certificate.
+func kubeconfigWithToken(t *testing.T, hub *rig.Hub) []byte {
+	t.Helper()
+	var token string
+	for _, command := range []string{
+		"serviceaccount admin", "clusterrolebinding image --clusterrole cluster-admin --serviceaccount default:admin",
+		"token admin",
+	} {
+		var err error
+		token, err = hub.Kubectl(strings.Fields("create -n default " + command)...)
+		rig.Must(t, err)
+	}
+	config, err := clientcmd.LoadFromFile(hub.Kubeconfig)
+	rig.Must(t, err)
+	for name := range config.AuthInfos {
+		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
+	}
+	text, err := clientcmd.Write(*config)
+	rig.Must(t, err)
+	return text
+}
+
 // The image holds the programs that the other tests have built, since compiling them again would take minutes.
 func TestProgramsRunAsNonRootOnAReadOnlyRoot(t *testing.T) {
 	j := smallJob(t)
@@ -102,13 +126,17 @@ func TestProgramsRunAsNonRootOnAReadOnlyRoot(t *testing.T) {
 	}
 
 	t.Log("swell up keeps its data in /data, where the commands find it")
-	up := c.start(swell, "up", atHub)
+	console := rig.FreeAddress(t)
+	up := c.start(swell, "up", atHub, "--console-address="+console)
 	bind("one")
 	c.run(0, "one/web is bound", swell, "why", "deploy/web", "-n", "one")
 	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", up.PID())); os.Getuid() == 0 {
 		rig.Must(t, err)
 		rig.Must(t, rig.Want("it runs as the user", strings.Contains(string(status), "Uid:\t65532\t65532"), true))
 	}
+	t.Log("an export through the console has somewhere to keep its temporary file")
+	rig.Must(t, os.WriteFile(filepath.Join(c.root, "etc/user"), kubeconfigWithToken(t, hub), 0o644))
+	c.run(0, "Exported", swell, "export", "--server=http://"+console, "--kubeconfig=/etc/user", "-o", "/data/log.zip")
 	up.Stop()
 
 	t.Log("the separate services become ready")
