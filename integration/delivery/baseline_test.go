@@ -1,12 +1,7 @@
 package delivery
 
 import (
-	"maps"
 	"net/http"
-	"net/http/httptest"
-	"path"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -14,12 +9,6 @@ import (
 
 	"github.com/swell-io/swell/integration/rig"
 )
-
-// isWholeList reports whether a request lists one of the resources, as only a baseline or a resync does.
-func isWholeList(r *http.Request, resources ...string) bool {
-	return r.Method == http.MethodGet && r.URL.Query().Get("limit") == "500" && !r.URL.Query().Has("fieldSelector") &&
-		strings.Contains(strings.Join(resources, " ")+" ", path.Base(r.URL.Path)+" ")
-}
 
 func TestARoutineBaselineHoldsUpNoEdit(t *testing.T) {
 	t.Parallel()
@@ -29,30 +18,14 @@ func TestARoutineBaselineHoldsUpNoEdit(t *testing.T) {
 	for _, name := range []string{"same", "edited", "deleted"} {
 		f.awaitApplied("ba/" + name + "-configmap")
 	}
-	var memberLists, waiting atomic.Int64
+	var memberLists atomic.Int64
 	f.east.Front.Use(func(w http.ResponseWriter, r *http.Request, member http.Handler) {
-		if isWholeList(r, "configmaps") {
+		if rig.IsWholeList(r, "configmaps") {
 			memberLists.Add(1)
 		}
 		member.ServeHTTP(w, r)
 	})
-	// The hub answers these lists at once, and the bridge gets the answers only when they are out of date.
-	late := make(chan struct{})
-	release := sync.OnceFunc(func() { close(late) })
-	defer release()
-	f.front.Use(func(w http.ResponseWriter, r *http.Request, hub http.Handler) {
-		if !isWholeList(r, "configmaps", "resourcebindings", "propagationpolicies") {
-			hub.ServeHTTP(w, r)
-			return
-		}
-		answer := httptest.NewRecorder()
-		hub.ServeHTTP(answer, r)
-		waiting.Add(1)
-		<-late
-		maps.Copy(w.Header(), answer.Header())
-		_, _ = answer.Body.WriteTo(w)
-	})
-	rig.Eventually(t, func() error { return rig.Want("a list waits", waiting.Load() > 0, true) })
+	release := f.front.DelayLists(t, "configmaps", "resourcebindings", "propagationpolicies")
 
 	f.hub.Patch("ConfigMap", "ba/edited", `data: {key: later}`)
 	f.hub.Create(rig.ConfigMap("ba", "new"))

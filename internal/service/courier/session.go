@@ -162,7 +162,11 @@ func (s *session) noteStatus(status *transport.Status) {
 	}
 }
 
-var errClusterChanged = errors.New("its Cluster has changed")
+// The reasons for a session to begin again.
+var (
+	errClusterChanged = errors.New("its Cluster has changed")
+	errOtherCourier   = errors.New("another courier has reported on it")
+)
 
 // followCluster renews the session when asked, and returns when it has to begin again. It lets a resync end first,
 // so that matchers which keep asking for one do get it.
@@ -185,7 +189,7 @@ func (s *session) checkStanding() error {
 	case routeTo(s.member.cluster.Load()) != s.link.route:
 		return errClusterChanged
 	case s.status.Load() != nil && s.member.invalid.Load() >= s.epoch.Load():
-		return errors.New("another courier has reported on it")
+		return errOtherCourier
 	}
 	return nil
 }
