@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tidwall/gjson"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/swell-io/swell/internal/infra/kube"
 	"github.com/swell-io/swell/internal/model/api"
@@ -31,7 +29,7 @@ func (h *hub) checkSkipped(ctx context.Context, name string) error {
 		}
 	})}
 	for _, namespace := range namespaces {
-		written, err := h.writtenByUsers(ctx, namespace)
+		written, err := h.findTemplates(ctx, templateSearch{namespace: namespace, keeps: isUsers})
 		failures = append(failures, err)
 		if written != nil {
 			h.add(Warning, name, fmt.Sprintf("the namespace %s is skipped, so no member gets %s", namespace, some(written)),
@@ -39,27 +37,6 @@ func (h *hub) checkSkipped(ctx context.Context, name string) error {
 		}
 	}
 	return errors.Join(failures...)
-}
-
-func (h *hub) writtenByUsers(ctx context.Context, namespace string) (titles []string, refusal error) {
-	for _, k := range h.served.Kinds {
-		if !k.Namespaced || (skip.APIs{}).Skips(k.Collection.GVK()) {
-			continue
-		}
-		query := kube.Query{Collection: k.Collection.At(namespace, ""), MetadataOnly: true}
-		_, err := h.client.List(ctx, query, func(raw []byte) error {
-			if isUsers(k.Collection, raw) {
-				titles = append(titles, api.Title(kube.KeyOf(k.Collection, raw)))
-			}
-			return nil
-		})
-		// Other checks report a kind that nobody can read.
-		if apierrors.IsForbidden(err) {
-			refusal = err
-		}
-	}
-	slices.Sort(titles)
-	return titles, refusal
 }
 
 // isUsers reports whether an object is neither the hub's own, nor Swell's, nor one that a controller or Helm keeps.
