@@ -155,13 +155,22 @@ func placed(b gjson.Result) error {
 	// One replica cannot be divided between two. Replicas that avoided a silent member stay where they went, and the
 	// binding is then marked as steady.
 	mayLackOne := want == 1 || b.Get("metadata.annotations."+gjson.Escape(api.SteadyAnnotation)).Exists()
-	if sum != want || names.Exists() && !mayLackOne && spec.Get("clusters.#.name").Raw != names.Raw ||
-		names.Exists() && slices.ContainsFunc(spec.Get("clusters.#.name").Array(), func(name gjson.Result) bool {
-			return !strings.Contains(names.Raw, name.Raw)
-		}) {
-		return fmt.Errorf("%s is misplaced: %s", b.Get("metadata.name"), spec.Raw)
+	got := spec.Get("clusters.#.name")
+	isUnnamed := func(name gjson.Result) bool { return !strings.Contains(names.Raw, name.Raw) }
+	var fault string
+	switch {
+	case sum != want:
+		fault = fmt.Sprintf("has %d replicas in all, and should have %d", sum, want)
+	case !names.Exists():
+		return nil
+	case slices.ContainsFunc(got.Array(), isUnnamed):
+		fault = "is in a cluster that its placement does not name"
+	case got.Raw != names.Raw && !mayLackOne:
+		fault = "is not in every cluster that its placement names"
+	default:
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%s %s: %s", b.Get("metadata.name"), fault, spec.Raw)
 }
 
 // undisturbed fails the test if the copy that no edit touches has been written again.
