@@ -74,9 +74,11 @@ func EnvelopeRef(namespace, name string) *object.Ref {
 }
 
 // ForBrake reports whether a work is for the courier alone, and leaves the member as it is.
-func (w *Work) ForBrake() bool {
-	verb := w.GetVerb()
-	return verb == Work_VERB_REQUEST_REMOVAL || verb == Work_VERB_WITHDRAW_REMOVAL || verb == Work_VERB_SHOW_HELD
+func (w *Work) ForBrake() bool { return w.GetVerb().ForBrake() }
+
+// ForBrake reports whether works with this verb are for the courier alone.
+func (v Work_Verb) ForBrake() bool {
+	return v == Work_VERB_REQUEST_REMOVAL || v == Work_VERB_WITHDRAW_REMOVAL || v == Work_VERB_SHOW_HELD
 }
 
 // StatusRules rises with each release that gives the same copies another status, so that a replay can tell.

@@ -56,6 +56,7 @@ func (a *attempt) writeStatus(ctx context.Context, w *event.Write) error {
 	if len(current) == 0 {
 		current = []byte("{}")
 	}
+	// The core cannot leave these writes out, since the log does not have the hub's statuses.
 	if jsonpatch.Equal(current, body) || status.IsPremature(ref.GroupKind(), raw, body) ||
 		api.IsBinding(ref.GroupKind()) && onlyAddsGeneration(current, body) {
 		return nil

@@ -81,13 +81,13 @@ type content struct {
 	verb                event.Work_Verb
 	digest              string
 	overwrite, preserve bool
-	waits, forBrake     bool
+	waits               bool
 	held                uint64
 }
 
 func contentOf(w *event.Work) content {
 	return content{
-		w.GetVerb(), w.GetDigest(), w.GetOverwrite(), w.GetPreserve(), len(w.GetNeeds()) > 0, w.ForBrake(),
+		w.GetVerb(), w.GetDigest(), w.GetOverwrite(), w.GetPreserve(), len(w.GetNeeds()) > 0,
 		w.GetHeld().GetRevision(),
 	}
 }
@@ -130,7 +130,7 @@ func (d *dispatcher) note(e event.Entry, effect core.Effect, now time.Time) {
 		// The courier drops what is under way, or in a renewal only the requests to its brake. The end of the next
 		// resync has it all decided again.
 		for work := range d.route(resync.GetCluster()).inflight {
-			if !resync.GetRenewal() || work.phase == sent && work.content.forBrake {
+			if !resync.GetRenewal() || work.phase == sent && work.content.verb.ForBrake() {
 				d.drop(work)
 			}
 		}

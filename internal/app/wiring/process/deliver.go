@@ -38,12 +38,12 @@ func (p *Process) checkDelivery(ctx context.Context) error {
 
 // whileProbing runs the services. The search for workload controllers takes seconds, so on a hub that has passed it
 // before, they do not wait for it. They stop if it finds one, or if the hub does not allow the search. A single service
-// then waits to be allowed, as it does at the first start: an API server that has just restarted refuses much.
+// then waits to be allowed, as it does at its first start, since the refusal may last only a moment.
 func (p *Process) whileProbing(ctx context.Context, serve func(context.Context) error) error {
 	if !p.probesLater {
 		return serve(ctx)
 	}
-	waits := p.waits
+	waits := p.waits // Read now, since `swell up` sets it once it serves.
 	refused, err := p.serveUntilRefused(ctx, serve)
 	if !refused || !waits || p.isPermanent(err) {
 		return err
