@@ -45,6 +45,7 @@ func (r *Reader) Answer(ctx context.Context, live Live, query []byte) ([]byte, e
 	var answer []byte
 	var err error
 	stopped := r.view.Run(ctx, r.limits.Entries, func() {
+		defer index.RecoverFailedRead(&err, r.failedRead)
 		if r.core == nil {
 			r.core, err = core.New(r.view, r.partition)
 		}
@@ -58,4 +59,11 @@ func (r *Reader) Answer(ctx context.Context, live Live, query []byte) ([]byte, e
 		return nil, err
 	}
 	return answer, nil
+}
+
+func (r *Reader) failedRead() error {
+	if r.core == nil {
+		return r.snapshot.Err()
+	}
+	return cmp.Or(r.snapshot.Err(), r.core.Index.Err())
 }

@@ -82,6 +82,7 @@ func (m *Matcher) runPartition(
 	if p.core, err = core.New(p.store, id); err != nil {
 		return cmp.Or(p.store.Err(), fmt.Errorf("%w: %w", ErrFolder, err))
 	}
+	defer index.RecoverFailedRead(&err, p.health)
 	if err := p.checkCursor(ctx, wholeLog); err != nil {
 		return err
 	}
@@ -167,7 +168,6 @@ func (p *partition) loop(ctx context.Context) error {
 		}
 		var err error
 		next, err = p.step(taken)
-		p.turns.Release(1)
 		taken = nil
 		if err != nil {
 			return err
@@ -180,7 +180,9 @@ func (p *partition) loop(ctx context.Context) error {
 }
 
 // step reads some events and makes some decisions. It returns when there is more to do, if no event comes first.
+// It releases the turn that its caller has acquired.
 func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, err error) {
+	defer p.turns.Release(1)
 	now, before := time.Now(), p.core.Position()
 	if err := p.read(taken, now); err != nil {
 		return next, err

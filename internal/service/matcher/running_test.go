@@ -83,8 +83,14 @@ func (m *liveMatcher) await(what string, done func() bool) {
 // apply creates an object at the hub, and appends the events to the log.
 func (m *liveMatcher) apply(manifest string) {
 	m.t.Helper()
+	m.logEventsOf(func() { m.hub.Apply(manifest) })
+}
+
+// logEventsOf appends to the live log what a change adds to the hub's.
+func (m *liveMatcher) logEventsOf(change func()) {
+	m.t.Helper()
 	before, w := len(m.hub.Events), m.log.Writer()
-	m.hub.Apply(manifest)
+	change()
 	for _, e := range m.hub.Events[before:] {
 		require(m.t, w.Append(m.t.Context(), e.Event))
 	}
