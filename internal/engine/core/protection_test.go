@@ -113,6 +113,19 @@ func TestATemplateThatIsMadeAgain(t *testing.T) {
 			check()
 		}
 	})
+	story(t, "its data is held if it then goes with its namespace, before anything is decided", func(f *fleet) {
+		f.store()
+		f.delete(storage)
+		f.settle()
+		f.delete(orders)
+		for range 10 { // The brake allows the removal, and no time passes.
+			f.round()
+		}
+		f.patchf(orders, `{}`)
+		f.delete(shop)
+		f.delete(orders)
+		f.wantHeld(orders, event.Hold_HOLD_PROTECTED)
+	})
 	story(t, "a StatefulSet with another immutable field is replaced without its pods", func(f *fleet) {
 		f.store()
 		f.refuseChanges(db)
@@ -332,6 +345,16 @@ func TestARestoredHub(t *testing.T) {
 		f.delete(clusterKey("east"))
 		f.wantHeld(orders, event.Hold_HOLD_UNEXPLAINED)
 		f.wantIn(db, "north", "west")
+	})
+	story(t, "a move that a member missed stays explained when the template is deleted", func(f *fleet) {
+		f.members["east"].down = true
+		f.place(`{"exclude":["east"]}`, "{}", "null")
+		f.settle()
+		f.wipe()
+		f.delete(web)
+		f.settle()
+		f.members["east"].down = false
+		f.wantIn(web)
 	})
 	story(t, "a move that a member missed is not taken for one", func(f *fleet) {
 		f.members["east"].down = true

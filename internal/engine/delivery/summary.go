@@ -91,7 +91,7 @@ func (p *planner) endsCopies(b *api.Binding) bool {
 // A binding does not wait for an operator, nor for what waits for its own template to go. Nor does it keep a deleted
 // namespace for a member that is away, unless only the binding says that the copy is to be preserved.
 func (p *planner) firstUnclean(b *api.Binding) string {
-	named := b.Destinations()
+	destinations, leaving := b.Destinations(), b.Leaving()
 	for _, m := range p.Members {
 		name := m.Cluster.Name
 		away := m.State.GetPhase() == fleet.Member_PHASE_AWAY || m.State.GetPhase() == fleet.Member_PHASE_UNKNOWN
@@ -101,7 +101,8 @@ func (p *planner) firstUnclean(b *api.Binding) string {
 			continue
 		}
 		// A purge reads from the binding whether to preserve a copy, but nothing waits for a purge that cannot begin.
-		unknown := named[name] != nil && !m.State.Rebuilt().Listed() && !m.Purging
+		named := destinations[name] != nil || slices.Contains(leaving, name)
+		unknown := named && !m.State.Rebuilt().Listed() && !m.Purging
 		if unknown || mayHave(b, name, p.Copies[name].GetObserved()) {
 			return name
 		}
