@@ -131,7 +131,8 @@ func (f *fleet) wantDelivered() {
 	if b := f.binding(web); everyone && b != nil && bind.Stamped(b, f.Meta(web)) {
 		var sum int64
 		for name, d := range b.Destinations() {
-			if d.Evicting { // Without its policy an eviction does not end.
+			// Without its policy an eviction does not end. A copy that is to run no pods is not frozen, and so counts.
+			if d.Evicting && b.HasPods() {
 				continue
 			}
 			if !delivery.LostPolicy(b) {
@@ -141,7 +142,7 @@ func (f *fleet) wantDelivered() {
 			}
 		}
 		if got := f.status(web, "readyReplicas"); got != sum {
-			f.t.Fatalf("the hub says that %d replicas are ready, want %d", got, sum)
+			f.t.Fatalf("the hub says that %d replicas are ready, want %d; the binding: %s", got, sum, f.Get(b.Key()).JSON)
 		}
 	}
 }

@@ -214,12 +214,14 @@ func TestPropertyLateDecisionsDoNoHarm(t *testing.T) {
 		settled := w.Version
 		for _, d := range rapid.Permutation(w.past).Draw(t, "order") {
 			// A first claim cannot assume that no better policy comes. If one came and waits, the late claim is as good as a
-			// prompt one.
-			if v, _ := w.engines[0].decide(d.Key()); v.State == core.Pending && v.Policy == (object.Key{}) && d.GetPolicy() != nil {
+			// prompt one. The same holds if an override that the policy depends on has been deleted since.
+			v, _ := w.engines[0].decide(d.Key())
+			lacksOverride := strings.Contains(v.Reason, "holds it and waits for ") && strings.Contains(v.Reason, "OverridePolicy ")
+			if v.State == core.Pending && (v.Policy == (object.Key{}) || lacksOverride) && d.GetPolicy() != nil {
 				continue
 			}
 			if w.carry(d, math.MaxInt); w.Version != settled {
-				t.Fatalf("an old decision changed the hub: %v", d)
+				t.Fatalf("an old decision changed the hub: %v\nThe verdict before it was %v: %s", d, v.State, v.Reason)
 			}
 		}
 	})

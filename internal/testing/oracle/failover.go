@@ -33,6 +33,7 @@ type Member struct {
 type eviction struct {
 	FromCluster       string
 	Reason            string
+	Replicas          int
 	CreationTimestamp time.Time
 }
 
@@ -103,8 +104,15 @@ func CheckMove(before, after Moment) []string {
 
 func (c *checker) moved(old, now workload, cluster string) {
 	was, is := old.shares[cluster], now.shares[cluster]
+	// An eviction that is cancelled gives its replicas back, and those may now be too many.
+	placed := old.placed
+	for _, e := range old.evictions {
+		if now.shares[e.FromCluster] > 0 {
+			placed += e.Replicas
+		}
+	}
 	switch {
-	case is < was && old.placed <= old.replicas && !old.mayEvict(cluster) && !old.isDraining(cluster):
+	case is < was && placed <= old.replicas && !old.mayEvict(cluster) && !old.isDraining(cluster):
 		c.fault(old.template, "%s went from %d replicas to %d for no reason", cluster, was, is)
 	case is > was && !old.takesReplicas(cluster) && !old.leaves(cluster) && !old.toleratedFor(cluster):
 		c.fault(old.template, "%s takes no new replicas, and went from %d to %d", cluster, was, is)
