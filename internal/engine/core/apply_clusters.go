@@ -110,9 +110,9 @@ func (c *Core) servedDifferently(before, after *api.Member) (kinds []object.Kind
 	return kinds
 }
 
-// sweepMember marks all that is in a cluster or belongs there.
+// sweepMember marks all that is in a cluster, belongs there or is leaving it.
 func (a *applier) sweepMember(name string) {
-	a.sweep(index.PlacedOn(name), index.CopiedTo(name), index.Objects(api.Namespace, ""))
+	a.sweep(index.PlacedOn(name), index.CopiedTo(name), index.Leaving(name), index.Objects(api.Namespace, ""))
 }
 
 // indexPlacement files a binding by its clusters and by its placement. Nil stands for absent.
@@ -126,6 +126,8 @@ func (a *applier) indexPlacement(before, after *api.Binding) {
 		return b
 	}
 	before, after = owned(before), owned(after)
+	a.Index.SetLeaving(before, false)
+	a.Index.SetLeaving(after, true)
 	kept := before != nil && after != nil && before.Template() == after.Template()
 	old, now := before.Destinations(), after.Destinations()
 	for cluster := range old {

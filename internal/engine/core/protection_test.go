@@ -356,6 +356,23 @@ func TestARestoredHub(t *testing.T) {
 		f.members["east"].down = false
 		f.wantIn(web)
 	})
+	story(t, "a binding stops waiting for a member that turns out to have no copy", func(f *fleet) {
+		east := f.members["east"]
+		east.down = true
+		f.place(`{"exclude":["east"]}`, "{}", "null")
+		f.settle()
+		f.wipe()
+		f.delete(web)
+		f.settle()
+		delete(east.Copies, web)
+		delete(east.Copies, reader)
+		east.down = false
+		f.settle()
+		f.wantDelivered()
+		if left := f.binding(reader).Leaving(); left != nil {
+			f.t.Fatalf("the role's binding is still leaving %v", left)
+		}
+	})
 	story(t, "a move that a member missed is not taken for one", func(f *fleet) {
 		f.members["east"].down = true
 		f.place(`{"exclude":["east"]}`, "{}", "null")

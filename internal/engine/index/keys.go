@@ -37,6 +37,7 @@ const (
 	tableCopy        table = 'y' // KEY, cluster: fleet.Copy
 	tableHolder      table = 'z' // cluster, KEY of a template that has a Copy
 	tablePlaced      table = 'q' // cluster, KEY of a template, name of a binding
+	tableLeaving     table = 'V' // the same, for a cluster in the binding's LeavingAnnotation
 	tablePlacement   table = 'g' // hash of a placement, KEY of a template, name of a binding
 	tableOverride    table = 'v' // BUCKET, KEY of an override policy, ""
 	tablePending     table = 'u' // cluster, KEY of a template or a Cluster that has work for it
@@ -127,7 +128,7 @@ func subject(entry []byte) object.Key {
 		p := parts(entry[1:])
 		return object.Key{Kind: object.Kind{Group: p[0], Kind: p[1]}, Namespace: p[4], Name: p[5]}
 	case tableHolder, tablePlaced, tablePlacement, tablePending, tableHeld, tableDue, tableGroup, tableRunning,
-		tableEvicting, tableUnfinished:
+		tableEvicting, tableUnfinished, tableLeaving:
 		return keyAt(entry[1+bytes.IndexByte(entry, 0):])
 	case tableClaim, tableStaged, tableRevised, tableSnapshot:
 		return secondKey(entry)

@@ -23,6 +23,16 @@ func (x *Index) Placed(template object.Key, cluster string) bool {
 	return x.count(tablePlaced.path().add(cluster).key(template), 1) > 0
 }
 
+// Leaving is the templates whose bindings say that they are leaving a cluster.
+func Leaving(cluster string) Range { return Range(tableLeaving.path().add(cluster)) }
+
+// SetLeaving files a binding, which may be nil, under each cluster that it is leaving, or takes it out.
+func (x *Index) SetLeaving(b *api.Binding, filed bool) {
+	for _, cluster := range b.Leaving() {
+		x.toggle(tableLeaving.path().add(cluster).key(b.Template()).add(b.Metadata.Name), filed)
+	}
+}
+
 // SetPlacement files a binding among those with the same placement, or takes it out.
 func (x *Index) SetPlacement(b *api.Binding, filed bool) {
 	if b.Spec.Placement != nil {
