@@ -65,7 +65,7 @@ type kindCache struct {
 type entry struct {
 	version string
 	state   state
-	// progress is a hash of the rest of the observed copy: status, generation, replicas and pods' troubles.
+	// progress is a hash of the rest of the observed copy, such as its status, generation and pods' troubles.
 	progress uint64
 	// pending is a newer observed copy that differs only in that. It waits until pause has passed since the last
 	// report.
@@ -76,13 +76,13 @@ type entry struct {
 
 // state is the part of an observed copy whose changes are reported at once.
 type state struct {
-	uid, template, digest, source, envelope               string
+	uid, template, digest, source, envelope, identity     string
 	preserve, adopted, drifted, deleting, gone, suspended bool
 }
 
 func stateOf(o *event.ObservedCopy) state {
 	return state{
-		o.GetUid(), o.GetTemplateUid(), o.GetDigest(), o.GetSource(), o.GetEnvelope(),
+		o.GetUid(), o.GetTemplateUid(), o.GetDigest(), o.GetSource(), o.GetEnvelope(), o.GetIdentity(),
 		o.GetPreserve(), o.GetAdopted(), o.GetDrifted(), o.GetDeleting(), o.GetGone(), o.GetSuspended(),
 	}
 }
@@ -90,7 +90,7 @@ func stateOf(o *event.ObservedCopy) state {
 func (s state) observed() *event.ObservedCopy {
 	return &event.ObservedCopy{
 		Uid: s.uid, TemplateUid: s.template, Digest: s.digest, Preserve: s.preserve, Adopted: s.adopted,
-		Source: s.source, Envelope: s.envelope,
+		Source: s.source, Envelope: s.envelope, Identity: s.identity,
 	}
 }
 
@@ -100,6 +100,8 @@ func progressOf(o *event.ObservedCopy) uint64 {
 	var h maphash.Hash
 	h.SetSeed(seed)
 	maphash.WriteComparable(&h, [3]int64{o.GetGeneration(), int64(o.GetReplicas()), int64(o.GetTroubledPods())})
+	maphash.WriteComparable(&h, [2]int64{o.GetCreated(), int64(o.GetOverrides())})
+	maphash.WriteComparable(&h, [3]bool{o.GetAutoscaled(), o.GetOwnsClaims(), o.GetHook()})
 	_, _ = h.Write(o.GetStatus()) // A hash takes all.
 	for _, t := range o.GetPodTroubles() {
 		maphash.WriteComparable(&h, [4]string{t.GetPod(), t.GetContainer(), t.GetReason(), t.GetMessage()})

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"pgregory.net/rapid"
 
 	"github.com/swell-io/swell/internal/infra/transport"
@@ -186,4 +187,34 @@ func TestCacheNeverGoesBack(t *testing.T) {
 			t.Fatalf("the last report is %v with %d copies, want %v", told, b.count.All, end)
 		}
 	})
+}
+
+// The matcher sends a work again for as long as a field that it waits for is not reported.
+func TestAChangeOfAnyOneFieldIsReported(t *testing.T) {
+	changed := map[protoreflect.Kind]protoreflect.Value{
+		protoreflect.StringKind: protoreflect.ValueOfString("other"),
+		protoreflect.BytesKind:  protoreflect.ValueOfBytes([]byte("other")),
+		protoreflect.BoolKind:   protoreflect.ValueOfBool(true),
+		protoreflect.Int32Kind:  protoreflect.ValueOfInt32(7),
+		protoreflect.Int64Kind:  protoreflect.ValueOfInt64(7),
+		protoreflect.Uint32Kind: protoreflect.ValueOfUint32(7),
+	}
+	fields := (&event.ObservedCopy{}).ProtoReflect().Descriptor().Fields()
+	for i := range fields.Len() {
+		field, o := fields.Get(i), observedAs("u", "d", "")
+		switch {
+		case field.Name() == "wrapped": // It is filled in from the copy's own name, after the cache.
+			continue
+		case field.IsList():
+			o.ProtoReflect().Mutable(field).List().AppendMutable()
+		default:
+			o.ProtoReflect().Set(field, changed[field.Kind()])
+		}
+		b := newRecorder()
+		b.note(jobs.At("a", "j"), "1", observedAs("u", "d", ""), watched)
+		b.note(jobs.At("a", "j"), "2", o, handled)
+		if len(b.told) < 2 {
+			t.Errorf("a change of %s is not reported", field.Name())
+		}
+	}
 }
