@@ -107,7 +107,7 @@ func (c *checker) moved(old, now workload, cluster string) {
 	// An eviction that is cancelled gives its replicas back, and those may now be too many.
 	placed := old.placed
 	for _, e := range old.evictions {
-		if now.shares[e.FromCluster] > 0 {
+		if old.shares[e.FromCluster] == 0 && now.shares[e.FromCluster] > 0 {
 			placed += e.Replicas
 		}
 	}
