@@ -106,8 +106,8 @@ func NoteUnplaced(c *fleet.Copy, m *fleet.Member) {
 
 // NoteDeleted records that a watch has shown the deletion of a copy's template.
 //
-// If the copy is of an earlier template, what the brake allowed then does not serve now: this deletion may be part of
-// an accident, such as that of the whole namespace.
+// The copy may be of an earlier template of that name, whose deletion the brake has allowed. The brake is then asked
+// again, since this deletion may be part of an accident, such as that of the whole namespace.
 func NoteDeleted(c *fleet.Copy, m *fleet.Member, template *object.Meta) {
 	allowed := !c.GetRemoval().Held() && !c.GetRemoval().GetApproved()
 	if allowed && template.GetUid() != c.GetObserved().GetTemplateUid() {

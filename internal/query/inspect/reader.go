@@ -61,6 +61,7 @@ func (r *Reader) Answer(ctx context.Context, live Live, query []byte) ([]byte, e
 	return answer, nil
 }
 
+// failedRead returns the first error of the snapshot, or of the index on it; nil if there is none.
 func (r *Reader) failedRead() error {
 	if r.core == nil {
 		return r.snapshot.Err()
