@@ -163,11 +163,8 @@ func (p *partition) loop(ctx context.Context) error {
 			}
 		case <-timer.C:
 		}
-		if p.turns.Acquire(ctx, 1) != nil {
-			return cmp.Or(p.commit(), context.Cause(ctx))
-		}
 		var err error
-		next, err = p.step(taken)
+		next, err = p.step(ctx, taken)
 		taken = nil
 		if err != nil {
 			return err
@@ -179,9 +176,12 @@ func (p *partition) loop(ctx context.Context) error {
 	}
 }
 
-// step reads some events and makes some decisions. It returns when there is more to do, if no event comes first.
-// It releases the turn that its caller has acquired.
-func (p *partition) step(taken []eventlog.Item[event.Entry]) (next time.Time, err error) {
+// step waits for the partition's turn, reads some events and makes some decisions. It returns the time at which there
+// is more to do, if no event comes first.
+func (p *partition) step(ctx context.Context, taken []eventlog.Item[event.Entry]) (next time.Time, err error) {
+	if p.turns.Acquire(ctx, 1) != nil {
+		return next, cmp.Or(p.commit(), context.Cause(ctx))
+	}
 	defer p.turns.Release(1)
 	now, before := time.Now(), p.core.Position()
 	if err := p.read(taken, now); err != nil {
