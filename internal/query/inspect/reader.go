@@ -51,10 +51,9 @@ func (r *Reader) Answer(ctx context.Context, live Live, query []byte) ([]byte, e
 		}
 		if err == nil {
 			answer = encodeReply(answerQuery(r.core, live, query, time.Now().Add(r.limits.PageTime)))
-			err = r.core.Index.Err()
 		}
 	})
-	if err := cmp.Or(r.snapshot.Err(), stopped, err); err != nil {
+	if err := cmp.Or(r.failedRead(), stopped, err); err != nil {
 		r.core = nil
 		return nil, err
 	}
