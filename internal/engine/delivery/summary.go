@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/swell-io/swell/internal/engine/place"
 	"github.com/swell-io/swell/internal/model/api"
 	"github.com/swell-io/swell/internal/model/event"
@@ -91,7 +93,7 @@ func (p *planner) endsCopies(b *api.Binding) bool {
 // A binding does not wait for an operator, nor for what waits for its own template to go. Nor does it keep a deleted
 // namespace for a member that is away, unless only the binding says that the copy is to be preserved.
 func (p *planner) firstUnclean(b *api.Binding) string {
-	destinations, leaving := b.Destinations(), b.Leaving()
+	named := namedClusters(b)
 	for _, m := range p.Members {
 		name := m.Cluster.Name
 		away := m.State.GetPhase() == fleet.Member_PHASE_AWAY || m.State.GetPhase() == fleet.Member_PHASE_UNKNOWN
@@ -101,8 +103,7 @@ func (p *planner) firstUnclean(b *api.Binding) string {
 			continue
 		}
 		// A purge reads from the binding whether to preserve a copy, but nothing waits for a purge that cannot begin.
-		named := destinations[name] != nil || slices.Contains(leaving, name)
-		unknown := named && !m.State.Rebuilt().Listed() && !m.Purging
+		unknown := named.Has(name) && !m.State.Rebuilt().Listed() && !m.Purging
 		if unknown || mayHave(b, name, p.Copies[name].GetObserved()) {
 			return name
 		}
@@ -121,6 +122,10 @@ func (p *planner) confirms(c *Copy) bool {
 // mayHave reports whether a member's copy is one that a binding may have put there. A member's word alone does not show
 // that: it could keep another team's namespace from being deleted, by reporting any name in it.
 func mayHave(b *api.Binding, cluster string, o *event.ObservedCopy) bool {
-	return o.Live() && (o.GetTemplateUid() == b.Spec.Resource.UID || b.Destinations()[cluster] != nil ||
-		slices.Contains(b.Leaving(), cluster))
+	return o.Live() && (o.GetTemplateUid() == b.Spec.Resource.UID || namedClusters(b).Has(cluster))
+}
+
+// namedClusters returns the clusters that a binding sends its template to, and those that it is leaving.
+func namedClusters(b *api.Binding) sets.Set[string] {
+	return sets.KeySet(b.Destinations()).Insert(b.Leaving()...)
 }
