@@ -1,5 +1,5 @@
 # One image with every program. From the repository's root:
-#   docker build -f deployments/Dockerfile --build-arg VERSION=0.1.0 -t swell:0.1.0 .
+#   docker build -f deployments/Dockerfile --build-arg VERSION=0.2.0 -t swell:0.2.0 .
 ARG GO_IMAGE=golang:1.26
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
 WORKDIR /src

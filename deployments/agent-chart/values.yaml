@@ -6,7 +6,7 @@ joinFile: ""
 joinSecret: ""
 
 # `make image PUSH=REPOSITORY:TAG` builds it, and pushes it to a registry of yours.
-image: swell:0.1.0
+image: swell:0.2.0
 imagePullSecrets: []
 
 # The only namespaces that the agent may read and write. They must exist. If empty, it may write anything.

@@ -1,6 +1,6 @@
 // Image builds Swell's container image without a container engine or a base image, and can push it:
 //
-//	go run ./scripts/image -version 0.1.0 -push registry.example.com/swell:0.1.0 linux/amd64 linux/arm64
+//	go run ./scripts/image -version 0.2.0 -push registry.example.com/swell:0.2.0 linux/amd64 linux/arm64
 //
 // Run it from the repository's root. The same source, version and Go toolchain give the same digest.
 package main
