@@ -136,6 +136,7 @@ func Attach[N Need](b *api.Binding, needs []N, keep Keep) {
 	if keep.Strangers {
 		requirers = Strangers(b)
 	}
+	before := maps.Clone(b.Metadata.Labels)
 	maps.DeleteFunc(b.Metadata.Labels, func(key, _ string) bool {
 		return strings.HasPrefix(key, api.DependedByPrefix) &&
 			!slices.ContainsFunc(requirers, func(r api.Requirer) bool { return key == label(r.Namespace, r.Name) })
@@ -147,7 +148,9 @@ func Attach[N Need](b *api.Binding, needs []N, keep Keep) {
 			r.Clusters = n.GetWithEvicting()
 		}
 		requirers = append(requirers, r)
-		b.Metadata.Labels[label(namespace, n.GetBinding())] = n.GetBindingId()
+		// A workload's binding has no ID if someone has removed its labels. Swell is about to restore them.
+		key := label(namespace, n.GetBinding())
+		b.Metadata.Labels[key] = cmp.Or(n.GetBindingId(), before[key])
 		overwrite, preserve = overwrite || n.GetOverwrite(), preserve || n.GetPreserve()
 	}
 	slices.SortFunc(requirers, byName)

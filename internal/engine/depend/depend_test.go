@@ -1,6 +1,8 @@
 package depend_test
 
 import (
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/swell-io/swell/internal/engine/depend"
@@ -56,5 +58,15 @@ func TestAttachKeepsKarmadasOrder(t *testing.T) {
 	b.Spec.RequiredBy = []api.Requirer{{Namespace: "shop", Name: "b"}, {Namespace: "shop", Name: "a"}}
 	if depend.Attach(b, []*index.Need{{Binding: "a"}, {Binding: "b"}}, depend.Keep{}); b.Spec.RequiredBy[0].Name != "b" {
 		t.Errorf("the same workloads were put in another order: %v", b.Spec.RequiredBy)
+	}
+}
+
+func TestAttachKeepsAnIDThatTheWorkloadHasLost(t *testing.T) {
+	b := declaring("")
+	for _, step := range []struct{ id, want string }{{"one", "one"}, {"", "one"}, {"two", "two"}} {
+		depend.Attach(b, []*index.Need{{Binding: "a", BindingId: step.id}}, depend.Keep{})
+		if got := slices.Collect(maps.Values(b.Metadata.Labels)); !slices.Equal(got, []string{step.want}) {
+			t.Errorf("with the ID %q, the labels have the values %q; want %q", step.id, got, step.want)
+		}
 	}
 }
