@@ -113,7 +113,8 @@ func TestPause(t *testing.T) {
 	before := s.Writes()
 	await := edit(hub, namespaces)
 	hub.Create(rig.ConfigMap("shop-0", "late"))
-	for _, p := range []**rig.Process{&s.matcher, &s.binder} {
+	// An upgrade with Helm waits for this: each service restarts during the pause, and becomes ready.
+	for _, p := range []**rig.Process{&s.bridge, &s.matcher, &s.binder} {
 		(*p).Stop()
 		*p = (*p).Again().AwaitReady()
 		(*p).AwaitOutput("paused")
